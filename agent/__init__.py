@@ -1,0 +1,1 @@
+"""The daemon that supervises services on one machine."""

@@ -1,0 +1,1 @@
+"""Health checks: each one asks a service a question and reports the answer."""

@@ -1,0 +1,1 @@
+"""The parent of every service, which outlives the agent."""

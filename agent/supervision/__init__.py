@@ -1,0 +1,1 @@
+"""Each service's lifecycle, from spawn to the end of its whole tree."""

@@ -1,0 +1,79 @@
+"""The entry point, and the one place where an error becomes a message and an exit code."""
+
+import os
+import sys
+
+import click
+
+from ..core.errors import RuneyaError
+from ..core.version import VERSION
+from .group import LazyGroup
+from .output import show_error
+
+_SECTIONS = {
+    "Run the stack": {
+        "up": "up:up",
+        "down": "down:down",
+        "start": "control:start",
+        "stop": "control:stop",
+        "restart": "control:restart",
+        "wait": "control:wait",
+        "exec": "execute:execute",
+    },
+    "Look at it": {
+        "status": "status:status",
+        "logs": "logs:logs",
+        "events": "events:events",
+        "info": "info:info",
+    },
+    "Describe it": {
+        "init": "init:init",
+        "check": "check:check",
+        "project": "project:project",
+        "service": "service:service",
+        "env": "env:env",
+        "secret": "secret:secret",
+    },
+    "Set up your shell": {"completion": "completion:completion"},
+}
+
+_HELP = """Run a development stack: in order, with health checks, secrets and logs.
+
+\b
+Examples:
+  runeya init --example && runeya up     try a small stack
+  runeya service add web "npm run dev"   describe your own
+  runeya up -d && runeya logs -f web     run it in the background
+"""
+
+runeya = click.version_option(VERSION, prog_name="runeya")(
+    LazyGroup(
+        name="runeya",
+        sections=_SECTIONS,
+        help=_HELP,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+)
+
+
+def main() -> None:
+    try:
+        code = runeya.main(prog_name="runeya", standalone_mode=False)
+        sys.stdout.flush()
+    except RuneyaError as error:
+        show_error(error)
+        code = error.exit_code
+    except click.ClickException as error:
+        error.show()
+        code = error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        code = 130
+    except BrokenPipeError:
+        # As in `runeya logs | head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 0
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        show_error(RuneyaError(f"{place}{error.strerror or error}."))
+        code = 1
+    sys.exit(code if isinstance(code, int) else 0)

@@ -1,0 +1,1 @@
+"""The daemon that owns the state files and tells agents what should run."""

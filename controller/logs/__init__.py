@@ -1,0 +1,1 @@
+"""The logs of a whole stack, gathered from its agents."""

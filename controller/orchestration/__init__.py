@@ -1,0 +1,1 @@
+"""What should run, and in which order it starts and stops."""

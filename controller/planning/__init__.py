@@ -1,0 +1,1 @@
+"""From the state files to fully resolved specs."""

@@ -1,0 +1,1 @@
+"""The files in .runeya: reading, checking and writing them."""

@@ -1,0 +1,33 @@
+"""What a service inherits from the shell that started it, and what we add."""
+
+from collections.abc import Mapping
+
+from .spec import ProcessSpec, fill_inherited
+
+RUN_MARKER = "RUNEYA_RUN"
+OWN_CREDENTIALS = frozenset({"RUNEYA_KEY", "RUNEYA_AGENT_PASSPHRASE", "RUNEYA_TOKEN"})
+
+
+def inheritable(environment: Mapping[str, str]) -> dict[str, str]:
+    """Layer 1: a caller's environment, less what is ours."""
+    return {
+        key: value
+        for key, value in environment.items()
+        if key and key not in OWN_CREDENTIALS and key != RUN_MARKER
+    }
+
+
+def compose(spec: ProcessSpec, base: Mapping[str, str]) -> dict[str, str]:
+    """The whole environment of a spec's process, over the inherited `base`."""
+    composed = {**base, **{key: fill_inherited(value, base) for key, value in spec.env.items()}}
+    if "PWD" not in spec.env:
+        composed["PWD"] = spec.cwd
+    return composed
+
+
+def output_defaults(environment: Mapping[str, str]) -> dict[str, str]:
+    """Variables that make programs write to a pipe as they would to a terminal."""
+    defaults = {"PYTHONUNBUFFERED": "1"}
+    if not environment.get("NO_COLOR"):
+        defaults["FORCE_COLOR"] = "1"
+    return defaults

@@ -1,0 +1,1 @@
+"""Log lines as they travel between processes."""

@@ -1,0 +1,57 @@
+"""Where a checkout keeps its files."""
+
+import os
+from pathlib import Path
+from typing import Self
+
+from .errors import InvalidState
+
+FOLDER_NAME = ".runeya"
+
+
+class DataDir:
+    """A `.runeya` folder, which need not exist yet."""
+
+    def __init__(self, path: Path) -> None:
+        # The parent's real path is the checkout's identity; the folder itself may be a link.
+        absolute = Path(os.path.abspath(path))
+        self.root = absolute.parent.resolve()
+        self.path = self.root / absolute.name
+        self.logs = self.path / "logs"
+        self.run = self.path / "run"
+        self.events = self.path / "events.jsonl"
+
+    @classmethod
+    def here(cls) -> Self:
+        """Where a new folder would go."""
+        return cls(Path(os.environ.get("RUNEYA_DATA_DIR") or FOLDER_NAME))
+
+    @classmethod
+    def search(cls) -> Self | None:
+        """The folder that RUNEYA_DATA_DIR names, or else the nearest one upwards."""
+        if os.environ.get("RUNEYA_DATA_DIR"):
+            return cls.here()
+        start = Path.cwd()
+        found = (folder / FOLDER_NAME for folder in (start, *start.parents))
+        return next((cls(path) for path in found if path.is_dir()), None)
+
+    @classmethod
+    def find(cls) -> Self:
+        if found := cls.search():
+            return found
+        raise InvalidState(
+            f"There is no {FOLDER_NAME} folder in {Path.cwd()} or above it.",
+            "Run 'runeya init' to make one, or 'runeya init --example' for a stack to try.",
+        )
+
+
+def private_folder(path: Path) -> Path:
+    """Make sure of a folder that only its owner can enter."""
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return path
+
+
+def user_state_folder() -> Path:
+    """The user's own folder, for what must outlive a checkout."""
+    base = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
+    return Path(base) / "runeya"

@@ -1,0 +1,125 @@
+"""A fully resolved service, as the controller hands it to an agent."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from .errors import InvalidState
+from .wire import Wire
+
+
+class Kind(StrEnum):
+    SERVICE = "service"
+    TASK = "task"
+
+
+class RestartStrategy(StrEnum):
+    ON_FAILURE = "on-failure"
+    ALWAYS = "always"
+    NONE = "none"
+
+
+class StopScope(StrEnum):
+    GROUP = "group"
+    LEADER = "leader"
+
+
+class CheckType(StrEnum):
+    HTTP = "http"
+    TCP = "tcp"
+    EXEC = "exec"
+    LOG = "log"
+    NONE = "none"
+
+
+@dataclass(frozen=True, slots=True)
+class Check(Wire):
+    type: CheckType  # never NONE: a spec without a check has `check=None`
+    url: str = ""  # http
+    method: str = "GET"
+    expected_status: tuple[int, ...] = ()  # empty: 200 to 399
+    host: str = "localhost"  # tcp
+    port: int = 0
+    argv: tuple[str, ...] = ()  # exec
+    pattern: str = ""  # log
+    interval_ms: int = 2000
+    timeout_ms: int = 2000
+    initial_delay_ms: int = 0
+    retries: int = 3
+    restart: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class RestartPolicy(Wire):
+    strategy: RestartStrategy = RestartStrategy.ON_FAILURE
+    backoff_ms: int = 100
+    max_restarts: int = 10
+
+
+@dataclass(frozen=True, slots=True)
+class StopPolicy(Wire):
+    signal: str = "SIGTERM"  # by name, since the numbers differ between systems
+    scope: StopScope = StopScope.GROUP
+    argv: tuple[str, ...] = ()  # the stop command
+    timeout_ms: int = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class ProcessSpec(Wire):
+    """Everything that takes a restart to change. `env` holds layers 2 to 6, decrypted."""
+
+    id: str
+    name: str
+    argv: tuple[str, ...] = field(repr=False)
+    cwd: str
+    env: dict[str, str] = field(default_factory=dict, repr=False)
+    secrets: tuple[str, ...] = field(default=(), repr=False)  # the values to mask
+    kind: Kind = Kind.SERVICE
+    ports: tuple[int, ...] = ()
+    check: Check | None = None
+    ready_after_ms: int = 1000
+    restart: RestartPolicy = RestartPolicy()
+    stop: StopPolicy = StopPolicy()
+    daemon: bool = False
+    tty: bool = False
+    watch: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ParserSource(Wire):
+    id: str
+    name: str
+    code: str
+    version: int
+
+
+@dataclass(frozen=True, slots=True)
+class LogSettings(Wire):
+    """What applies to a stack's logs at once, with no restart."""
+
+    parsers: dict[str, ParserSource] = field(default_factory=dict)  # by parser id
+    chains: dict[str, tuple[str, ...]] = field(default_factory=dict)  # process id: parser ids
+    max_bytes: int = 256 * 2**20
+    max_age_days: float = 90
+
+
+def inherited(key: str) -> str:
+    """Stands, in a spec's `env` or `argv`, for a variable of the inherited environment.
+
+    The agent fills it in at the spawn. So the spec, and whether a service is outdated, does not
+    depend on whose shell asked. NUL can delimit it because no real value may hold one.
+    """
+    return f"\0{key}\0"
+
+
+def fill_inherited(text: str, environment: Mapping[str, str]) -> str:
+    if "\0" not in text:
+        return text
+    pieces = text.split("\0")
+    for index in range(1, len(pieces), 2):
+        if (key := pieces[index]) not in environment:
+            raise InvalidState(
+                f"{{{{{key}}}}} is not defined.", f"Export {key}, or run: runeya env set {key}=..."
+            )
+        pieces[index] = environment[key]
+    return "".join(pieces)

@@ -1,0 +1,98 @@
+"""Typed messages as camelCase JSON.
+
+These are plain dataclasses, because importing pydantic would cost the agent and every command a
+quarter of a second. Unknown keys are skipped and missing ones take their defaults, so a message
+can gain a field without a new protocol version.
+"""
+
+import dataclasses
+import json
+from collections.abc import Callable
+from enum import Enum
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, ClassVar, Self, Union, get_args, get_origin, get_type_hints
+
+from .errors import BadRequest
+
+
+@cache
+def camel(name: str) -> str:
+    head, *rest = name.split("_")
+    return head + "".join(word.title() for word in rest)
+
+
+class Wire:
+    """The base of every dataclass that crosses a socket or is kept in a runtime file."""
+
+    __slots__ = ()
+    # The API validates and describes these classes with pydantic, which reads this.
+    __pydantic_config__: ClassVar[Any] = {"alias_generator": camel, "extra": "forbid"}
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: encode(getattr(self, name)) for name, key, _ in _fields(type(self))}
+
+    def dumps(self) -> str:
+        return json.dumps(self.to_json(), separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, data: Any) -> Self:
+        try:
+            return _decoder(cls)(data)
+        except (TypeError, ValueError, AttributeError) as error:
+            raise BadRequest(f"A {cls.__name__} message is malformed: {error}.") from None
+
+    @classmethod
+    def loads(cls, text: str | bytes) -> Self:
+        try:
+            return cls.from_json(json.loads(text))
+        except ValueError:
+            raise BadRequest(f"A {cls.__name__} message is not JSON.") from None
+
+
+def encode(value: Any) -> Any:
+    """`value` as something that `json.dumps` takes."""
+    if isinstance(value, Wire):
+        return value.to_json()
+    if isinstance(value, list | tuple):
+        return [encode(item) for item in value]
+    if isinstance(value, dict):
+        return {key: encode(item) for key, item in value.items()}
+    return value
+
+
+@cache
+def _fields(kind: Any) -> list[tuple[str, str, Any]]:
+    hints = get_type_hints(kind)
+    return [(field.name, camel(field.name), hints[field.name]) for field in dataclasses.fields(kind)]
+
+
+@cache
+def _decoder(hint: Any) -> Callable[[Any], Any]:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if hint is Any:
+        return lambda value: value
+    if origin in (UnionType, Union):
+        (present,) = (_decoder(argument) for argument in arguments if argument is not NoneType)
+        return lambda value: None if value is None else present(value)
+    if origin in (tuple, list):
+        item = _decoder(arguments[0])
+        return lambda value: origin(map(item, _expect(list, value)))
+    if origin is dict:
+        item = _decoder(arguments[1])
+        return lambda value: {key: item(each) for key, each in _expect(dict, value).items()}
+    if issubclass(hint, Wire):
+        fields = [(name, key, _decoder(inner)) for name, key, inner in _fields(hint)]
+        return lambda value: hint(
+            **{name: read(value[key]) for name, key, read in fields if key in _expect(dict, value)}
+        )
+    if issubclass(hint, Enum):
+        return hint
+    accepted = (int, float) if hint is float else hint
+    return lambda value: _expect(accepted, value)
+
+
+def _expect(kind: Any, value: Any) -> Any:
+    if not isinstance(value, kind):
+        raise TypeError(f"unexpected {type(value).__name__}")  # never the value: it may be secret
+    return value

@@ -1,0 +1,1 @@
+"""The JavaScript sandbox and the built-in log formats."""

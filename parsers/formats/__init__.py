@@ -1,0 +1,1 @@
+"""Levels and fields of well-known log formats, with no configuration."""

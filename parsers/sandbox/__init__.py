@@ -1,0 +1,1 @@
+"""Users' JavaScript, run in a process that can be killed."""
