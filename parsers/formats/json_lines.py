@@ -1,0 +1,91 @@
+"""One JSON object a line: pino, bunyan, structlog, zap, winston, ECS and their like."""
+
+import json
+import math
+import re
+from typing import Any
+
+from ...core.logs.levels import Level
+from .keywords import level_by_keywords
+from .level_names import level_named, level_numbered
+from .reading import Fields, Reading
+
+_DEEPEST = 64
+_LEVEL_KEYS = ("level", "log.level", "severity", "levelname", "level_name", "lvl", "loglevel")
+_MESSAGE_KEYS = ("msg", "message", "event")
+
+# Up to the value of a "level" that only flat members precede. That one is the logger's own even if
+# the key comes again, as it does in pino, and it can be read from a line that was cut short.
+UP_TO_LEVEL = r'\{(?:"(?!level")[^"\\\n]*+": ?(?:"[^"\\\n]*+"|[-\d.]++), ?){0,8}+"level": ?'
+_LEADING_LEVEL = re.compile(UP_TO_LEVEL + r'(?:"(\w{1,16})"|([1-6]\d)[,}])', re.ASCII)
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def _finite(text: str) -> float | str:
+    number = float(text)
+    return number if math.isfinite(number) else text
+
+
+_decode = json.JSONDecoder(parse_float=_finite, parse_constant=str, strict=False).decode
+
+
+def read_json(line: str) -> Reading | None:
+    fields = parse_object(line)
+    level = None
+    if leading := _LEADING_LEVEL.match(line):
+        level = level_named(leading[1]) if leading[1] else level_numbered(int(leading[2]))
+    if fields is None:
+        return Reading(level, None, False) if level else None
+    return Reading(level or stated_level(fields) or implied_level(fields), fields, False)
+
+
+def parse_object(text: str) -> Fields | None:
+    try:
+        value = _decode(text)
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(value, dict):
+        return None
+    if text.count("{") + text.count("[") > _DEEPEST and _too_deep(value):
+        return None
+    if "\\" in text and _SURROGATE.search(text):
+        # Half of a surrogate pair can't be written as UTF-8 by whoever gets these fields.
+        return _decode(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace").decode())
+    return value
+
+
+def stated_level(fields: Fields) -> Level | None:
+    for key in _LEVEL_KEYS:
+        if isinstance(name := fields.get(key), str) and (level := level_named(name)):
+            return level
+    if isinstance(log := fields.get("log"), dict) and isinstance(name := log.get("level"), str):
+        return level_named(name)
+    number = fields.get("level")
+    return level_numbered(number) if isinstance(number, int) else None
+
+
+def implied_level(fields: Fields) -> Level | None:
+    """For a record that states no level: what its error or its message says."""
+    for key in ("error", "err"):
+        error = fields.get(key)
+        if error and isinstance(error, str | dict) and error not in _NO_ERROR:
+            return Level.ERROR
+    for key in _MESSAGE_KEYS:
+        if isinstance(message := fields.get(key), str):
+            return level_by_keywords(message)
+    return None
+
+
+_NO_ERROR = ("nil", "<nil>", "null", "None", "none", "false", "undefined", "-")
+
+
+def _too_deep(value: Any) -> bool:
+    layer = [value]
+    for _ in range(_DEEPEST):
+        layer = [
+            child
+            for parent in layer
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+    return bool(layer)

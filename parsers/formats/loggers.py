@@ -1,0 +1,105 @@
+"""Text that names its level: Python logging, uvicorn, Rails, log4j, Go and most other loggers.
+
+Every program lays these out differently, so the level is found by its look and not by its place.
+"""
+
+import re
+
+from .access import request_fields
+from .json_lines import parse_object
+from .layouts import fields_of
+from .level_names import LEVEL_OF_NAME
+from .logfmt import pairs_in
+from .reading import Fields, Reading
+
+_REACH = 200  # a header is no longer than this
+
+# Names that are everyday words too count only where nothing but a level can stand.
+_AMBIGUOUS = {"http", "log", "success", "fine", "alert", "information", "emergency", "silly"}
+_CAPITALS = "|".join(name.upper() for name in LEVEL_OF_NAME if name not in _AMBIGUOUS)
+
+# A time, a process id, a thread in brackets or a separator.
+_HEADER_PART = r"(?:\[[^\]]*+\]:?|[^\s\d]*+\d\S*+|[-|]|[A-Z][a-z]{2}(?= +\d| [A-Z][a-z]{2} )|[AP]M)"
+# After nothing but such parts, a level in any case: "[info]", "info: ", or between tabs.
+_LEADING = re.compile(
+    rf"\s*+(?:{_HEADER_PART}\s++){{0,8}}?"
+    rf"(?:\[ *+([A-Za-z]++) *+\]|({_CAPITALS})(?![^\s:\[])|([A-Za-z]++)(?::(?!\S)|\t))",
+    re.ASCII,
+)
+_BRACKETED = re.compile(r"\[ *+([A-Za-z]{3,11}+) *+\]")
+# Anywhere in the header, a level in capitals.
+_SHOUTED = re.compile(rf"(?:{_CAPITALS})(?![^\s:\]\[|>)])")
+_BEFORE_SHOUTED = " \t[|<(:."
+
+_TIME = r"(?P<time>[\d-]{10}[ T][\d:.,]{8,18}(?:Z|[+-][\d:]{4,5})?|[\d:.,]{8,12})"
+_LOGGER = r"(?P<logger>[\w.$/-]++)"
+_THREAD = r"\[ *+(?P<thread>[^\]]*+)\]"
+_LAYOUTS = [
+    re.compile(layout + r"(?P<msg>.*)", re.ASCII)
+    for layout in (
+        rf"[A-Z]++:{_LOGGER}:",  # Python's default
+        rf"{_TIME} - {_LOGGER} - [A-Z]++ - ",  # Python's cookbook
+        rf"{_TIME} {_THREAD} [A-Z]++ ++{_LOGGER} ++- ",  # log4j 2 and logback
+        rf"{_TIME} ++[A-Z]++ ++{_THREAD} {_LOGGER}(?::| ++-) ",  # log4j 1
+        rf"{_TIME} ++[A-Z]++ (?P<pid>\d{{1,10}}) --- (?:\[[^\]]*+\] )??{_THREAD} {_LOGGER} ++: ",
+        r"[A-Z], \[(?P<time>\S++) #(?P<pid>\d{1,10})\] ++[A-Z]++ -- (?P<logger>[^:]*+): "
+        r"(?:\[(?P<request_id>[\w-]++)\] )?",  # Ruby's Logger, and so Rails
+    )
+]
+_LEADING_TIME = re.compile(rf"\[?{_TIME}", re.ASCII)
+
+
+def read_logger_line(line: str, *, anywhere: bool) -> Reading | None:
+    """With `anywhere`, the level may also follow words, such as a logger's name."""
+    found = _leading_level(line) or (anywhere and _later_level(line))
+    if not found:
+        return None
+    name, end = found
+    return Reading(LEVEL_OF_NAME[name], _fields(line, end), False)
+
+
+def _leading_level(line: str) -> tuple[str, int] | None:
+    position = 0
+    # What looks like a level may be a name in brackets, as in "[web] [info]": look on.
+    while match := _LEADING.match(line, position, _REACH):
+        name = match[match.lastindex or 0].lower()
+        if name in LEVEL_OF_NAME and not (match[1] and name in _AMBIGUOUS):
+            return name, match.end()
+        if not match[1]:
+            return None
+        position = match.end()
+    return None
+
+
+def _later_level(line: str) -> tuple[str, int] | None:
+    found, reach = None, _REACH
+    for match in _SHOUTED.finditer(line, 0, reach) if not line.islower() else ():
+        if line[match.start() - 1] in _BEFORE_SHOUTED:
+            found, reach = (match[0].lower(), match.end()), match.start()
+            break
+    for match in _BRACKETED.finditer(line, 0, reach) if "[" in line else ():
+        name = match[1].lower()
+        if name in LEVEL_OF_NAME and name not in _AMBIGUOUS and line[match.start() - 1] in " ]":
+            return name, match.end()
+    return found
+
+
+def _fields(line: str, after_level: int) -> Fields:
+    for layout in _LAYOUTS:
+        if match := layout.match(line):
+            fields = fields_of(match)
+            break
+    else:
+        time = _LEADING_TIME.match(line)
+        fields = {"time": time[1]} if time else {}
+        fields["msg"] = line[after_level:].lstrip(" \t:]|>)-")
+    return _carried_by(fields.get("msg", "")) | fields
+
+
+def _carried_by(message: str) -> Fields:
+    """The data in a message: a request, a closing JSON object (zap, winston) or pairs (slog)."""
+    if request := request_fields(message):
+        return request
+    if message.endswith("}") and (data := parse_object(message[max(0, message.find('{"')) :])):
+        return data
+    return pairs_in(message) if "=" in message else {}
