@@ -1,0 +1,136 @@
+"""Running chains of users' parsers over chunks of log lines."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+from weakref import WeakValueDictionary
+
+from ...core.logs.ansi import strip_escapes
+from ...core.spec import ParserSource
+from . import chunks
+from .ledger import STRIKES, Ledger, Use
+from .process import WorkerLost, WorkerUnavailable
+from .protocol import Lines, Outcome, Request
+from .turns import Turns
+
+# What a parser may make of one batch: a fixed part, a multiple of its size, and some for each line.
+_ALLOWANCE, _ALLOWANCE_FACTOR, _ALLOWANCE_PER_LINE = 4 * 2**20, 4, 256
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    owner: str  # state is kept for each owner and parser
+    label: str
+    stream: str
+    timestamp_ms: int
+    first_seq: int
+    text: bytes  # whole lines, masked, with their colours
+
+
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    text: bytes | None = None  # as many lines as came in; None if none changed
+    marks: bytes = b""  # a byte for each line; empty if no line has a level or is hidden
+    fields: bytes = b""  # a line for each line, with a JSON object or nothing; empty if none has
+    notices: list[str] = field(default_factory=list)
+
+
+class ParserHost:
+    """Owns the worker, which runs from the first batch until none has come for `idle_seconds`."""
+
+    def __init__(self, *, idle_seconds: float = 600) -> None:
+        self._ledger = Ledger()
+        self._turns = Turns(self._ledger, idle_seconds)
+        self._owners: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def __aenter__(self) -> Self:
+        self._serving = asyncio.create_task(self._turns.serve(), name="parser worker")
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._turns.close()
+        self._serving.cancel()
+        try:
+            await asyncio.wait([self._serving])
+        finally:
+            await self._turns.worker.stop()
+
+    @property
+    def worker_pid(self) -> int | None:
+        return self._turns.worker.pid
+
+    def forget(self, owner: str) -> None:
+        """Drop the state of the owner's parsers. Their strikes stand."""
+        self._ledger.forget(owner)
+
+    async def parse(self, batch: Batch, chain: Sequence[ParserSource]) -> Parsed:
+        """Never raises: a parser that fails is passed over, with a notice."""
+        if not chain or not batch.text:
+            return Parsed()
+        plain = strip_escapes(batch.text)
+        unmarked = chunks.unmarked(plain.count(b"\n"))
+        lines, notices = Lines(plain, marks=unmarked), []
+        # An owner's lines reach its parsers in order, and it has one place in the queue.
+        async with self._owners.setdefault(batch.owner, asyncio.Lock()):
+            for source, use in zip(chain, self._ledger.uses(batch.owner, chain), strict=True):
+                raw = plain if source.version != 1 and lines.text != plain else b""
+                lines = await self._apply(source, use, batch, lines._replace(raw=raw), notices)
+        text = None if lines.text == plain else lines.text
+        if text and len(plain) != len(batch.text):
+            text = chunks.with_colours(batch.text, plain, text)
+        marks = b"" if lines.marks == unmarked else lines.marks
+        return Parsed(text, marks, chunks.well_formed(lines.fields), notices)
+
+    async def _apply(
+        self, source: ParserSource, use: Use, batch: Batch, lines: Lines, notices: list[str]
+    ) -> Lines:
+        parsed = None
+        for _ in range(0 if use.record.off else 2):
+            try:
+                parsed = await self._take_turns(source, use, batch, lines, notices)
+            except WorkerLost as loss:
+                notices.append(str(loss))
+                continue
+            except WorkerUnavailable as error:
+                if use.first_time("unavailable"):
+                    notices.append(f"Parser '{source.name}' can't run. {error}")
+            except Exception as error:  # whatever it is, the lines matter more
+                if use.first_time("failure"):
+                    notices.append(f"Parser '{source.name}' could not be run: {error!r}.")
+            break
+        if use.record.off and use.first_time("off"):
+            notices.append(f"Parser '{source.name}' is off until it is edited: {use.record.off}.")
+        return parsed or lines
+
+    async def _take_turns(
+        self, source: ParserSource, use: Use, batch: Batch, lines: Lines, notices: list[str]
+    ) -> Lines | None:
+        """All the lines after this parser, or None if it did not get through them."""
+        size = len(lines.text) + len(lines.fields)
+        allowance = _ALLOWANCE + _ALLOWANCE_FACTOR * size + _ALLOWANCE_PER_LINE * len(lines.marks)
+        pieces: list[Lines] = []
+        seq = batch.first_seq
+        while lines.marks:
+            where = (batch.label, batch.stream, batch.timestamp_ms, seq)
+            request = Request(use.realm, source.code, source.version, [], *where, allowance)
+            if not (answer := await self._turns.take(request, lines, use.record)):
+                return None
+            reply, parsed = answer
+            if reply.outcome == Outcome.STRIKE:
+                notices.append(
+                    f"Parser '{source.name}' {reply.message}, so its worker was replaced and "
+                    f"these lines are unparsed (strike {use.record.strikes} of {STRIKES})."
+                )
+            if reply.outcome != Outcome.DONE:
+                return None
+            if reply.message and use.first_time("throw"):
+                notices.append(
+                    f"Parser '{source.name}' threw {reply.describe()}. "
+                    "Such lines pass unchanged, and this is reported once."
+                )
+            done, lines = chunks.split(lines, reply.done)
+            pieces.append(parsed._replace(text=parsed.text or done.text))
+            seq += reply.done
+            allowance -= len(parsed.text) + len(parsed.fields)
+        return chunks.join(pieces)
