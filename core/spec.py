@@ -1,5 +1,6 @@
 """A fully resolved service, as the controller hands it to an agent."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -103,13 +104,16 @@ class LogSettings(Wire):
     max_age_days: float = 90
 
 
-def inherited(key: str) -> str:
+def inherited(key: str, operator: str = "", operand: str = "", value: str | None = None) -> str:
     """Stands, in a spec's `env` or `argv`, for a variable of the inherited environment.
 
     The agent fills it in at the spawn. So the spec, and whether a service is outdated, does not
     depend on whose shell asked. NUL can delimit it because no real value may hold one.
+
+    `operator` and `operand` are those of a shell's `${KEY:-operand}`. They apply to `value` in
+    place of the variable, where that is given. Both texts may hold stand-ins of their own.
     """
-    return f"\0{key}\0"
+    return f"\0{json.dumps([key, operator, operand, value]) if operator else key}\0"
 
 
 def fill_inherited(text: str, environment: Mapping[str, str]) -> str:
@@ -117,9 +121,24 @@ def fill_inherited(text: str, environment: Mapping[str, str]) -> str:
         return text
     pieces = text.split("\0")
     for index in range(1, len(pieces), 2):
-        if (key := pieces[index]) not in environment:
+        if (key := pieces[index]).startswith("["):
+            key, operator, operand, value = json.loads(key)
+            value = environment.get(key) if value is None else fill_inherited(value, environment)
+            pieces[index] = fill_inherited(substitute(key, operator, operand, value), environment)
+        elif key in environment:
+            pieces[index] = environment[key]
+        else:
             raise InvalidState(
                 f"{{{{{key}}}}} is not defined.", f"Export {key}, or run: runeya env set {key}=..."
             )
-        pieces[index] = environment[key]
     return "".join(pieces)
+
+
+def substitute(key: str, operator: str, operand: str, value: str | None) -> str:
+    """A shell's `${KEY-operand}`, `${KEY+operand}` or `${KEY?operand}`, with or without a colon."""
+    if value is not None and (value or not operator.startswith(":")):
+        return operand if operator.endswith("+") else value
+    if operator.endswith("?"):
+        why = f": {operand}" if operand and "\0" not in operand else ""
+        raise InvalidState(f"An env file requires {key}{why}.", f"Export {key} with a value.")
+    return "" if operator.endswith("+") else operand

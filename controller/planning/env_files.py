@@ -1,0 +1,75 @@
+"""Layer 2: a service's `envFiles`, each read once for a whole plan."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...core.errors import InvalidState
+from ...core.spec import fill_inherited
+from ..state.text_files import decode_text, read_bytes
+from .dotenv import evaluate, parse_dotenv
+
+_LARGEST_FILE = 4 * 2**20
+_SHORTEST_GUESSED_SECRET = 8
+_SECRET_KEY = re.compile(
+    r"PASSWORD|PASSWD|PASSPHRASE|SECRET|CREDENTIAL|APIKEY|PRIVATE_?KEY|ACCESS_?KEY|API_KEY"
+    r"|TOKEN$|(?:^|_)TOKEN_|_(?:KEY|PWD|PAT|AUTH)$|(?:^|_)(?:PASS|DSN|SALT)$",
+    re.IGNORECASE,
+)
+_NAMES_A_PLACE = re.compile(r"_(?:FILE|PATH|DIR)$", re.IGNORECASE)
+
+
+def looks_secret(key: str, value: str) -> bool:
+    if len(value) < _SHORTEST_GUESSED_SECRET or not _SECRET_KEY.search(key):
+        return False
+    return not (_NAMES_A_PLACE.search(key) and value.startswith(("/", "./", "~/")))
+
+
+@dataclass(slots=True, repr=False)
+class FileVariables:
+    values: dict[str, str] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)
+    secrets: set[str] = field(default_factory=set)
+
+
+class EnvFiles:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._read: dict[tuple[str, ...], FileVariables | InvalidState] = {}
+
+    def path_of(self, name: str) -> Path:
+        return Path(os.path.normpath(self._root / os.path.expanduser(name)))
+
+    def variables(self, names: tuple[str, ...]) -> FileVariables:
+        if names not in self._read:
+            try:
+                self._read[names] = self._load(names)
+            except InvalidState as error:
+                self._read[names] = error
+        if isinstance(found := self._read[names], InvalidState):
+            raise InvalidState(found.message, found.fix, field="envFiles")
+        return found
+
+    def secrets(self) -> set[str]:
+        """Of all the files read so far."""
+        loaded = (found for found in self._read.values() if isinstance(found, FileVariables))
+        return {secret for found in loaded for secret in found.secrets}
+
+    def _load(self, names: tuple[str, ...]) -> FileVariables:
+        found = FileVariables()
+        for name in names:
+            content = read_bytes(self.path_of(name), name, _LARGEST_FILE)
+            if content is None:
+                raise InvalidState(
+                    f"The env file {self.path_of(name)} does not exist.",
+                    "Create it, or remove it from envFiles.",
+                )
+            for assignment in parse_dotenv(decode_text(content, name), name):
+                value = found.values[assignment.key] = evaluate(assignment, found.values)
+                found.sources[assignment.key] = f"envFile {name}"
+                with suppress(InvalidState):
+                    if looks_secret(assignment.key, written := fill_inherited(value, {})):
+                        found.secrets.add(written)
+        return found

@@ -1,0 +1,52 @@
+"""The `{{...}}` notation. What does not look like one of ours, such as `{{.Name}}`, is text."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ...core.errors import InvalidState
+
+LONGEST_VALUE = 2**20
+
+_NOTATION = re.compile(
+    r"\\\{\{|\{\{[ \t]*+(?:(?P<address>port(?=[ \t]*\}\})|(?:ports|services?)\.[^{}\n]{1,400})"
+    r"|(?P<key>[A-Za-z_][\w.-]*+))[ \t]*+\}\}"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    name: str
+    is_address: bool  # `port`, `ports.NAME` or `services.NAME...`; otherwise a variable
+    written: str
+
+
+@lru_cache(maxsize=8192)
+def split_references(text: str) -> tuple[str | Reference, ...]:
+    pieces: list[str | Reference] = []
+    position = 0
+    for match in _NOTATION.finditer(text):
+        name = match["address"] or match["key"]
+        pieces.append(text[position : match.start()])
+        pieces.append(Reference(name.strip(), bool(match["address"]), match[0]) if name else "{{")
+        position = match.end()
+    return (*pieces, text[position:])
+
+
+def expand(text: str, resolve: Callable[[Reference], str]) -> str:
+    """What `resolve` returns is never expanded again."""
+    if "{{" not in text:
+        return text
+    return join_within_limit(
+        [piece if isinstance(piece, str) else resolve(piece) for piece in split_references(text)]
+    )
+
+
+def join_within_limit(pieces: list[str]) -> str:
+    if sum(map(len, pieces)) > LONGEST_VALUE:
+        raise InvalidState(
+            "A value grows past the limit of 1 MiB once its references are filled in.",
+            "Keep large values in a file, and pass its path.",
+        )
+    return "".join(pieces)

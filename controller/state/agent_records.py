@@ -1,0 +1,21 @@
+"""Telling which record of agents.json is the agent that the controller starts itself."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ...core.unit import LOCAL_AGENT
+
+LOCAL_URL = "http://127.0.0.1:9546"
+
+
+def local_record(entries: Iterable[Any]) -> dict[str, Any] | None:
+    records = [entry for entry in entries if isinstance(entry, dict)]
+    named = (record for record in records if record.get("name") == LOCAL_AGENT)
+    at_home = (
+        record
+        for record in records
+        if str(record.get("url")).rstrip("/") == LOCAL_URL
+        and str(record.get("paired")).lower() != "true"
+        and not record.get("fingerprint")
+    )
+    return next(named, None) or next(at_home, None)

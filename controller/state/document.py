@@ -1,0 +1,78 @@
+"""One state file, parsed but not yet validated."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...core.errors import InvalidState
+from .folder import StateFolder
+from .json_reader import parse_json
+from .json_writer import Layout, render_json
+from .layout import SCHEMA, SCHEMA_VERSION, default_content
+from .text_files import decode_text
+
+
+@dataclass(slots=True)
+class Document:
+    name: str
+    value: Any
+    text: str = ""
+    crlf: bool = False
+    modified: float = 0
+    lost_on_rewrite: str | None = None  # "comments" or "repeated keys"
+    warnings: list[str] = field(default_factory=list)
+    _as_read: str = ""
+
+    def watch_for_changes(self) -> None:
+        self._as_read = self._as_read or json.dumps(self.value)
+
+    @property
+    def changed(self) -> bool:
+        return bool(self._as_read) and self._as_read != json.dumps(self.value)
+
+    def render(self) -> bytes:
+        return render_json(self.value, Layout.of(self.text, crlf=self.crlf))
+
+
+def read_document(folder: StateFolder, name: str) -> Document:
+    document = Document(name, default_content(name))
+    content = folder.read(name)
+    if content is None:
+        return document
+    document.text = decode_text(content, name)
+    document.crlf = b"\r\n" in content or b"\r\0\n" in content
+    document.modified = folder.modified(name)
+    parsed = parse_json(document.text, name)
+    if parsed.has_comments or parsed.repeated_keys:
+        document.lost_on_rewrite = "comments" if parsed.has_comments else "repeated keys"
+    document.warnings = [
+        f"{name}: the key '{key}' is in one object twice, and the last one counts. Remove one."
+        for key in dict.fromkeys(parsed.repeated_keys)
+    ]
+    if parsed.value is None:
+        document.warnings.append(f"{name} is empty, so it reads as its defaults.")
+    elif type(parsed.value) is type(document.value):
+        document.value = parsed.value
+    elif isinstance(document.value, list):
+        raise InvalidState(
+            f"{name} must hold a JSON array.", 'Write it as [{"name": ...}, {"name": ...}].'
+        )
+    else:
+        raise InvalidState(f"{name} must hold a JSON object.", 'Write it as {"key": value}.')
+    return document
+
+
+def refuse_unknown_schema(folder: StateFolder) -> None:
+    version = str(read_document(folder, SCHEMA).value.get("version", SCHEMA_VERSION))
+    version = version.strip().removesuffix(".0")
+    if not (version.isascii() and version.isdigit() and len(version) < 100 and int(version)):
+        raise InvalidState(
+            f"{SCHEMA}: version must be a whole number from 1.",
+            f'Write {{"version": {SCHEMA_VERSION}}}.',
+        )
+    if int(version) > SCHEMA_VERSION:
+        raise InvalidState(
+            f"{SCHEMA}: these files have version {version}, and this runeya knows versions up to "
+            f"{SCHEMA_VERSION}. Nothing was changed.",
+            "Upgrade runeya.",
+        )

@@ -1,0 +1,122 @@
+"""The state files while they are being changed."""
+
+from typing import TYPE_CHECKING, Any
+
+from ...core.errors import InvalidState
+from .agent_records import local_record
+from .cipher import encrypt
+from .document import Document, read_document
+from .folder import StateFolder
+from .keyring import Keyring
+from .layout import AGENTS, ENVIRONMENTS, LOCAL, PROJECTS, SERVICES, SETTINGS
+
+if TYPE_CHECKING:
+    from .assembly import Inspection
+    from .stack import Stack
+
+
+class Draft:
+    """Each file as plain JSON values, just as its author wrote it, to be changed in place.
+
+    `before` is the validated view of the files as they were. Its lists run parallel to these.
+    """
+
+    def __init__(self, folder: StateFolder, message: str) -> None:
+        self.message = message
+        self.warnings: list[str] = []
+        self._folder = folder
+        self._documents: dict[str, Document] = {}
+        self._exposed: list[str] = []
+        self._original: Inspection | None = None
+
+    @property
+    def projects(self) -> list[Any]:
+        return self._editable(PROJECTS)
+
+    @property
+    def services(self) -> list[Any]:
+        return self._editable(SERVICES)
+
+    @property
+    def environments(self) -> list[Any]:
+        return self._editable(ENVIRONMENTS)
+
+    @property
+    def agents(self) -> list[Any]:
+        return self._editable(AGENTS)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self._editable(SETTINGS)
+
+    @property
+    def local(self) -> dict[str, Any]:
+        return self._editable(LOCAL)
+
+    @property
+    def before(self) -> "Stack":
+        return self._inspect_original().stack
+
+    def seal(self, secret: str, *, replacing: object = None) -> str:
+        """The ciphertext to store for `secret`, in place of the stored value `replacing`."""
+        keyring = Keyring(self._folder)
+        old = [replacing] if isinstance(replacing, str) else []
+        try:
+            disposable = [(local_record(self.agents) or {}).get("passphrase", "")]
+        except InvalidState:
+            disposable = []
+        key = keyring.key_for_writing(replacing=old, disposable=disposable)
+        if old and keyring.open(old[0]) == secret:
+            return old[0]  # the same secret makes no diff
+        self._exposed += [secret, *old]
+        return encrypt(key, secret)
+
+    def refuse_new_problems(self) -> None:
+        """Files that were already invalid may be mended one step at a time."""
+        from .assembly import inspect
+        from .problems import refusal
+
+        if not any(document.changed for document in self._documents.values()):
+            return
+        after, before = inspect(self._document), self._inspect_original()
+        known, seen = set(before.problems), set(before.stack.warnings)
+        added = [problem for problem in after.problems if problem not in known]
+        # Mending one problem can bring to light another that it hid.
+        if added and not known.difference(after.problems):
+            raise refusal(added)
+        self.warnings += [warning for warning in after.stack.warnings if warning not in seen]
+        self.warnings += [f"Still to mend: {p}" for p in after.problems[:5] if p.blocking]
+
+    def save(self) -> None:
+        changed = [document for document in self._documents.values() if document.changed]
+        for document in changed:
+            if document.lost_on_rewrite:
+                self._keep_old_text(document)
+        self._folder.write({document.name: document.render() for document in changed})
+
+    def _keep_old_text(self, document: Document) -> None:
+        from ...core.logs.masking import Masker
+        from ...core.models.ciphertext import is_ciphertext
+
+        masker = Masker(value for value in self._exposed if not is_ciphertext(value))
+        path = self._folder.keep_in_history(document.name, masker.mask(document.text.encode()))
+        self.warnings.append(
+            f"Rewriting {document.name} dropped its {document.lost_on_rewrite}. "
+            f"The old text is in {path}."
+        )
+
+    def _inspect_original(self) -> "Inspection":
+        from .assembly import inspect
+
+        self._original = self._original or inspect(lambda name: read_document(self._folder, name))
+        return self._original
+
+    def _document(self, name: str) -> Document:
+        if name not in self._documents:
+            self._documents[name] = read_document(self._folder, name)
+        return self._documents[name]
+
+    def _editable(self, name: str) -> Any:
+        document = self._document(name)
+        document.watch_for_changes()
+        return document.value

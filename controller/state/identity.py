@@ -1,0 +1,20 @@
+"""Ids that follow from names, so that a hand-written file needs none."""
+
+import uuid
+from collections.abc import Container
+from datetime import UTC, datetime
+
+_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "runeya:state")
+
+
+def derived_id(scope: str, name: str, taken: Container[str] = ()) -> str:
+    """`scope` is the kind of record or, for a service, its project's id."""
+    derived = str(uuid.uuid5(_NAMESPACE, f"{scope}/{name}"))
+    while derived in taken:  # a renamed record keeps the id of its old name
+        derived = str(uuid.uuid5(_NAMESPACE, derived))
+    return derived
+
+
+def timestamp(seconds: float | None = None) -> str:
+    moment = datetime.now(UTC) if seconds is None else datetime.fromtimestamp(seconds, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,0 +1,46 @@
+"""The names of the state files, and what each holds when it is missing."""
+
+from typing import Any
+
+SCHEMA_VERSION = 3
+
+PROJECTS = "projects.json"
+SERVICES = "services.json"
+ENVIRONMENTS = "environments.json"
+SETTINGS = "settings.json"
+SCHEMA = "schema-version.json"
+AGENTS = "agents.json"
+LOCAL = "local.private.json"
+CONVERSATIONS = "conversations.private.json"
+KEY = ".encryption.key"
+
+COMMITTED_FILES = (SCHEMA, PROJECTS, SERVICES, ENVIRONMENTS, SETTINGS)
+PRIVATE_FILES = (AGENTS, LOCAL)
+STATE_FILES = (*COMMITTED_FILES, *PRIVATE_FILES, KEY)
+
+GITIGNORE = """\
+# Private to this checkout. The other files describe the stack: commit them.
+/.encryption.key
+/agents.json
+/*.private.json
+/events.jsonl*
+/logs/
+/history/
+/backups/
+/run/
+/enterprise-runs/
+.*.tmp
+__pycache__/
+"""
+
+
+def default_content(name: str) -> Any:
+    if name == SCHEMA:
+        return {"version": SCHEMA_VERSION}
+    if name == SETTINGS:
+        return {"mode": "local-simple", "logParsers": [], "scenarios": [], "enterprises": []}
+    return {} if name == LOCAL else []
+
+
+def size_limit(name: str) -> int:
+    return (256 if name == CONVERSATIONS else 64) * 2**20

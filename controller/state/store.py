@@ -1,0 +1,99 @@
+"""The one way in to a checkout's state files."""
+
+import os
+import re
+import uuid
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...core.errors import InvalidState
+from ...core.paths import DataDir
+from .document import Document, read_document, refuse_unknown_schema
+from .draft import Draft
+from .folder import StateFolder
+from .keyring import Keyring
+from .layout import COMMITTED_FILES, LOCAL, STATE_FILES, default_content
+from .problems import refusal
+
+if TYPE_CHECKING:
+    from .assembly import Inspection
+    from .stack import Stack
+
+__all__ = ["STATE_FILES", "StateStore"]
+
+
+class StateStore:
+    def __init__(self, data: DataDir) -> None:
+        self.data = data
+        self.folder = StateFolder(data)
+
+    def seed(self) -> None:
+        """Create whatever is missing. What is broken is left for `load` to report."""
+        with self.folder.locked(writing=True):
+            refuse_unknown_schema(self.folder)
+            self.folder.finish_interrupted_write()
+            self.folder.keep_private_files_out_of_git()
+            for name in COMMITTED_FILES:
+                if not os.path.lexists(self.data.path / name):
+                    self.folder.write({name: Document(name, default_content(name)).render()})
+            with suppress(InvalidState):
+                self.stack_id()
+            self.keyring().provide()
+
+    def inspect(self) -> "Inspection":
+        """As much of the stack as can be understood, and every problem with it."""
+        from .assembly import inspect
+
+        with self.folder.locked(writing=False):
+            refuse_unknown_schema(self.folder)
+            return inspect(lambda name: read_document(self.folder, name))
+
+    def load(self) -> "Stack":
+        inspection = self.inspect()
+        if blocking := [problem for problem in inspection.problems if problem.blocking]:
+            raise refusal(blocking)
+        inspection.stack.warnings += map(str, inspection.problems)
+        return inspection.stack
+
+    @contextmanager
+    def edit(self, message: str, *, validate: bool = True) -> Iterator[Draft]:
+        """Change the files as one step. Afterwards, the draft's `warnings` are for the user.
+
+        Our own bookkeeping in the private files skips validation, and so the import of pydantic.
+        """
+        with self.folder.locked(writing=True):
+            refuse_unknown_schema(self.folder)
+            draft = Draft(self.folder, message)
+            yield draft
+            if validate:
+                draft.refuse_new_problems()
+            draft.save()
+
+    def keyring(self) -> Keyring:
+        return Keyring(self.folder)
+
+    def signature(self) -> Hashable:
+        """Differs whenever a state file or the key may have changed."""
+        paths = [*(self.data.path / name for name in STATE_FILES), self.folder.journal]
+        return tuple(map(_version_of, paths))
+
+    def stack_id(self) -> str:
+        found = read_document(self.folder, LOCAL).value.get("stackId")
+        if not found:
+            with self.edit("Give this checkout its stack id", validate=False) as draft:
+                found = draft.local["stackId"] = draft.local.get("stackId") or str(uuid.uuid4())
+        if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,127}", str(found), re.ASCII):
+            raise InvalidState(
+                f"{LOCAL}: stackId must be a UUID.", "Remove it, and a new one is made."
+            )
+        return str(found)
+
+
+def _version_of(path: Path) -> Hashable:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,0 +1,47 @@
+"""Every place in a stack where a ciphertext belongs, and the command that sets it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from shlex import join
+
+from .layout import ENVIRONMENTS, LOCAL, SERVICES
+from .stack import Stack
+
+
+@dataclass(frozen=True, slots=True)
+class StoredSecret:
+    place: str
+    key: str
+    value: str = field(repr=False)
+    arguments: tuple[str, ...]
+
+    @property
+    def command(self) -> str:
+        return join(("runeya", *self.arguments))
+
+
+def stored_secrets(stack: Stack) -> Iterator[StoredSecret]:
+    for environment in stack.environments:
+        place = f"{ENVIRONMENTS}, environment '{environment.name}'"
+        for variable in environment.variables.values():
+            if variable.secret:
+                arguments = ("env", "set", variable.key, "--secret", "--env", environment.name)
+                yield StoredSecret(place, variable.key, variable.value, arguments)
+    for service in stack.services:
+        label = stack.label(service)
+        place = f"{SERVICES}, service '{label}'"
+        for secret in service.env_secrets:
+            yield StoredSecret(
+                place, secret.key, secret.value, ("secret", "set", label, secret.key)
+            )
+        for link in service.environments:
+            for override in link.overrides.values():
+                if override.secret:
+                    arguments = ("secret", "set", label, override.key, "--env", link.activate_on)
+                    yield StoredSecret(place, override.key, override.value, arguments)
+    for personal in stack.local.overrides.variables:
+        if personal.secret:
+            arguments = ("env", "set", personal.key, "--secret", "--personal")
+            arguments += ("--env", personal.environment) if personal.environment else ()
+            arguments += ("--service", personal.service) if personal.service else ()
+            yield StoredSecret(LOCAL, personal.key, personal.value, arguments)

@@ -1,0 +1,48 @@
+"""An entry of environments.json, and the variables that it and others hold."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from .base import Flag, Invalid, Model, Record, Text
+
+_KEY = re.compile(r"[^\s=\x00-\x1f]{1,256}")
+
+
+def check_key(key: str) -> str:
+    if not _KEY.fullmatch(key):
+        raise Invalid(
+            "is not a variable's name",
+            "Use up to 256 characters, with no space and no '=', such as DATABASE_URL.",
+        )
+    return key
+
+
+Key = Annotated[Text, AfterValidator(check_key)]
+
+
+class Variable(Model):
+    key: Key = ""  # loading fills in the variable's id
+    value: Text = Field("", repr=False)
+    secret: Flag = False
+
+    @classmethod
+    def from_shorthand(cls, data: Any) -> Any:
+        return data if isinstance(data, dict | list) else {"value": data}
+
+
+def _from_assignments(data: Any) -> Any:
+    """Compose's other spelling: ["KEY=value"]."""
+    if isinstance(data, list) and all(isinstance(item, str) and "=" in item for item in data):
+        return dict(item.split("=", 1) for item in data)
+    return data
+
+
+Assignments = Annotated[dict[Key, Text], BeforeValidator(_from_assignments)]
+
+
+class Environment(Record):
+    description: Text | None = None
+    immutable: Flag = False
+    variables: dict[str, Variable] = Field(default_factory=dict)

@@ -1,0 +1,33 @@
+"""local.private.json: what belongs to one person's checkout."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from .base import Flag, Id, Model, Text, Whole
+from .environment import Key
+from .process_fields import Ports
+
+
+class PersonalVariable(Model):
+    key: Key
+    value: Text = Field("", repr=False)
+    secret: Flag = False
+    environment: Text | None = None  # only while this one is active
+    service: Text | None = None  # only for this one
+
+
+class Overrides(Model):
+    variables: list[PersonalVariable] = Field(default_factory=list)
+    ports: dict[str, Ports] = Field(default_factory=dict)  # by service
+    agents: dict[str, Text] = Field(default_factory=dict)  # by service
+    notifications: dict[str, Flag] = Field(default_factory=dict)
+
+
+class Local(Model):
+    stack_id: Id = ""
+    active_environment: Text | None = None
+    assigned_ports: dict[str, Annotated[Whole, Field(ge=1, le=65535)]] = Field(default_factory=dict)
+    overrides: Overrides = Field(default_factory=Overrides)
+    channels: Any = Field(None, repr=False)
+    backup: Any = Field(None, repr=False)
