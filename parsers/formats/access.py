@@ -18,6 +18,7 @@ _COMMON = re.compile(
     rf'(?: "(?P<referer>{_QUOTED})" "(?P<user_agent>{_QUOTED})")?',
     re.ASCII,
 )
+UNTROUBLED_REQUEST = r'[\d.]++ - \S++ \[\d\d/\w\w\w/[^\]\n]{4,32}\] "[^"\\\n]*+" [123]\d\d \d'
 _UVICORN = re.compile(rf"(?P<client>\S*+) - {_REQUEST} {_STATUS}\b", re.ASCII)
 _RAILS_STARTED = re.compile(
     r'Started (?P<method>[A-Z]++) "(?P<path>[^"]*+)" for (?P<client>\S++)', re.ASCII

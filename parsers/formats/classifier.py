@@ -15,6 +15,7 @@ _LONGEST_MESSAGE = 30  # lines between an uncaught exception's name and its fram
 
 # Some loggers align their levels or times to the right. Deeper than that, a line is a detail.
 _ALIGNED = re.compile(r" {1,3}(?:\[?[A-Z]{3}|\[?\d\d)")
+_OPEN_NOTHING = "{0123456789"  # as first characters; most logs have one of these
 # These belong to an error above, even when a message of several lines has hidden it from us.
 _LINKS = ("Caused by: ", "During handling of the above exception", "The above exception was")
 
@@ -26,7 +27,9 @@ class Classifier:
     what lets `ErrorSpotter` skip most of a log and still agree.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, fields: bool = True) -> None:
+        """Without `fields`, levels are the same but come sooner, and fields may be missing."""
+        self._fields = fields
         self._level: Level | None = None  # of the current record
         self._phase: Phase | None = None  # of the current record, if that is an error
         self._blank_lines = 0
@@ -43,23 +46,25 @@ class Classifier:
         if not line:
             return self._read_blank()
         self._blank_lines = 0
-        if line[0] == " " and (aligned := _read_aligned(line)):
+        if line[0] == " " and (aligned := self._read_aligned(line)):
             return self._start(aligned)
         if self._phase and self._goes_on(self._phase, line):
             return Reading(self._level, None, True)
-        if phase := opened_by(line):
+        if line[0] not in _OPEN_NOTHING and (phase := opened_by(line)):
             level = Level.FATAL if line.startswith("fatal") else Level.ERROR
             return self._start(Reading(level, None, False), phase)
         if line[0] in " \t":
             return self._read_indented(line)
         if line.startswith(_LINKS):
             return self._start(PLAIN)
-        reading = read_known_format(line) or read_free_text(line)
-        return reading._replace(level=self._level) if reading.continues else self._start(reading)
+        reading = read_known_format(line, fields=self._fields) or read_free_text(line)
+        if reading.continues:
+            return reading._replace(level=self._level)
+        return self._start(reading)
 
     def _start(self, reading: Reading, phase: Phase = Phase.ANNOUNCED) -> Reading:
-        self._level = reading.level
-        self._phase = phase if reading.level in ERRORS else None
+        self._level = level = reading.level
+        self._phase = phase if level and level in ERRORS else None
         self._message_lines = 0
         return reading
 
@@ -80,19 +85,20 @@ class Classifier:
         return self._start(PLAIN)
 
     def _read_indented(self, line: str) -> Reading:
-        if opened_by(line.lstrip()) is Phase.FRAMES:  # as test runners print an exception
+        if opened_by(line.lstrip(" \t")) is Phase.FRAMES:  # as test runners print an exception
             return self._start(Reading(Level.ERROR, None, False), Phase.FRAMES)
         if self._level and not self._phase:
             return Reading(self._level, None, True)
         return self._start(PLAIN)
 
-
-def _read_aligned(line: str) -> Reading | None:
-    return read_logger_line(line, anywhere=False) if _ALIGNED.match(line) else None
+    def _read_aligned(self, line: str) -> Reading | None:
+        if self._phase in (Phase.NODE_SOURCE, Phase.PYTHON) or not _ALIGNED.match(line):
+            return None  # quoted source code may look like anything
+        return read_logger_line(line, fields=self._fields, anywhere=False)
 
 
 def _is_prose(line: str) -> bool:
     """Whether an unindented line can be part of an exception's message."""
     if phase := opened_by(line):
         return phase is Phase.FRAMES
-    return read_known_format(line) is None
+    return read_known_format(line, fields=False) is None

@@ -1,31 +1,37 @@
 """Spotting errors in a flood, without reading most of it."""
 
+import re
+
 from ...core.logs.ansi import strip_escapes
 from ...core.logs.levels import Level
+from .access import UNTROUBLED_REQUEST
 from .classifier import Classifier
-from .prefilter import Prefilter
+from .json_lines import UNTROUBLED_JSON
+from .loggers import UNTROUBLED_TEXT
+from .prefilter import Suspects
 from .reading import ERRORS
 
-_ERRORS = Prefilter(warnings=False)
-_WARNINGS = Prefilter(warnings=True)
+# Floods of these often mention errors in passing, as in `"error":null` or `GET /errors`.
+_UNTROUBLED_LINES = re.compile(
+    rf"(?:(?:{UNTROUBLED_JSON}|{UNTROUBLED_TEXT}|{UNTROUBLED_REQUEST}).*+\n)*+".encode()
+)
 
 
 class ErrorSpotter:
     """Finds what a `Classifier` would, in the chunks of one stream of one service."""
 
     def __init__(self) -> None:
-        self._classifier = Classifier()
+        self._classifier = Classifier(fields=False)
 
     def scan(self, text: bytes) -> list[int]:
         """The indexes of the lines that start an error. `text` is whole lines."""
-        text = b"\n" + strip_escapes(text)
-        classifier = self._classifier
-        suspects = iter(sorted(set(_ERRORS.suspects(text))))
+        text = _framed(text)
+        classifier, suspects = self._classifier, Suspects(text)
         errors: list[int] = []
         position, index = 1, 0
         while position < len(text):
             if not classifier.in_error:
-                start = next((start for start in suspects if start >= position), None)
+                start = _next_suspect(text, suspects, position)
                 if start is None:
                     break
                 index += text.count(b"\n", position, start)
@@ -42,5 +48,19 @@ def may_reach(text: bytes, level: Level) -> bool:
     """False only if no line of `text` can start a record of `level` or worse."""
     if level not in ERRORS and level is not Level.WARN:
         return bool(text)
-    prefilter = _ERRORS if level in ERRORS else _WARNINGS
-    return any(prefilter.suspects(b"\n" + strip_escapes(text) + b"\n"))
+    text = _framed(text)
+    return _next_suspect(text, Suspects(text, warnings=level is Level.WARN), 1) is not None
+
+
+def _framed(text: bytes) -> bytes:
+    text = b"\n" + strip_escapes(text)
+    return text if text.endswith(b"\n") else text + b"\n"
+
+
+def _next_suspect(text: bytes, suspects: Suspects, position: int) -> int | None:
+    while (start := suspects.first_from(position)) is not None:
+        untroubled = _UNTROUBLED_LINES.match(text, start)
+        if not untroubled or untroubled.end() == start:
+            return start
+        position = untroubled.end()
+    return None

@@ -13,11 +13,13 @@ from .reading import Fields, Reading
 _DEEPEST = 64
 _LEVEL_KEYS = ("level", "log.level", "severity", "levelname", "level_name", "lvl", "loglevel")
 _MESSAGE_KEYS = ("msg", "message", "event")
+_NO_ERROR = ("nil", "<nil>", "null", "None", "none", "false", "undefined", "-")
 
 # Up to the value of a "level" that only flat members precede. That one is the logger's own even if
 # the key comes again, as it does in pino, and it can be read from a line that was cut short.
-UP_TO_LEVEL = r'\{(?:"(?!level")[^"\\\n]*+": ?(?:"[^"\\\n]*+"|[-\d.]++), ?){0,8}+"level": ?'
-_LEADING_LEVEL = re.compile(UP_TO_LEVEL + r'(?:"(\w{1,16})"|([1-6]\d)[,}])', re.ASCII)
+_UP_TO_LEVEL = r'\{(?:"(?!level")[^"\\\n]*+": ?(?:"[^"\\\n]*+"|[-\d.]++), ?){0,8}+"level": ?'
+_LEADING_LEVEL = re.compile(_UP_TO_LEVEL + r'(?:"(\w{1,16})"|([1-6]\d)[,}])', re.ASCII)
+UNTROUBLED_JSON = _UP_TO_LEVEL + r'(?:"(?:info|INFO|debug|DEBUG)"|[123]\d[,}])'
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -29,14 +31,14 @@ def _finite(text: str) -> float | str:
 _decode = json.JSONDecoder(parse_float=_finite, parse_constant=str, strict=False).decode
 
 
-def read_json(line: str) -> Reading | None:
-    fields = parse_object(line)
+def read_json(line: str, *, fields: bool) -> Reading | None:
     level = None
     if leading := _LEADING_LEVEL.match(line):
         level = level_named(leading[1]) if leading[1] else level_numbered(int(leading[2]))
-    if fields is None:
+    members = parse_object(line) if fields or not level else None
+    if members is None:
         return Reading(level, None, False) if level else None
-    return Reading(level or stated_level(fields) or implied_level(fields), fields, False)
+    return Reading(level or stated_level(members) or implied_level(members), members, False)
 
 
 def parse_object(text: str) -> Fields | None:
@@ -74,9 +76,6 @@ def implied_level(fields: Fields) -> Level | None:
         if isinstance(message := fields.get(key), str):
             return level_by_keywords(message)
     return None
-
-
-_NO_ERROR = ("nil", "<nil>", "null", "None", "none", "false", "undefined", "-")
 
 
 def _too_deep(value: Any) -> bool:

@@ -2,14 +2,14 @@
 
 from ...core.logs.levels import Level
 
-# A new name for warn or worse also needs a needle in prefilter.py.
+# A new name for warn or worse also needs a clue in prefilter.py.
 _NAMES = {
     Level.TRACE: "trace trac trc silly finest finer",
     Level.DEBUG: "debug debu dbug dbg verbose fine",
     Level.INFO: "info inf information informational notice http success log",
     Level.WARN: "warn warning wrn",
     Level.ERROR: "error erro err severe dpanic",
-    Level.FATAL: "fatal fata critical crit panic emerg emergency alert",
+    Level.FATAL: "fatal fata ftl critical crit panic emerg emergency alert",
 }
 LEVEL_OF_NAME = {name: level for level, names in _NAMES.items() for name in names.split()}
 _LEVEL_OF_TENS = dict(enumerate(Level, start=1))

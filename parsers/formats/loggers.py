@@ -7,6 +7,7 @@ import re
 
 from .access import request_fields
 from .json_lines import parse_object
+from .keywords import level_by_keywords
 from .layouts import fields_of
 from .level_names import LEVEL_OF_NAME
 from .logfmt import pairs_in
@@ -16,6 +17,7 @@ _REACH = 200  # a header is no longer than this
 
 # Names that are everyday words too count only where nothing but a level can stand.
 _AMBIGUOUS = {"http", "log", "success", "fine", "alert", "information", "emergency", "silly"}
+_PREFIXES = {"http", "log", "alert"}  # and these not even before a colon: "http: panic serving"
 _CAPITALS = "|".join(name.upper() for name in LEVEL_OF_NAME if name not in _AMBIGUOUS)
 
 # A time, a process id, a thread in brackets or a separator.
@@ -30,6 +32,13 @@ _BRACKETED = re.compile(r"\[ *+([A-Za-z]{3,11}+) *+\]")
 # Anywhere in the header, a level in capitals.
 _SHOUTED = re.compile(rf"(?:{_CAPITALS})(?![^\s:\]\[|>)])")
 _BEFORE_SHOUTED = " \t[|<(:."
+
+_SHOUT = re.compile("[A-Z][A-Z][A-Z]")
+_INTRODUCTIONS = (" to ", " is ", "level ", "level: ", "level:", " no ", " 0 ")
+
+_USUAL_START = r"(?:\[?\d[\d/-]{9}[ T][\d:.,]{8,18}+Z?\]? ++)?+\[?"
+_USUAL = re.compile(_USUAL_START + r"(INFO|DEBUG|WARN(?:ING)?+|ERROR)[ :\]](?!:)", re.ASCII)
+UNTROUBLED_TEXT = _USUAL_START + r"(?:INFO|DEBUG)(?:[:\]](?!:)| ++[!-9;-~])"
 
 _TIME = r"(?P<time>[\d-]{10}[ T][\d:.,]{8,18}(?:Z|[+-][\d:]{4,5})?|[\d:.,]{8,12})"
 _LOGGER = r"(?P<logger>[\w.$/-]++)"
@@ -49,21 +58,32 @@ _LAYOUTS = [
 _LEADING_TIME = re.compile(rf"\[?{_TIME}", re.ASCII)
 
 
-def read_logger_line(line: str, *, anywhere: bool) -> Reading | None:
+def read_usual_logger_line(line: str, *, fields: bool) -> Reading | None:
+    """A short cut for the commonest headers, which nothing later in the line can overrule."""
+    match = _USUAL.match(line)
+    return _reading(line, match[1].lower(), match.end(), fields) if match else None
+
+
+def read_logger_line(line: str, *, fields: bool, anywhere: bool = True) -> Reading | None:
     """With `anywhere`, the level may also follow words, such as a logger's name."""
-    found = _leading_level(line) or (anywhere and _later_level(line))
-    if not found:
+    header = line[:_REACH]
+    shouts = header != header.lower() and _SHOUT.search(header) is not None
+    if not (shouts or ": " in header or "[" in header or "\t" in header):
         return None
-    name, end = found
-    return Reading(LEVEL_OF_NAME[name], _fields(line, end), False)
+    found = _leading_level(header) or (anywhere and _later_level(header, shouts))
+    return _reading(line, *found, fields) if found else None
 
 
-def _leading_level(line: str) -> tuple[str, int] | None:
+def _reading(line: str, name: str, end: int, fields: bool) -> Reading:
+    return Reading(LEVEL_OF_NAME[name], _fields(line, end) if fields else None, False)
+
+
+def _leading_level(header: str) -> tuple[str, int] | None:
     position = 0
     # What looks like a level may be a name in brackets, as in "[web] [info]": look on.
-    while match := _LEADING.match(line, position, _REACH):
+    while match := _LEADING.match(header, position):
         name = match[match.lastindex or 0].lower()
-        if name in LEVEL_OF_NAME and not (match[1] and name in _AMBIGUOUS):
+        if name in LEVEL_OF_NAME and not (name in _AMBIGUOUS and (match[1] or name in _PREFIXES)):
             return name, match.end()
         if not match[1]:
             return None
@@ -71,17 +91,23 @@ def _leading_level(line: str) -> tuple[str, int] | None:
     return None
 
 
-def _later_level(line: str) -> tuple[str, int] | None:
-    found, reach = None, _REACH
-    for match in _SHOUTED.finditer(line, 0, reach) if not line.islower() else ():
-        if line[match.start() - 1] in _BEFORE_SHOUTED:
+def _later_level(header: str, shouts: bool) -> tuple[str, int] | None:
+    found, reach = None, len(header)
+    for match in _SHOUTED.finditer(header) if shouts else ():
+        if header[match.start() - 1] in _BEFORE_SHOUTED and not _is_a_value(header, match.start()):
             found, reach = (match[0].lower(), match.end()), match.start()
             break
-    for match in _BRACKETED.finditer(line, 0, reach) if "[" in line else ():
+    for match in _BRACKETED.finditer(header, 0, reach) if "[" in header else ():
         name = match[1].lower()
-        if name in LEVEL_OF_NAME and name not in _AMBIGUOUS and line[match.start() - 1] in " ]":
+        if name in LEVEL_OF_NAME and name not in _AMBIGUOUS and header[match.start() - 1] in " ]":
             return name, match.end()
     return found
+
+
+def _is_a_value(header: str, start: int) -> bool:
+    """As in "log level set to ERROR", and "Error: no DEBUG build"."""
+    before = header[:start]
+    return before.lower().endswith(_INTRODUCTIONS) or level_by_keywords(before + " ") is not None
 
 
 def _fields(line: str, after_level: int) -> Fields:

@@ -4,47 +4,68 @@ Every line that can start a record of the level asked for is found, and some oth
 """
 
 import re
-from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
 
 from .traces import NODE_LOCATION
 
-# Searched for in lower-cased text.
-_ERROR_WORDS = (
-    *(b"err", b"fata", b"fail", b"panic", b"crit"),
-    *(b"exception", b"emerg", b"alert", b"severe"),
-)
-_WARNING_WORDS = (*_ERROR_WORDS, b"warn", b"wrn", b" # ")
+
+class _Clue(NamedTuple):
+    """`re` is quick only when a pattern starts with a literal, so words are grouped by one."""
+
+    needs: bytes  # bytes that it can't match without: to look for one costs next to nothing
+    pattern: re.Pattern[bytes]
+    any_case: bool
 
 
-def _patterns(digits: str, statuses: str, initials: str) -> list[tuple[bytes, re.Pattern[bytes]]]:
-    """Each with a byte that it can't match without, since one byte is by far the quickest search."""
-    line_start = (
-        rf"\n(?:[{initials}]\d\d\d\d|[ \t]*+(?:Traceback |thread ')|  File \"|Completed [{statuses}]"
-        rf"|{NODE_LOCATION})"
-    )
-    sources = [
-        ("\n", line_start),
-        ('"', rf'"(?: [{statuses}]\d\d|level"\s*+:\s*+[{digits}])'),
-        ("=", rf"=(?<=level=)[{digits}]"),
-        ("\\", r"\\u00[4-7]"),  # a letter in disguise, in JSON
+@cache
+def _clues(warnings: bool) -> list[_Clue]:
+    tens, hundreds, initials = ("456", "45", "WEF") if warnings else ("56", "5", "EF")
+    any_case = [
+        ("er", r"er(?:r|g(?<=emerg)|t(?<=alert)|e(?<=severe))"),  # err(or), emerg, alert, severe
+        ("ci", r"c(?:rit|eption|(?<=panic))"),  # crit(ical), exception, panic
+        ("fl", r"f(?:ail|tl)"),
+        ("fat", r"fata"),
+        *([("wrn", r"wa?rn")] if warnings else []),
     ]
-    return [(byte.encode(), re.compile(source.encode())) for byte, source in sources]
+    exact = [
+        ("lv", rf'vel(?:"\s*+:\s*+|=)[{tens}]'),  # a numeric level
+        ('"', rf'" [{hundreds}]\d\d'),  # an HTTP status
+        ("\\", r"\\u00[4-7]"),  # a letter in disguise, in JSON
+        (
+            "\n",
+            rf"\n(?:[{initials}]\d\d\d\d|Traceback |  File \"|[ \t]*+thread '"
+            rf"|Completed [{hundreds}]|{NODE_LOCATION})",
+        ),
+        *([("#", " # ")] if warnings else []),  # Redis
+    ]
+    return [
+        _Clue(needs.encode(), re.compile(source.encode()), sources is any_case)
+        for sources in (any_case, exact)
+        for needs, source in sources
+    ]
 
 
-class Prefilter:
-    def __init__(self, *, warnings: bool) -> None:
-        self._words = _WARNING_WORDS if warnings else _ERROR_WORDS
-        self._patterns = _patterns(*(("456", "45", "WEF") if warnings else ("56", "5", "EF")))
+class Suspects:
+    """`text` has no colour codes, and a newline at each end."""
 
-    def suspects(self, text: bytes) -> Iterator[int]:
-        """Where such lines start, in no order. `text` has no colours, and a newline at each end."""
+    def __init__(self, text: bytes, *, warnings: bool = False) -> None:
+        self._text = text
         lowered = text.lower()
-        for word in self._words:
-            found = lowered.find(word)
-            while found >= 0:
-                yield text.rfind(b"\n", 0, found) + 1
-                found = lowered.find(word, text.find(b"\n", found))
-        for byte, pattern in self._patterns:
-            if byte in text:
-                for match in pattern.finditer(text):
-                    yield text.rfind(b"\n", 0, match.start() + 1) + 1
+        self._searches: list[tuple[re.Pattern[bytes], bytes]] = []
+        for needs, pattern, any_case in _clues(warnings):
+            haystack = lowered if any_case else text
+            if all(byte in haystack for byte in needs):
+                self._searches.append((pattern, haystack))
+        self._found = [0] * len(self._searches)  # for each search, a place within its next line
+
+    def first_from(self, position: int) -> int | None:
+        """The start of the first suspect at or after `position`, the start of a line."""
+        nowhere = len(self._text)
+        for index, found in enumerate(self._found):
+            if found < position:
+                pattern, haystack = self._searches[index]
+                match = pattern.search(haystack, position - 1)
+                self._found[index] = match.start() + 1 if match else nowhere
+        first = min(self._found, default=nowhere)
+        return self._text.rfind(b"\n", 0, first) + 1 if first < nowhere else None

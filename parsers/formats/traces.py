@@ -26,11 +26,14 @@ _EXCEPTION = (
     r"(?:Uncaught |Unhandled exception\. )?(?:[\w$]++(?:\.|::)){0,16}+"
     r"(?=[A-Z])[\w$]++(?:(?<=Error)|(?<=Exception))(?: \[\w++\])?(?:: |:?$| \(.*\):$)"
 )
-NODE_LOCATION = r"(?:(?:/|file://)[^\n:]{1,400}\.[cm]?[jt]sx?|node:[\w/]++|\[eval\]|\[stdin\]):\d++"
+NODE_LOCATION = r"(?:(?:/|file://)[^\n:]+\.[cm]?[jt]sx?|node:[\w/]++|\[eval\]|\[stdin\]):\d++"
+_PYTHON_GROUP = r"  \+ Exception Group Traceback "
+_PYTHON_SYNTAX = r'  File "[^"]*+", line \d++$'  # an error in the main script has no heading
+_JAVA_CLASS = r"(?:[a-z]\w*+\.){2,16}+[A-Z][\w$]*+(?::|$)"
 _OPENERS: list[_Step] = [
     (r"Traceback \(most recent call last\):", Phase.PYTHON),
-    (r"  \+ Exception Group Traceback ", Phase.FRAMES),
-    (r'  File "[^"]*+", line \d++$', Phase.PYTHON),  # a syntax error in the main script
+    (_PYTHON_GROUP, Phase.FRAMES),
+    (_PYTHON_SYNTAX, Phase.PYTHON),
     (r'Exception in thread "', Phase.MESSAGE),
     (r"thread '[^']*+' (?:\(\d++\) )?panicked at .*:\d++:$", Phase.RUST_MESSAGE),
     (r"thread '[^']*+' (?:\(\d++\) )?(?:panicked at |has overflowed its stack)", Phase.FRAMES),
@@ -44,6 +47,7 @@ _RUBY_FRAME = r"(?:\S++ \([\w.]++\) )?[^\s:]++:\d++:in [`']"
 _ANY_TRACE: list[_Step] = [
     (r"During handling of the above exception|The above exception was the direct", Phase.ANNOUNCED),
     (r"goroutine \d++ [^\[]{0,80}\[|runtime stack:$", Phase.GO),
+    ("Caused by: " + _JAVA_CLASS, Phase.MESSAGE),
     (r"Caused by:|[}\]]++[,;]?$|Node\.js v\d|Require stack:$|- /", Phase.FRAMES),
     (r"[Ss]tack backtrace:$|note: (?:run with `RUST_|Some details are omitted)", Phase.FRAMES),
     (r"fatal runtime error: |Emitted 'error' event ", Phase.FRAMES),
@@ -54,11 +58,13 @@ _ANY_TRACE: list[_Step] = [
     (_RUBY_FRAME, Phase.FRAMES),
 ]
 _INDENTED = r"[ \t]"
-_NOT_AN_OPENER = r"(?!  \+ Exception Group Traceback )"
+_NOT_AN_OPENER = f"(?!{_PYTHON_GROUP}|{_PYTHON_SYNTAX})"
 _STEPS: dict[Phase, list[_Step]] = {
     Phase.ANNOUNCED: [
+        (_JAVA_CLASS, Phase.MESSAGE),
         *_OPENERS,
-        (r'\s++(?:at |File ")', Phase.FRAMES),
+        (r'  File "', Phase.PYTHON),
+        (r"\s++at ", Phase.FRAMES),
         (_INDENTED, Phase.ANNOUNCED),
         (_GO_FUNCTION, Phase.GO),  # zap's traces have no heading
     ],
@@ -71,7 +77,7 @@ _STEPS: dict[Phase, list[_Step]] = {
     Phase.PYDANTIC: [(r"[ \t]|[\w.]++$", Phase.PYDANTIC)],
     Phase.NODE_SOURCE: [(r"\s*+\^++$", Phase.MESSAGE), (r".", Phase.NODE_CARET)],
     Phase.NODE_CARET: [(r"\s*+\^++$", Phase.MESSAGE), (_EXCEPTION, Phase.MESSAGE)],
-    Phase.MESSAGE: [(r"\s++at |Node\.js v\d", Phase.FRAMES), (_INDENTED, Phase.MESSAGE)],
+    Phase.MESSAGE: [(r"\s++at |\t\.\.\. |Node\.js v\d", Phase.FRAMES), (_INDENTED, Phase.MESSAGE)],
     Phase.RUST_MESSAGE: [(r".", Phase.FRAMES)],
     Phase.GO: [
         (r"[ \t]|\[signal |created by |\.\.\.|[\w./-]++(?<!\s)[\w.()*\[\]]*\(.*\)$", Phase.GO),
