@@ -17,7 +17,9 @@ _WORD = re.compile(
     )(?=$|[\s:!,;)\]\[(]|\.(?:\s|$))""",
     re.VERBOSE | re.ASCII,
 )
-_DENIED_BEFORE = re.compile(r"(?:(?<![\w.:])0|\b(?:no|zero|without|not|on|if)(?: an?y?n?)?) $")
+_DENIED_BEFORE = re.compile(
+    r"(?:(?<![\w.:])0|\b(?:no|zero|without|not|on|if|level|set to)(?: an?y?n?)?) $"
+)
 _NONE_COUNTED = re.compile(r"(?<![\w.:])0 \w+ $")  # "0 tests failed"
 _DENIED_AFTER = re.compile(
     r"(?:\(s\))?:? +(?:0(?![\w.])|(?:none|null|nil|false|undefined)\b|<nil>)"

@@ -24,12 +24,12 @@ def _clues(warnings: bool) -> list[_Clue]:
     any_case = [
         ("er", r"er(?:r|g(?<=emerg)|t(?<=alert)|e(?<=severe))"),  # err(or), emerg, alert, severe
         ("ci", r"c(?:rit|eption|(?<=panic))"),  # crit(ical), exception, panic
-        ("fl", r"f(?:ail|tl)"),
-        ("fat", r"fata"),
+        ("f", r"f(?:ail|ata|tl)"),
         *([("wrn", r"wa?rn")] if warnings else []),
     ]
     exact = [
-        ("lv", rf'vel(?:"\s*+:\s*+|=)[{tens}]'),  # a numeric level
+        ('v"', rf'vel"\s*+:\s*+[{tens}]'),  # a numeric level
+        ("v=", rf"vel=[{tens}]"),
         ('"', rf'" [{hundreds}]\d\d'),  # an HTTP status
         ("\\", r"\\u00[4-7]"),  # a letter in disguise, in JSON
         (

@@ -39,7 +39,7 @@ def with_colours(coloured: bytes, plain: bytes, parsed: bytes) -> bytes:
 
 
 def well_formed(fields: bytes) -> bytes:
-    """JSON.stringify escapes half of a surrogate pair, which no reader could then write as UTF-8."""
+    """JSON.stringify escapes half of a surrogate pair, which no reader could write as UTF-8."""
     if b"\\" not in fields or b"\\ud" not in fields:
         return fields
     return b"\n".join(

@@ -3,7 +3,7 @@
 (/** @param {number} mostLines */ (mostLines) => {
   "use strict";
 
-  /** @typedef {{msg?: unknown, level?: unknown, json?: unknown, hide?: unknown, source?: unknown, then?: unknown}} Result */
+  /** @typedef {{[key in "msg" | "level" | "json" | "hide" | "source" | "then"]?: unknown}} Result */
   /** @typedef {(line: unknown, stream?: string) => Result | string | null | undefined} Parser */
 
   // Slots of `control`, as in realm.py, which reads and writes them while we run.
@@ -11,6 +11,7 @@
   const CONTROL_BYTES = 16;
   const LONGEST_LINE = 2 * 2 ** 20;
   const DEEPEST_JSON = 64;
+  // Marks, as core/logs/levels.py defines them: "-", "_", "e", and the step to a capital.
   const NO_LEVEL = 45, HIDDEN_NO_LEVEL = 95, ERROR = 101, TO_HIDDEN = -32;
 
   const shared = new SharedArrayBuffer(CONTROL_BYTES + mostLines);
@@ -78,7 +79,8 @@
       const value = evaluate(`${code}\n//# sourceURL=parser.js`);
       const found = typeof module.exports === "function" ? module.exports : value;
       if (typeof found !== "function") return "none";
-      if (found[Symbol.toStringTag] || /^class\b/.test(String(found))) {
+      const start = String(found).slice(0, 6);
+      if (found[Symbol.toStringTag] || start === "class " || start === "class{") {
         return describe("A parser must be a plain function: not async, a generator or a class");
       }
       parser = found;
@@ -91,7 +93,8 @@
   /** @param {unknown} level */
   function markOf(level) {
     if (level === null) return NO_LEVEL;
-    const mark = typeof level === "string" && (markOfLevel[level] ?? markOfLevel[level.toLowerCase()]);
+    const mark =
+      typeof level === "string" && (markOfLevel[level] ?? markOfLevel[level.toLowerCase()]);
     if (mark) return mark;
     throw new TypeError(`'${String(level)}' is not trace, debug, info, warn, error, fatal or null`);
   }
@@ -107,7 +110,7 @@
   function fieldsOf(json) {
     if (json === null) return "";
     const text = stringify(json);
-    if (text === undefined || text[0] !== "{") throw new TypeError("json must be an object or null");
+    if (text?.[0] !== "{") throw new TypeError("json must be an object or null");
     if (text.length > 2 * DEEPEST_JSON && text.length <= LONGEST_LINE && tooDeep(text)) {
       throw new TypeError(`json is nested deeper than ${DEEPEST_JSON}`);
     }
@@ -149,7 +152,7 @@
    * @returns {string | null} the new text ("" if the same), the new JSON and the first fault,
    *   with NUL between them; null if the parser produced too much
    */
-  function run(header, text, raws, jsons) {
+  function run(header, text, raws = "", jsons = "") {
     settle();
     const { version, label, stream, timestamp, firstId, allowance } = parse(header);
     const call = parser;
@@ -173,10 +176,11 @@
       let after = before;
       try {
         let mark = marks[index];
-        let hide = mark < 96 && mark !== NO_LEVEL;
+        let hide = mark <= HIDDEN_NO_LEVEL && mark !== NO_LEVEL;
         if (hide) mark = mark === HIDDEN_NO_LEVEL ? NO_LEVEL : mark - TO_HIDDEN;
         const level = levelOfMark[mark];
 
+        /** @type {ReturnType<Parser>} */
         let result;
         if (version === 1) {
           result = call(before, stream);
@@ -192,7 +196,7 @@
         if (typeof result === "string") {
           after = result;
         } else if (typeof result === "object" && result !== null) {
-          if (typeof result.then === "function") throw new TypeError("a parser can't return a promise");
+          if (typeof result.then === "function") throw new TypeError("it returned a promise");
           const { msg, level: newLevel, json: newJson, hide: newHide } = result;
           if (newLevel !== undefined && newLevel !== level) mark = markOf(newLevel);
           else if (version !== 1 && result.source === "stderr" && stream !== "stderr") mark = ERROR;
@@ -208,7 +212,8 @@
       }
 
       produced += after.length + json.length;
-      if (after.length > LONGEST_LINE || json.length > LONGEST_LINE || produced > allowance) return null;
+      if (after.length > LONGEST_LINE || json.length > LONGEST_LINE) return null;
+      if (produced > allowance) return null;
       if (after !== before) {
         newText += text.slice(copiedTo, start) + oneLine(after);
         copiedTo = end;

@@ -7,7 +7,7 @@ _PAGE = resource.getpagesize()
 
 
 def footprint() -> int:
-    """Bytes of data. On Linux this is what RLIMIT_DATA counts; elsewhere, the peak resident size."""
+    """Bytes of data. On Linux, what RLIMIT_DATA counts; elsewhere, the peak resident size."""
     try:
         with open("/proc/self/statm", "rb", buffering=0) as statm:
             return int(statm.read(200).split()[5]) * _PAGE
@@ -22,3 +22,41 @@ def limit_data(size: int) -> None:
         _, hard = resource.getrlimit(resource.RLIMIT_DATA)
         soft = size if hard == resource.RLIM_INFINITY else min(size, hard)
         resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
+
+
+class Holdings:
+    """Which realm the worker's growth is owed to. V8's own count misses buffers and `Intl`.
+
+    Only one parser runs at a time, so growth during its turn is its own. Memory is also given back
+    between turns, by nobody we can name. That is credited to the largest holder, so that a parser
+    which only makes garbage never runs up a debt.
+    """
+
+    def __init__(self) -> None:
+        self._held: dict[int, int] = {}
+        self._last = footprint()
+
+    @property
+    def total(self) -> int:
+        return sum(self._held.values())
+
+    def of(self, realm: int) -> int:
+        return self._held.get(realm, 0)
+
+    def update(self, running: int | None = None) -> int:
+        """Accounts for the change since the last call, and returns the footprint."""
+        now = footprint()
+        change, self._last = now - self._last, now
+        if running is not None:
+            change += self.of(running)
+            self._held[running] = max(0, change)
+        while change < 0 and any(self._held.values()):
+            largest = max(self._held, key=self.of)
+            change += self._held[largest]
+            self._held[largest] = max(0, change)
+        return now
+
+    def release(self, realm: int) -> None:
+        """Call it once the realm is closed."""
+        self.update(realm)
+        del self._held[realm]

@@ -6,19 +6,13 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-import psutil
-
 from ...core.errors import RuneyaError
+from .freezing import FreezeCheck
 from .protocol import LENGTHS, Lines, Outcome, Reply, Request, decode, encode
 
-_CHECK_SECONDS = 0.5
-_STOPPED_CHECKS = 3  # in a row, that find the worker stopped by a signal
-_IDLE_CHECKS = 60  # in a row, that find it has used next to no CPU time
-_NEXT_TO_NO_CPU = 0.2
 _SOCKET_BUFFER = 2**20
 _LONGEST_REPLY = 2**28
 _SIGNALS_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -37,7 +31,6 @@ class WorkerProcess:
 
     def __init__(self) -> None:
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
-        self._check: asyncio.TimerHandle | None = None
         self._frozen = False
 
     @property
@@ -46,6 +39,9 @@ class WorkerProcess:
 
     async def ask(self, request: Request, lines: Lines) -> tuple[Reply, Lines]:
         process, channel = self._running or await self._start()
+        if process.poll() is not None:
+            await self.stop()
+            raise WorkerLost("The parser worker had ended, and has been replaced.")
         try:
             reply, parsed = await self._exchange(process, channel, encode(request, lines))
         except (OSError, EOFError):
@@ -94,8 +90,7 @@ class WorkerProcess:
     async def _exchange(
         self, process: subprocess.Popen[bytes], channel: socket.socket, message: bytes
     ) -> tuple[Reply, Lines]:
-        self._frozen = False
-        self._check_later(process)
+        check = FreezeCheck(process)
         try:
             if message:
                 await asyncio.get_running_loop().sock_sendall(channel, message)
@@ -105,30 +100,8 @@ class WorkerProcess:
             header, lines = decode(lengths, await _receive(channel, sum(lengths)))
             return Reply(*header), lines
         finally:
-            if self._check:
-                self._check.cancel()
-
-    def _check_later(
-        self, process: subprocess.Popen[bytes], cpu: float = 0, idle: int = 0, stopped: int = 0
-    ) -> None:
-        """The worker times its parsers itself. This is for a worker that can't run at all.
-
-        It counts checks and not seconds, so a machine that slept does not make one look frozen.
-        """
-
-        def check() -> None:
-            with suppress(psutil.Error):
-                worker = psutil.Process(process.pid)
-                now = sum(worker.cpu_times()[:2])
-                still = (cpu, idle + 1) if now - cpu < _NEXT_TO_NO_CPU else (now, 0)
-                halted = worker.status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
-                if still[1] < _IDLE_CHECKS and stopped + halted < _STOPPED_CHECKS:
-                    self._check_later(process, *still, stopped + 1 if halted else 0)
-                else:
-                    self._frozen = True
-                    process.kill()
-
-        self._check = asyncio.get_running_loop().call_later(_CHECK_SECONDS, check)
+            check.cancel()
+            self._frozen = check.frozen
 
 
 def _spawn() -> tuple[subprocess.Popen[bytes], socket.socket]:

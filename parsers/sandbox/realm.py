@@ -23,7 +23,6 @@ class Realm:
         shared, self._load, self._run = cast(Any, self._v8.eval(f"{_HARNESS}({MOST_LINES})"))
         self._control: memoryview = shared[:_CONTROL_BYTES].cast("i")
         self._marks: memoryview = shared[_CONTROL_BYTES:]
-        self.held = 0  # bytes by which the process has grown while this parser ran
 
     def close(self) -> None:
         del self._load, self._run, self._control, self._marks
@@ -68,9 +67,11 @@ class Realm:
             "firstId": request.first_seq,
             "allowance": request.allowance,
         }
-        blocks = (
+        blocks = [
             block.decode("utf-8", "replace") for block in (lines.text, lines.raw, lines.fields)
-        )
+        ]
+        while len(blocks) > 1 and not blocks[-1]:
+            blocks.pop()  # each argument costs a trip to V8's thread
         result = self._call(self._run, json.dumps(header), *blocks)
         if result is None:
             return Reply(Outcome.STRIKE, message="produced too much output"), Lines()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
-from .memory import footprint, limit_data
+from .memory import Holdings, footprint, limit_data
 from .realm import Realm
 
 TOO_MUCH_MEMORY = "used too much memory"
@@ -18,7 +18,8 @@ _TICK = 0.02  # a turn lasts between one and two of these
 
 
 class Watchdog:
-    def __init__(self, parent: int, strike: Callable[[str], NoReturn]) -> None:
+    def __init__(self, parent: int, holdings: Holdings, strike: Callable[[str], NoReturn]) -> None:
+        self._holdings = holdings
         self._parent = parent
         self._strike = strike
         self._busy = threading.Event()
@@ -29,14 +30,13 @@ class Watchdog:
         threading.Thread(target=self._watch, daemon=True).start()
 
     @contextmanager
-    def watching(self, realm: Realm) -> Iterator[None]:
-        # Only one parser runs at a time, so all growth is its own. The limit moves with the
-        # process, so that what other parsers hold never makes this one fail.
-        before = footprint()
+    def watching(self, key: int, realm: Realm) -> Iterator[None]:
+        # The limit moves with the process, so that what others hold never makes this parser fail.
+        before = self._holdings.update()
         limit_data(before + _HEADROOM)
         with self._lock:
             self._realm, self._turn = realm, self._turn + 1
-            self._ceiling = before + _MOST_HELD - realm.held
+            self._ceiling = before + _MOST_HELD - self._holdings.of(key)
         self._busy.set()
         try:
             yield
@@ -44,8 +44,7 @@ class Watchdog:
             self._busy.clear()
             with self._lock:
                 self._realm = None
-        realm.held = max(0, realm.held + footprint() - before)
-        if realm.held > _MOST_HELD:
+        if self._holdings.update(key) > self._ceiling:
             self._strike(TOO_MUCH_MEMORY)
 
     def _watch(self) -> None:

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from py_mini_racer import init_mini_racer
 
-from .memory import footprint, limit_data
+from .memory import Holdings, footprint, limit_data
 from .protocol import LENGTHS, Lines, Outcome, Reply, Request, decode, encode
 from .realm import Realm
 from .watchdog import TOO_MUCH_MEMORY, Watchdog
@@ -19,14 +19,15 @@ from .watchdog import TOO_MUCH_MEMORY, Watchdog
 _MOST_REALMS = 256
 _MOST_HELD_IN_ALL = 2**30
 _ROOM_FOR_A_REALM = 2**30  # mostly reserved and never touched
-_V8_FLAGS = ("--single-threaded", "--max-old-space-size=128", "--max-semi-space-size=1")
+_V8_FLAGS = ("--single-threaded", "--max-old-space-size=128", "--max-semi-space-size=4")
 _PR_SET_PDEATHSIG = 1
 
 
 class Worker:
     def __init__(self, parent: int) -> None:
         self._realms: dict[int, Realm] = {}  # the least recently used first
-        self._watchdog = Watchdog(parent, _strike)
+        self._holdings = Holdings()
+        self._watchdog = Watchdog(parent, self._holdings, _strike)
 
     def answer(self, request: Request, lines: Lines) -> tuple[Reply, Lines]:
         for key in request.drop:
@@ -35,35 +36,41 @@ class Worker:
         if realm is None:
             limit_data(footprint() + _ROOM_FOR_A_REALM)
             realm = Realm()
-            with self._watchdog.watching(realm):
+            with self._watchdog.watching(request.realm, realm):
                 fault = realm.load(request.code)
             if fault:
-                realm.close()
+                self._close(request.realm, realm)
                 return fault, Lines()
         self._make_room()
         self._realms[request.realm] = realm
-        with self._watchdog.watching(realm):
+        with self._watchdog.watching(request.realm, realm):
             reply, parsed = realm.run(request, lines)
         if "Array buffer allocation failed" in reply.message:
             _strike(TOO_MUCH_MEMORY)
         return reply, parsed
 
     def _make_room(self) -> None:
-        while (
-            len(self._realms) >= _MOST_REALMS
-            or sum(realm.held for realm in self._realms.values()) > _MOST_HELD_IN_ALL
+        while self._realms and (
+            len(self._realms) >= _MOST_REALMS or self._holdings.total > _MOST_HELD_IN_ALL
         ):
             self._drop(next(iter(self._realms)))
 
     def _drop(self, key: int) -> None:
         if realm := self._realms.pop(key, None):
-            realm.close()
+            self._close(key, realm)
+
+    def _close(self, key: int, realm: Realm) -> None:
+        realm.close()
+        self._holdings.release(key)
 
 
-def main(parent: int) -> NoReturn:
+def main(parent: int) -> None:
     if sys.platform == "linux":  # elsewhere the watchdog notices, unless the worker is frozen
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # Once it has freed a block this large, glibc stops handing each chunk's pages back to the
+    # kernel only to fault them in again.
+    bytes(8 * 2**20)
     init_mini_racer(flags=_V8_FLAGS)
     asyncio.run(_serve(parent))
 

@@ -1,0 +1,103 @@
+import random
+from pathlib import Path
+
+import pytest
+
+from runeya.core.logs.ansi import strip_text_escapes
+from runeya.core.logs.levels import Level
+from runeya.parsers.formats.classifier import Classifier
+from runeya.parsers.formats.errors import ErrorSpotter, may_reach
+from runeya.parsers.formats.level_names import LEVEL_OF_NAME
+
+REAL = [
+    line
+    for path in sorted(Path(__file__).with_name("samples").glob("*.txt"))
+    for line in path.read_text().splitlines()
+]
+NAMED = [
+    layout.replace("@", spelling)
+    for name in LEVEL_OF_NAME
+    for spelling in (name, name.upper())
+    for layout in ("@: x", "app @ x", "[@] x", " @ x", "level=@", '{"level":"@"}', '{"lvl":"@"}')
+]
+ODD = [
+    '{"level":"\\u0065rror"}',
+    '{"a":{},"level" :\t55}',
+    '{"level":30,"level":50}',
+    "level=50 msg=x",
+    "ER\x1b[1mROR split by a colour",
+    "\t thread 'a' has overflowed its stack",
+    "INFO::Error: x",
+    'INFO - "GET / HTTP/1.1" 500',
+    "2026-12-25 09:00:00 INFO [1] ERROR:  x",
+    "F1225 09:00:00.000000 1 a.go:1] bye",
+    "/é/a.mjs:1",
+    "",
+    " ",
+]
+
+
+def jumble(seed):
+    """Runs of real lines, odd ones, and halves of two spliced together."""
+    chance = random.Random(seed)
+    lines = []
+    while len(lines) < 600:
+        start = chance.randrange(len(REAL))
+        lines += REAL[start : start + chance.randrange(12)]
+        first, second = (chance.choice(chance.choice([REAL, NAMED, ODD])) for _ in range(2))
+        lines += [first[: chance.randrange(60)] + second[chance.randrange(8) :], first, second]
+    return lines
+
+
+def chunk(lines):
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def starts(lines, level):
+    classifier = Classifier()
+    readings = (classifier.read(strip_text_escapes(line)) for line in lines)
+    return [i for i, r in enumerate(readings) if r.level in level.and_worse() and not r.continues]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_spotter_agrees_with_the_classifier_wherever_chunks_are_cut(seed):
+    lines, chance = jumble(seed), random.Random(seed)
+    expected = starts(lines, Level.ERROR)
+    assert expected
+    for longest in (1, 7, 5000):
+        spotter, found, start = ErrorSpotter(), [], 0
+        while start < len(lines):
+            end = start + chance.randint(1, longest)
+            found += [start + index for index in spotter.scan(chunk(lines[start:end]))]
+            start = end
+        assert found == expected
+
+
+@pytest.mark.parametrize("level", list(Level))
+def test_may_reach_never_rules_out_a_line_that_reaches_the_level(level):
+    reaching = [line for line in REAL + NAMED + ODD + jumble(99) if starts([line], level)]
+    assert reaching
+    assert [line for line in reaching if not may_reach(chunk([line]), level)] == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "listening on port 3000",
+        '{"level":30,"time":1,"msg":"ok"}',
+        '{"level":"info","error":null}',
+        "2026-12-25 09:00:00,000 \x1b[32mINFO\x1b[0m finished with 0 errors",
+        '127.0.0.1 - - [25/Dec/2026:09:00:00 +0000] "GET /errors HTTP/1.1" 200 5',
+    ],
+)
+def test_a_calm_flood_is_not_read_line_by_line(line, monkeypatch):
+    seen, read = [], Classifier.read
+    monkeypatch.setattr(Classifier, "read", lambda *call: seen.append(call[1]) or read(*call))
+    flood = chunk([line] * 1000)
+    assert not may_reach(flood, Level.WARN)
+    assert ErrorSpotter().scan(flood + b"ERROR boom\n" + flood) == [1000]
+    assert len(seen) == 2
+
+
+def test_an_empty_chunk_has_no_errors():
+    assert ErrorSpotter().scan(b"") == []
