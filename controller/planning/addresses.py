@@ -32,6 +32,16 @@ class Replica:
         return self.service.id + self.suffix
 
 
+def find_replica(stack: Stack, name: str, near: Service | None = None) -> Replica:
+    """A service's own name means its first replica."""
+    stem, _, number = name.rpartition(".")
+    if number.isdecimal() and not stack.matching_services(name, near):
+        service = stack.find_service(stem, near)
+        if service and 1 <= int(number) <= service.replicas:
+            return Replica(service, int(number) - 1)
+    return Replica(stack.service(name, near), 0)
+
+
 class Addresses:
     def __init__(self, stack: Stack, ports: PortTable) -> None:
         self.ports = ports
@@ -123,14 +133,8 @@ class Addresses:
         return f"[{host}]" if ":" in host else host
 
     def _replica(self, name: str, viewer: Replica, reference: str) -> Replica:
-        """A service's name means its first replica."""
-        stem, _, number = name.rpartition(".")
-        if not self._stack.matching_services(name, viewer.service) and number.isdecimal():
-            service = self._stack.find_service(stem, viewer.service)
-            if service and 1 <= int(number) <= service.replicas:
-                return Replica(service, int(number) - 1)
         try:
-            return Replica(self._stack.service(name, viewer.service), 0)
+            return find_replica(self._stack, name, viewer.service)
         except RuneyaError as error:
             message = f"{{{{{reference}}}}} is not defined. {error.message}"
             raise InvalidState(message, error.fix) from None

@@ -61,7 +61,7 @@ def inspect(read: Callable[[str], Document]) -> Inspection:
     if all_readable:  # or else every reference into the unreadable file would look broken
         check_consistency(stack, findings)
     stack.warnings = list(dict.fromkeys(findings.warnings))
-    return Inspection(stack, list(dict.fromkeys(findings.problems)))
+    return Inspection(stack, findings.problems)
 
 
 def _readable(read: Callable[[str], Document], name: str, findings: Findings) -> Document:

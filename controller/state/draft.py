@@ -68,22 +68,28 @@ class Draft:
         key = keyring.key_for_writing(replacing=old, disposable=disposable)
         if old and keyring.open(old[0]) == secret:
             return old[0]  # the same secret makes no diff
-        self._exposed += [secret, *old]
+        self.hide(secret, *old)
         return encrypt(key, secret)
+
+    def hide(self, *values: str) -> None:
+        """Keep these out of any old text that goes to history."""
+        self._exposed += values
+
+    def require_readable(self, name: str) -> None:
+        """Raise the file's own error, rather than act on the defaults that `before` shows."""
+        self._document(name)
 
     def refuse_new_problems(self) -> None:
         """Files that were already invalid may be mended one step at a time."""
         from .assembly import inspect
-        from .problems import refusal
+        from .problems import refusal, worsened
 
         if not any(document.changed for document in self._documents.values()):
             return
         after, before = inspect(self._document), self._inspect_original()
-        known, seen = set(before.problems), set(before.stack.warnings)
-        added = [problem for problem in after.problems if problem not in known]
-        # Mending one problem can bring to light another that it hid.
-        if added and not known.difference(after.problems):
-            raise refusal(added)
+        if worse := worsened(before.problems, after.problems):
+            raise refusal(worse, of_a_change=True)
+        seen = set(before.stack.warnings)
         self.warnings += [warning for warning in after.stack.warnings if warning not in seen]
         self.warnings += [f"Still to mend: {p}" for p in after.problems[:5] if p.blocking]
 
@@ -97,7 +103,10 @@ class Draft:
     def _keep_old_text(self, document: Document) -> None:
         from ...core.logs.masking import Masker
         from ...core.models.ciphertext import is_ciphertext
+        from .stored_secrets import stored_secrets
 
+        if self._original:
+            self.hide(*(secret.value for secret in stored_secrets(self.before)))
         masker = Masker(value for value in self._exposed if not is_ciphertext(value))
         path = self._folder.keep_in_history(document.name, masker.mask(document.text.encode()))
         self.warnings.append(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from ...core.errors import InvalidState
-from .text_files import refuse_merge_conflict
+from .text_files import line_at, refuse_merge_conflict
 
 DEEPEST = 64
 
@@ -17,6 +17,7 @@ _IGNORABLE = re.compile(
     r"|(?P<space>[\xa0\u2000-\u200b\u202f\u3000\ufeff\f\v]++)"
 )
 _TRAILING_COMMA = re.compile(rf"({_STRING}|[\[{{]\s*+,)|,(?=\s*+[\]}}])")
+_ODD_NUMBER = re.compile(rf"{_STRING}|(NaN|Infinity|[eE]\+?[0-9]{{3}}|[0-9]{{300}})")
 _VISIBLE = re.compile(r"[^\n]")
 
 
@@ -54,8 +55,11 @@ def parse_json(text: str, label: str) -> Parsed:
         place = f"{label}, line {error.lineno}, column {error.colno}"
         raise InvalidState(f"{place}: {cause}.", fix) from None
     except ValueError:
+        odd = next((match for match in _ODD_NUMBER.finditer(text) if match[1]), None)
+        place = f"{label}, line {line_at(text, odd.start())}" if odd else label
         raise InvalidState(
-            f"{label} holds NaN, Infinity or a number that is too large.", "Put it in quotes."
+            f"{place}: there is NaN, Infinity or a number that is too large.",
+            "Write a smaller number, or put it in quotes.",
         ) from None
     if _is_too_deep(parsed.value):
         raise _too_deep(label)
@@ -133,6 +137,8 @@ def _explain(error: json.JSONDecodeError) -> tuple[str, str]:
         return "the file ends too early", "Add the missing ] or }."
     if found == "'":
         return "JSON has no single quotes", 'Use double ones: ".'
+    if found == "`":
+        return "there is a Markdown code fence", "Delete the lines with ```."
     if complaint == "Extra data":
         return "there is more text after the end", "Put all entries inside one pair of brackets."
     if "','" in complaint:

@@ -19,12 +19,25 @@ class Problem:
         return f"{self.message} {self.fix}"
 
 
-def refusal(problems: Sequence[Problem]) -> InvalidState:
+def worsened(before: Sequence[Problem], after: Sequence[Problem]) -> list[Problem]:
+    """The problems that a change is to blame for.
+
+    Mending one can bring to light another that it hid, so a new problem is let through when one
+    that was at least as grave has gone.
+    """
+    old, new = {p.message for p in before}, {p.message for p in after}
+    mended = [problem.blocking for problem in before if problem.message not in new]
+    return [p for p in after if p.message not in old and p.blocking > max(mended, default=-1)]
+
+
+def refusal(problems: Sequence[Problem], *, of_a_change: bool = False) -> InvalidState:
     first = problems[0]
+    lead = "Nothing was changed, as the result would be invalid:" if of_a_change else ""
     if len(problems) == 1:
-        return InvalidState(first.message, first.fix, field=first.field)
-    lines = [f"The state files have {len(problems)} problems:"]
+        return InvalidState(f"{lead} {first.message}".lstrip(), first.fix, field=first.field)
+    lines = [lead or f"The state files have {len(problems)} problems:"]
     lines += [f"  - {problem}" for problem in problems[:_MOST_LISTED]]
     if len(problems) > _MOST_LISTED:
         lines.append(f"  ... and {len(problems) - _MOST_LISTED} more, which 'runeya check' lists.")
-    return InvalidState("\n".join(lines), "Mend each, then run: runeya check", field=first.field)
+    fix = "Mend each, and try again." if of_a_change else "Mend each, then run: runeya check"
+    return InvalidState("\n".join(lines), fix, field=first.field)

@@ -29,5 +29,5 @@ class Local(Model):
     active_environment: Text | None = None
     assigned_ports: dict[str, Annotated[Whole, Field(ge=1, le=65535)]] = Field(default_factory=dict)
     overrides: Overrides = Field(default_factory=Overrides)
-    channels: Any = Field(None, repr=False)
-    backup: Any = Field(None, repr=False)
+    channels: Any = Field(default=None, repr=False)
+    backup: Any = Field(default=None, repr=False)

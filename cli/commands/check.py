@@ -1,0 +1,44 @@
+"""runeya check"""
+
+import os
+
+import click
+
+from ...core.errors import InvalidState
+from ..editing import open_store
+from ..output import json_option, print_json, result, show_error, warn
+
+
+@click.command()
+@json_option
+@click.pass_context
+def check(context: click.Context, as_json: bool) -> None:
+    """Validate the state files, and start nothing.
+
+    It also resolves every service's variables, secrets and references. The exit code is 2 if
+    there is an error; warnings leave it at 0.
+
+    \b
+    Examples:
+      runeya check
+      runeya check --json | jq -r '.errors[].message'
+    """
+    from ...controller.planning.review import review
+
+    found = review(open_store(), os.environ)
+    for warning in found.warnings:
+        warn(warning)
+    for problem in found.errors:
+        show_error(InvalidState(problem.message, problem.fix))
+    if as_json:
+        errors = [{"message": e.message, "fix": e.fix, "field": e.field} for e in found.errors]
+        print_json({"valid": not errors, "errors": errors, "warnings": found.warnings})
+    elif not found.errors:
+        services, environments = found.services, found.environments
+        result(f"Valid: {_count(services, 'service')}, {_count(environments, 'environment')}.")
+    if found.errors:
+        context.exit(InvalidState.exit_code)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
