@@ -1,0 +1,72 @@
+import pytest
+from fixtures.state_files import StateFiles, service
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    files = StateFiles(tmp_path, monkeypatch)
+    files.write(
+        services=[service("a"), service("b")], environments=[{"name": "dev"}, {"name": "ci"}]
+    )
+    return files
+
+
+@pytest.mark.parametrize("words", ["K=v", "K v", "K = v", "K", "dev K=v", "dev K v", "K=v -e dev"])
+def test_set_takes_the_forms_that_people_guess(files, words):
+    files.run("env", "set", *words.split(), stdin="v\n")
+    assert files.plan()["a"].spec.env == {"K": "v"}
+    files.run("env", "unset", "K")
+    assert files.plan()["a"].spec.env == {}
+
+
+def test_the_first_variable_creates_an_environment(files):
+    files.write(environments=[])
+    files.run("env", "set", "K=v")
+    assert [(e["name"], e["active"]) for e in files.json("env", "list")] == [("default", True)]
+
+
+@pytest.mark.parametrize("words", ["T=hunter2", "T hunter2"])
+def test_a_secret_is_never_taken_from_argv(files, words):
+    assert "hunter2" not in str(files.fails("env", "set", *words.split(), "--secret"))
+
+
+def test_a_secret_does_not_become_plain_by_accident(files):
+    files.run("env", "set", "T", "--secret", stdin="hunter2")
+    assert "--secret" in files.fails("env", "set", "T=other").fix
+
+
+def test_show_masks_secrets_and_names_sources(files, monkeypatch):
+    monkeypatch.setenv("FROM_SHELL", "x")
+    monkeypatch.setenv("MY_TOKEN", "long-enough")
+    files.run("env", "set", "T", "--secret", stdin="hunter2")
+    files.run("env", "set", "URL=db://{{T}}@{{FROM_SHELL}}", "--personal")
+    shown = files.json("env", "show", "a")
+    assert shown["T"] == {"value": "********", "source": "environment dev"}
+    assert shown["URL"] == {"value": "db://********@x", "source": "personal"}
+    assert shown["MY_TOKEN"] == {"value": "********", "source": "inherited"}
+    assert "FROM_SHELL" not in files.run("env", "show", "a").stdout
+
+
+def test_use_and_personal_variables_touch_no_committed_file(files):
+    before = files.file("environments").read_text()
+    files.run("env", "set", "K=narrow", "--personal", "--env", "ci", "--service", "a")
+    files.run("env", "set", "K=wide", "--personal")
+    assert files.plan()["a"].spec.env == {"K": "wide"}
+    files.run("env", "use", "ci")
+    assert [planned.spec.env["K"] for planned in files.plan().values()] == ["narrow", "wide"]
+    files.run("env", "unset", "K", "--personal")
+    assert files.plan()["a"].spec.env == {} and files.file("environments").read_text() == before
+
+
+def test_a_copy_starts_with_the_same_variables(files):
+    files.run("env", "set", "K=v")
+    files.run("env", "create", "staging", "--from", "dev")
+    assert "K    v" in files.run("env", "list", "staging").stdout
+
+
+def test_an_immutable_or_referenced_environment_is_not_removed(files):
+    files.run("env", "create", "base", "--immutable")
+    files.write(services=[service("a", environments=[{"reference": "ci", "activateOn": "dev"}])])
+    assert "immutable" in str(files.fails("env", "rm", "base"))
+    assert "referenced by a" in str(files.fails("env", "rm", "ci"))
+    assert "now 'ci' is" in files.run("env", "rm", "dev").stderr
