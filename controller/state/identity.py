@@ -1,5 +1,6 @@
 """Ids that follow from names, so that a hand-written file needs none."""
 
+import unicodedata
 import uuid
 from collections.abc import Container
 from datetime import UTC, datetime
@@ -9,6 +10,7 @@ _NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "runeya:state")
 
 def derived_id(scope: str, name: str, taken: Container[str] = ()) -> str:
     """`scope` is the kind of record or, for a service, its project's id."""
+    name = unicodedata.normalize("NFC", name)  # macOS may spell an accent as two characters
     derived = str(uuid.uuid5(_NAMESPACE, f"{scope}/{name}"))
     while derived in taken:  # a renamed record keeps the id of its old name
         derived = str(uuid.uuid5(_NAMESPACE, derived))

@@ -70,3 +70,7 @@ def test_an_immutable_or_referenced_environment_is_not_removed(files):
     assert "immutable" in str(files.fails("env", "rm", "base"))
     assert "referenced by a" in str(files.fails("env", "rm", "ci"))
     assert "now 'ci' is" in files.run("env", "rm", "dev").stderr
+
+
+def test_a_mistyped_environment_does_not_become_a_variable(files):
+    assert "Did you mean 'dev'" in str(files.fails("env", "set", "deb", "K=v"))

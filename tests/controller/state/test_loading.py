@@ -137,3 +137,10 @@ def test_a_value_of_the_wrong_type_anywhere_never_crashes(files):
                 files.write(**{name: [{**first, key: wrong}, *rest, wrong]})
                 assert files.store.inspect().problems
         files.write(**{name: [first, *rest]})
+
+
+def test_an_id_does_not_depend_on_how_an_accent_is_encoded(files):
+    files.write(services=[service("caf\u00e9")])
+    composed = files.store.load().services[0].id
+    files.write(services=[service("cafe\u0301")])
+    assert files.store.load().services[0].id == composed
