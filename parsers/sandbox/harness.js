@@ -25,6 +25,8 @@
   for (const name of ["charCodeAt", "indexOf", "slice", "toLowerCase", "toWellFormed"]) {
     Object.defineProperty(String.prototype, name, { writable: false, configurable: false });
   }
+  // mini-racer builds each call's arguments with push.
+  Object.defineProperty(Array.prototype, "push", { writable: false, configurable: false });
   // Each of these can wait, run code later, or hold memory that V8 does not count.
   for (const name of [
     "setTimeout", "clearTimeout", "__timer_manager", "Atomics", "SharedArrayBuffer",

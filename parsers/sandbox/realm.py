@@ -77,6 +77,10 @@ class Realm:
             return Reply(Outcome.STRIKE, message="produced too much output"), Lines()
         text, fields, fault = result.encode().rsplit(b"\0", 2)
         done = self._control[_DONE]
+        # A parser that plants setters on Array.prototype can swap the arguments of our call.
+        possible = min(1, len(marks)) <= done <= len(marks)
+        if not possible or any(block and block.count(b"\n") != done for block in (text, fields)):
+            return Reply(Outcome.STRIKE, message="changed the number of lines"), Lines()
         reply = Reply(Outcome.DONE, done, *(json.loads(fault) if fault else ()))
         return reply, Lines(text, b"", bytes(self._marks[:done]), fields)
 

@@ -145,6 +145,14 @@ async def test_a_parser_that_wrecks_the_built_ins_loses_no_line(parse):
     assert await parse("a\nb\n", code) == Parsed(b"a!\nb!\n", b"", b'{"a":1}\n{"a":1}\n')
 
 
+async def test_a_parser_that_swaps_its_own_input_loses_no_line(parse):
+    code = """Object.defineProperty(Array.prototype, 1, {set() {}, get: () => "x\\n".repeat(5)});
+        module.exports = () => 'y'"""
+    parsed = await parse("a\nb\n", code)
+    assert parsed.text is None
+    assert "strike" in parsed.notices[0]
+
+
 async def test_a_slow_parser_is_not_stopped_and_holds_up_nobody(parse):
     slow = asyncio.create_task(parse("a\n" * 150, SPIN + "(raw) => { spin(10); return 'b' }"))
     for _ in range(3):
