@@ -54,6 +54,18 @@ class Unauthorized(RuneyaError):
     code, http_status = "unauthorized", 401
 
 
+class Forbidden(RuneyaError):
+    """No token makes this allowed."""
+
+    code, http_status = "forbidden", 403
+
+
+class Throttled(RuneyaError):
+    """Too many failed attempts came too quickly."""
+
+    code, http_status = "throttled", 429
+
+
 class Unreachable(RuneyaError):
     """A daemon does not answer."""
 

@@ -64,7 +64,9 @@ def encode(value: Any) -> Any:
 @cache
 def _fields(kind: Any) -> list[tuple[str, str, Any]]:
     hints = get_type_hints(kind)
-    return [(field.name, camel(field.name), hints[field.name]) for field in dataclasses.fields(kind)]
+    return [
+        (field.name, camel(field.name), hints[field.name]) for field in dataclasses.fields(kind)
+    ]
 
 
 @cache

@@ -8,7 +8,9 @@ _SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|
 _IN_BYTES = re.compile(_SEQUENCE.encode())
 _IN_TEXT = re.compile(_SEQUENCE)
 _BUT_COLOURS = re.compile(
-    rb"(?!\x1b\[[0-9;:]*m)" + _SEQUENCE.encode() + rb"|[\x00-\x08\x0b-\x1a\x1c-\x1f]|\xc2[\x80-\x9f]"
+    rb"(?!\x1b\[[0-9;:]*m)"
+    + _SEQUENCE.encode()
+    + rb"|[\x00-\x08\x0b-\x1a\x1c-\x1f]|\xc2[\x80-\x9f]"
 )
 
 

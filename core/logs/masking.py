@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import quote, quote_plus
 
 from .ansi import strip_escapes
+from .excerpt import SOFT_NEWLINE
 
 MASK = "********"
 SHORTEST_SECRET = 4
@@ -36,6 +37,13 @@ class Masker:
                 for line in data.split(b"\n")
             )
         return data
+
+    def mask_lines(self, data: bytes) -> bytes:
+        """Like `mask`, but a secret that spans lines leaves their number as it was."""
+        for pattern in self._multiline:
+            data = data.replace(pattern, b"\n".join([_MASK] * (pattern.count(b"\n") + 1)))
+            data = data.replace(pattern.replace(b"\n", SOFT_NEWLINE.encode()), _MASK)
+        return self.mask(data)
 
     def mask_text(self, text: str) -> str:
         return self.mask(text.encode("utf-8", "replace")).decode("utf-8", "replace")

@@ -1,0 +1,50 @@
+"""A checkout's own agent. Its controller starts it, and hands it the passphrase on stdin."""
+
+import asyncio
+import os
+import signal
+import sys
+from pathlib import Path
+
+from ..core.daemon import listen_on_loopback, report_start, settle_in
+from ..core.errors import RuneyaError
+from ..core.proof import random_passphrase_key
+from ..core.runtime import Address, RuntimeDir
+from ..core.version import VERSION
+from .agent import open_agent
+from .server import AgentServer
+
+FIRST_PORT = 9546
+
+
+async def serve(runtime: RuntimeDir, logs: Path, passphrase: str) -> None:
+    with listen_on_loopback(FIRST_PORT) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        async with (
+            open_agent(runtime, lambda _: logs) as agent,
+            AgentServer(agent, random_passphrase_key(passphrase)).serving(listener),
+        ):
+            for number in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, agent.finished.set)
+            runtime.agent.announce(Address(os.getpid(), VERSION, url))
+            report_start()
+            await agent.finished.wait()
+
+
+def main() -> None:
+    runtime, logs = RuntimeDir(Path(sys.argv[1])), Path(sys.argv[2])
+    if not (passphrase := sys.stdin.buffer.read().decode()):
+        return None  # the controller found that it can't start
+    if not runtime.agent.take():
+        return report_start()
+    os.chdir(runtime.path)  # keeps the path to the keeper's socket short
+    settle_in(runtime.agent.log)
+    try:
+        asyncio.run(serve(runtime, logs, passphrase))
+    except RuneyaError as error:
+        report_start(error)
+    os._exit(0)  # `down` is waiting, and there is nothing left to tidy
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,121 @@
+"""An agent: its keeper, and the stacks that it hosts."""
+
+import asyncio
+import logging
+import os
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from ..core.control import Order
+from ..core.errors import BadRequest
+from ..core.runtime import RuntimeDir
+from ..parsers.sandbox.host import ParserHost
+from .hosted_stack import HostedStack
+from .keeper.client import KeeperClient
+from .supervision.launcher import Launcher
+from .supervision.ledger import Ledger
+from .supervision.process_table import ProcessTable
+from .supervision.supervisor import Supervisor
+
+_log = logging.getLogger(__name__)
+
+
+class _Leaving(Exception):
+    """Ends every task of the agent and none of its services."""
+
+
+class Agent:
+    def __init__(
+        self,
+        runtime: RuntimeDir,
+        logs_of: Callable[[str], Path],
+        launcher: Launcher,
+        parsers: ParserHost,
+    ) -> None:
+        self.launcher = launcher
+        self.finished = asyncio.Event()
+        self._runtime = runtime
+        self._logs_of = logs_of
+        self._parsers = parsers
+        self._stacks: dict[str, HostedStack] = {}
+        self._shutting_down = False
+
+    def stack(self, stack_id: str) -> HostedStack:
+        if not (0 < len(stack_id) <= 64 and stack_id.replace("-", "").isalnum()):
+            raise BadRequest("That is no stack id.")
+        if stack_id not in self._stacks:
+            self._stacks[stack_id] = HostedStack(
+                stack_id, self._logs_of(stack_id), self.launcher, self._parsers, dict(os.environ)
+            )
+        return self._stacks[stack_id]
+
+    async def shut_down(self) -> None:
+        """Stop whatever still runs, then the keeper."""
+        for supervisor in self._supervisors():
+            if not supervisor.status().status.at_rest:
+                supervisor.obey(Order(supervisor.next.spec.id, -1, run=False))
+        while not all(each.status().status.at_rest for each in self._supervisors()):
+            await asyncio.sleep(0.01)
+        for supervisor in self._supervisors():
+            await supervisor.log.drain()
+        await self.launcher.keeper_ready()
+        self._shutting_down = True
+        await self.launcher.keeper.quit()
+        await self.launcher.ledger.close()
+
+    def adopt(self) -> None:
+        keeper = self.launcher.keeper
+        notes: dict[str, dict[str, Any]] = defaultdict(dict)
+        for key, value in keeper.inherited_notes.items():
+            stack_id, _, rest = key.partition("/")
+            notes[stack_id][rest] = value
+        keeper.inherited_notes = {}
+        for stack_id, held in notes.items():
+            self.stack(stack_id).adopt(held)
+        owned = {supervisor.record.run for supervisor in self._supervisors()}
+        for run in list(keeper.runs.values()):
+            if run.id not in owned:  # a check or a stop command of the agent before us
+                self.launcher.discard_later(run)
+
+    async def replace_lost_keepers(self) -> None:
+        launcher = self.launcher
+        while await launcher.keeper.lost.wait() and not self._shutting_down:
+            _log.warning("The keeper died; ending what it left and starting another.")
+            while any(supervisor.tree for supervisor in self._supervisors()):
+                await asyncio.sleep(0.02)  # each service is being stopped by its own policy
+            launcher.keeper = await _join_keeper(self._runtime, launcher.table, launcher.ledger)
+            for stack in self._stacks.values():
+                stack.save()
+
+    def _supervisors(self) -> list[Supervisor]:
+        return [each for stack in self._stacks.values() for each in stack.supervisors.values()]
+
+
+@asynccontextmanager
+async def open_agent(runtime: RuntimeDir, logs_of: Callable[[str], Path]) -> AsyncIterator[Agent]:
+    """An agent that has adopted whatever its keeper holds. On exit, the services run on."""
+    table = ProcessTable()
+    ledger = Ledger(runtime.ledger, table)
+    keeper = await _join_keeper(runtime, table, ledger)
+    try:
+        async with ParserHost() as parsers, asyncio.TaskGroup() as tasks:
+            agent = Agent(runtime, logs_of, Launcher(keeper, table, ledger, tasks), parsers)
+            try:
+                agent.adopt()
+                tasks.create_task(agent.replace_lost_keepers())
+                yield agent
+            finally:
+                agent.launcher.keeper.abandon()
+            raise _Leaving
+    except* _Leaving:
+        pass
+
+
+async def _join_keeper(runtime: RuntimeDir, table: ProcessTable, ledger: Ledger) -> KeeperClient:
+    keeper = await KeeperClient.connect(runtime)
+    table.keeper_pid = keeper.pid
+    await ledger.open(keeper.epoch)
+    return keeper

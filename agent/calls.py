@@ -1,0 +1,59 @@
+"""What a controller may ask once it has proved itself. Each call has a channel to itself."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from typing import Any
+
+from ..core.channel import Call, Channel
+from ..core.concurrency import first_of
+from ..core.control import Directive, Report
+from ..core.logs.query import LogQuery
+from .agent import Agent
+from .hosted_stack import HostedStack
+from .logs.reader_process import read_in_process
+
+Handler = Callable[[HostedStack, Channel, Any], Awaitable[None]]
+
+
+class Calls:
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._in_control: dict[HostedStack, asyncio.Event] = {}
+        self.handlers: dict[str, Handler] = {
+            Call.CONTROL: self._control,
+            Call.LOGS: self._logs,
+            Call.SHUTDOWN: self._shutdown,
+        }
+
+    async def _control(self, stack: HostedStack, channel: Channel, _: Any) -> None:
+        if earlier := self._in_control.get(stack):
+            earlier.set()  # a controller that died unnoticed
+        replaced = self._in_control[stack] = asyncio.Event()
+
+        async def tell() -> None:
+            async for report in stack.reporter.reports(lambda: self._agent.launcher.keeper.pid):
+                await channel.send(report)
+
+        async def listen() -> None:
+            while True:
+                directive = Directive.from_json(await channel.receive())
+                stack.apply(directive)
+                if directive.measure:
+                    await channel.send(Report(usage=await stack.usage()))
+
+        await first_of(tell(), listen(), replaced.wait())
+
+    async def _logs(self, stack: HostedStack, channel: Channel, params: Any) -> None:
+        async def relay() -> None:
+            async with aclosing(read_in_process(stack.logs, LogQuery.from_json(params))) as answer:
+                async for data in answer:
+                    await channel.send(data)
+            await channel.send({"done": True})
+
+        await first_of(relay(), channel.receive())  # a hang-up ends the reader at once
+
+    async def _shutdown(self, stack: HostedStack, channel: Channel, _: Any) -> None:
+        await self._agent.shut_down()
+        self._agent.finished.set()
+        await channel.send({"done": True})

@@ -1,0 +1,21 @@
+"""The exec check: a command in the service's folder and environment."""
+
+from ...core.logs.ansi import strip_escapes
+from ...core.spec import Check
+from .subject import Answer, Subject
+
+
+async def ask_command(check: Check, subject: Subject) -> Answer:
+    timeout = check.timeout_ms / 1000
+    code, output = await subject.launcher.run_command(
+        subject.spec, subject.base, check.argv, timeout
+    )
+    if code is None:
+        raise TimeoutError
+    if code == 0:
+        return Answer(True, "the check command succeeds")
+    # Masked before it is shortened, since half of a secret would no longer be recognised.
+    whole = output[: subject.masker.safe_cut(output, len(output))]
+    lines = strip_escapes(subject.masker.mask(whole)).decode(errors="replace").strip().splitlines()
+    said = f": {lines[-1].strip()[:200]}" if lines else ""
+    return Answer(False, f"the check command exited with code {code}{said}")

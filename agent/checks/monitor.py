@@ -1,0 +1,51 @@
+"""When to ask: often until a service is healthy, then at its interval."""
+
+import asyncio
+from collections.abc import Callable
+
+from ...core.clock import describe_seconds
+from ...core.errors import RuneyaError
+from ...core.spec import Check, CheckType
+from .command import ask_command
+from .log_line import await_line
+from .network import ask_http, ask_tcp
+from .subject import Answer, Subject
+
+_ASK = {CheckType.HTTP: ask_http, CheckType.TCP: ask_tcp, CheckType.EXEC: ask_command}
+
+
+def pause_before_next(check: Check, waited: float, was_healthy: bool) -> float:
+    """Until it is healthy, a tenth of the wait so far: readiness is seen at most 10% late."""
+    interval = check.interval_ms / 1000
+    quickest = 0.1 if check.type is CheckType.EXEC else 0.025
+    return interval if was_healthy else min(interval, max(quickest, waited / 10))
+
+
+async def monitor(
+    check: Check, subject: Subject, was_healthy: bool, report: Callable[[bool, str], None]
+) -> None:
+    if not was_healthy:
+        await asyncio.sleep(check.initial_delay_ms / 1000)
+    if check.type is CheckType.LOG:
+        if not was_healthy:
+            report(False, f"no line has matched '{check.pattern}'")
+            report(*await await_line(check, subject))
+        return
+    waited = 0.0
+    while True:
+        answer = await _ask(check, subject)
+        was_healthy |= answer.passed
+        report(*answer)
+        waited += (pause := pause_before_next(check, waited, was_healthy))
+        await asyncio.sleep(pause)
+
+
+async def _ask(check: Check, subject: Subject) -> Answer:
+    try:
+        return await _ASK[check.type](check, subject)
+    except TimeoutError:
+        what = {CheckType.HTTP: check.url, CheckType.TCP: f"port {check.port}"}
+        limit = describe_seconds(check.timeout_ms / 1000)
+        return Answer(False, f"no answer from {what.get(check.type, 'the check')} within {limit}")
+    except RuneyaError as error:
+        return Answer(False, str(error))

@@ -1,0 +1,116 @@
+"""TCP and HTTP checks. They go straight to the service, whatever proxy variables say."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from functools import cache
+from ssl import CERT_NONE, PROTOCOL_TLS_CLIENT, SSLContext, SSLError
+from urllib.parse import quote, urlsplit
+
+from ...core.spec import Check
+from .subject import Answer, Subject
+
+_URL_CHARACTERS = "/?&=%:@!$'()*+,;~"
+
+
+async def ask_tcp(check: Check, subject: Subject) -> Answer:
+    async def knock(address: str) -> Answer:
+        _, writer = await asyncio.open_connection(address, check.port)
+        writer.close()
+        return Answer(True, f"port {check.port} accepts connections")
+
+    return await _on_any_address(check, check.host, f"port {check.port}", knock)
+
+
+async def ask_http(check: Check, subject: Subject) -> Answer:
+    try:
+        url = urlsplit(check.url)
+        host, port = url.hostname or "localhost", url.port or (443 if url.scheme == "https" else 80)
+    except ValueError as error:
+        return Answer(False, f"{check.url} is no URL: {error}")
+    target = quote((url.path or "/") + (f"?{url.query}" if url.query else ""), _URL_CHARACTERS)
+    headers = [
+        f"{check.method} {target} HTTP/1.1",
+        f"Host: {url.netloc.rpartition('@')[2]}",
+        "User-Agent: runeya-health-check",
+        "Accept: */*",
+        "Connection: close",
+    ]
+    if url.username:
+        headers.append(f"Authorization: Basic {_credentials(url.username, url.password or '')}")
+    if check.method not in ("GET", "HEAD"):
+        headers.append("Content-Length: 0")
+    asked = f"{check.method} {url.path or '/'}"
+
+    async def request(address: str) -> Answer:
+        tls = {"ssl": _any_certificate(), "server_hostname": host} if url.scheme == "https" else {}
+        reader, writer = await asyncio.open_connection(address, port, **tls)
+        try:
+            writer.write("\r\n".join([*headers, "", ""]).encode())
+            status = await _status_of(reader)
+            await _hear_out(reader)
+        finally:
+            writer.transport.abort()
+        if status is None:
+            return Answer(False, f"{asked} got no HTTP answer")
+        passed = status in check.expected_status if check.expected_status else 200 <= status < 400
+        return Answer(passed, f"{asked} answers {status}")
+
+    return await _on_any_address(check, host, f"port {port}", request)
+
+
+async def _on_any_address(
+    check: Check, host: str, place: str, ask: Callable[[str], Awaitable[Answer]]
+) -> Answer:
+    """`localhost` means both loopbacks: servers differ in which of them they bind."""
+    local = host == "localhost" or host.endswith(".localhost")
+    problems = []
+    async with asyncio.timeout(check.timeout_ms / 1000):
+        for address in ("127.0.0.1", "::1") if local else (host,):
+            try:
+                return await ask(address)
+            except (OSError, UnicodeError) as error:
+                number = getattr(error, "errno", None) or 0
+                known = number > 0 and not isinstance(error, SSLError)
+                problems.append(os.strerror(number).lower() if known else str(error))
+    return Answer(False, f"{place if local else f'{host} {place}'}: {problems[0]}")
+
+
+async def _status_of(reader: asyncio.StreamReader) -> int | None:
+    try:
+        while True:
+            words = (await reader.readline()).split()
+            if len(words) < 2 or not words[0].startswith(b"HTTP/"):
+                return None
+            if not 100 <= (status := int(words[1])) < 200:
+                return status
+            while (await reader.readline()).strip():  # an interim answer, such as early hints
+                pass
+    except ValueError:
+        return None
+
+
+async def _hear_out(reader: asyncio.StreamReader) -> None:
+    """Hanging up on an answer makes many servers log a broken pipe. An endless one is cut."""
+    try:
+        async with asyncio.timeout(0.1):
+            while await reader.read(2**16):
+                pass
+    except (TimeoutError, OSError):
+        pass
+
+
+def _credentials(user: str, password: str) -> str:
+    from base64 import b64encode
+    from urllib.parse import unquote
+
+    return b64encode(f"{unquote(user)}:{unquote(password)}".encode()).decode()
+
+
+@cache
+def _any_certificate() -> SSLContext:
+    """Development servers sign their own certificates, and a check reads only the status."""
+    context = SSLContext(PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_mode = CERT_NONE
+    return context

@@ -1,0 +1,160 @@
+"""The processes of one controller's stack, on this agent."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from ..core.control import Directive, ErrorBurst, Order
+from ..core.environment import inheritable
+from ..core.errors import NotFound
+from ..core.logs.masking import Masker
+from ..core.spec import LogSettings
+from ..core.status import ProcessStatus, Usage
+from ..parsers.sandbox.host import ParserHost
+from .logs.intake import Intake
+from .logs.reader import log_folder
+from .reporting import Reporter
+from .supervision.launcher import Launcher
+from .supervision.supervisor import Recipe, Record, Supervisor
+from .supervision.usage import UsageMeter
+
+
+class HostedStack:
+    def __init__(
+        self,
+        stack_id: str,
+        logs: Path,
+        launcher: Launcher,
+        parsers: ParserHost,
+        own: dict[str, str],
+    ) -> None:
+        self.logs = logs
+        self.parsers = parsers
+        self.log_settings = LogSettings()
+        self.supervisors: dict[str, Supervisor] = {}
+        self.reporter = Reporter(self._status_of)
+        self._id = stack_id
+        self._launcher = launcher
+        self._meter = UsageMeter(launcher.table)
+        self._own_environment = inheritable(own)
+        self._bases: dict[str, dict[str, str]] = {}
+        self._stack_base: str | None = None
+        # It only grows: a process that still runs may print a secret that was since replaced.
+        self._secrets: set[str] = set()
+        self.masker = Masker(())
+
+    def apply(self, directive: Directive) -> None:
+        before = self._shared()
+        self.reporter.recorded(directive.recorded)
+        self._bases |= directive.bases
+        self._stack_base = self._stack_base or directive.stack_base
+        self.log_settings = directive.log_settings or self.log_settings
+        specs = (order.spec for order in directive.orders if order.spec)
+        self._mask_too({*(directive.secrets or ()), *(s for spec in specs for s in spec.secrets)})
+        if self._shared() != before:
+            self._save_shared()
+        for order in directive.orders:
+            self._obey(order)
+        for process_id in directive.forget:
+            self._forget(process_id)
+        if directive.bases:
+            self._drop_unused_bases()
+
+    def find(self, process_id: str) -> Supervisor:
+        if process_id not in self.supervisors:
+            raise NotFound("That service has not been started.", "Start it first.")
+        return self.supervisors[process_id]
+
+    async def usage(self) -> dict[str, Usage]:
+        alive = ((key, s.tree, s.state.since) for key, s in self.supervisors.items())
+        return await self._meter.measure({key: (tree, since) for key, tree, since in alive if tree})
+
+    # Surviving the agent
+
+    def adopt(self, notes: dict[str, Any]) -> None:
+        """`notes` are the keeper's for this stack, by what follows the stack's id."""
+        shared = json.loads(notes.pop("shared", "{}"))
+        self._bases, self._stack_base = shared.get("bases", {}), shared.get("stackBase")
+        self.log_settings = LogSettings.from_json(shared.get("logSettings", {}))
+        self._mask_too(set(shared.get("secrets", ())))
+        parts: dict[str, dict[str, str]] = defaultdict(dict)
+        for key, value in notes.items():
+            process_id, _, part = key.rpartition("/")
+            parts[process_id][part] = value
+        for process_id, held in parts.items():
+            if "next" in held and "record" in held:
+                supervisor = self._create(process_id, Recipe.loads(held["next"]))
+                current = Recipe.loads(held["current"]) if "current" in held else None
+                supervisor.adopt(Record.loads(held["record"]), current)
+                self.reporter.know(supervisor.status())
+
+    def save(self) -> None:
+        self._save_shared()
+        for supervisor in self.supervisors.values():
+            supervisor.save()
+        self.reporter.nudge()
+
+    # What supervisors and their logs ask of their stack
+
+    def environment(self, base: str | None) -> dict[str, str]:
+        return self._bases.get(base or self._stack_base or "", self._own_environment)
+
+    def changed(self, supervisor: Supervisor) -> None:
+        self.reporter.changed(supervisor.status())
+
+    def label_of(self, owner: str) -> str:
+        return self.supervisors[owner].next.spec.name if owner in self.supervisors else owner
+
+    def counters_changed(self, owner: str) -> None:
+        self.reporter.counters_changed(owner)
+
+    def errors_came(self, owner: str, burst: ErrorBurst) -> None:
+        if status := self._status_of(owner):
+            self.reporter.changed(status, burst)
+
+    def _status_of(self, process_id: str) -> ProcessStatus | None:
+        supervisor = self.supervisors.get(process_id)
+        return supervisor and supervisor.status()
+
+    def _obey(self, order: Order) -> None:
+        if order.id not in self.supervisors and order.spec:
+            self._create(order.id, Recipe(order.spec, order.base))
+        if supervisor := self.supervisors.get(order.id):
+            supervisor.obey(order)
+
+    def _create(self, process_id: str, recipe: Recipe) -> Supervisor:
+        log = Intake(log_folder(self.logs, process_id), self, self._launcher.tasks)
+        supervisor = Supervisor(f"{self._id}/{process_id}", recipe, self._launcher, log, self)
+        self.supervisors[process_id] = supervisor
+        return supervisor
+
+    def _forget(self, process_id: str) -> None:
+        supervisor = self.supervisors.get(process_id)
+        if supervisor and supervisor.status().status.at_rest:
+            supervisor.erase()
+            self.parsers.forget(str(supervisor.log.folder))
+            self.reporter.forget(process_id)
+            del self.supervisors[process_id]
+
+    def _mask_too(self, secrets: set[str]) -> None:
+        if not secrets <= self._secrets:
+            self._secrets |= secrets
+            self.masker = Masker(self._secrets)
+
+    def _drop_unused_bases(self) -> None:
+        used = {r.base for s in self.supervisors.values() for r in (s.next, s.current)}
+        used.add(self._stack_base)
+        self._bases = {key: base for key, base in self._bases.items() if key in used}
+
+    def _shared(self) -> tuple[object, ...]:
+        return set(self._bases), self._stack_base, self.log_settings, len(self._secrets)
+
+    def _save_shared(self) -> None:
+        shared = {
+            "bases": self._bases,
+            "stackBase": self._stack_base,
+            "logSettings": self.log_settings.to_json(),
+            "secrets": list(self._secrets),
+        }
+        self._launcher.keeper.note(f"{self._id}/shared", json.dumps(shared))

@@ -1,0 +1,50 @@
+"""A reader's process: a query on stdin, packed excerpts on stdout. It ends when stdin closes."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from ...core.errors import RuneyaError
+from ...core.logs.excerpt import Excerpt, pack, pack_error, pack_summary
+from ...core.logs.query import LogQuery
+from .histogram import histogram
+from .reader import LogReader
+
+
+def answer(folder: Path, query: LogQuery) -> None:
+    if query.buckets:
+        return _send([], histogram=histogram(folder, query))
+    with LogReader(folder, query) as reader:
+        _send(reader.history())
+        _send([], cursors=reader.cursors, more=reader.more)
+        while query.follow:
+            _send(reader.news(timeout=60))
+    return None
+
+
+def _send(excerpts: Iterable[Excerpt], **summary: object) -> None:
+    sys.stdout.buffer.writelines(map(pack, excerpts))
+    if summary:
+        sys.stdout.buffer.write(pack_summary(summary))
+    sys.stdout.buffer.flush()
+
+
+def _end_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    with suppress(BrokenPipeError):
+        try:
+            asked = LogQuery.loads(sys.stdin.buffer.readline())
+            threading.Thread(target=_end_with_parent, daemon=True).start()
+            os.nice(5)  # a search must not slow the services that it reads
+            answer(Path(sys.argv[1]), asked)
+        except RuneyaError as error:
+            sys.stdout.buffer.write(pack_error(error))
+            sys.stdout.buffer.flush()
+    os._exit(0)

@@ -1,0 +1,147 @@
+"""Parses whole lines, masks what a parser changed, counts errors, and stores the chunk."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+from ...core.clock import epoch_us
+from ...core.control import ErrorBurst
+from ...core.logs.ansi import strip_escapes
+from ...core.logs.excerpt import Stream
+from ...core.logs.levels import NO_MARK, Level
+from ...core.logs.masking import Masker
+from ...core.spec import LogSettings, ParserSource
+from ...parsers.formats.errors import ErrorSpotter
+from ...parsers.sandbox.host import Batch, ParserHost
+from .error_tally import ErrorTally
+from .lines import Cut
+from .parsed_fields import mask_fields
+from .stored import NO_END, StoredLog
+from .writer import Chunk, LogWriter, Position
+
+_log = logging.getLogger(__name__)
+_ERROR_MARKS = b"ef"
+_SAMPLE_LENGTH = 500
+
+
+class LogContext(Protocol):
+    """What recording needs of a stack."""
+
+    @property
+    def masker(self) -> Masker: ...
+    @property
+    def log_settings(self) -> LogSettings: ...
+    @property
+    def parsers(self) -> ParserHost: ...
+    def label_of(self, owner: str) -> str: ...
+    def counters_changed(self, owner: str) -> None: ...
+    def errors_came(self, owner: str, burst: ErrorBurst) -> None: ...
+
+
+class Recorder:
+    def __init__(self, folder: Path, context: LogContext) -> None:
+        self.writer = LogWriter(folder)
+        self.errors = ErrorTally(lambda burst: context.errors_came(folder.name, burst))
+        self.dropped = 0  # since the agent started
+        self._untold = 0
+        self._trouble = ""
+        self._owner = folder.name
+        self._context = context
+        self._spotters: dict[Stream, ErrorSpotter] = defaultdict(ErrorSpotter)
+
+    @property
+    def owes_notice(self) -> bool:
+        return self._untold > 0
+
+    def recount_errors(self, since_seq: int) -> None:
+        entries = StoredLog(self.writer.folder).entries(since_seq, NO_END)
+        self.errors.total = sum(e.errors for e in entries if e.stream < 2)
+
+    async def record(self, cut: Cut, stream: Stream, ts: int, position: Position) -> None:
+        chunk = Chunk(ts, stream, cut.text, cut.text.count(b"\n"), cut.partial)
+        notices: Sequence[str] = ()
+        settings = self._context.log_settings
+        if ids := settings.chains.get(self._owner):
+            chain = [settings.parsers[each] for each in ids if each in settings.parsers]
+            chunk, notices = await self._parse(chunk, chain)
+        errors = self._errors_in(chunk)
+        if self._store(chunk._replace(errors=len(errors)), position) and errors:
+            line = chunk.text.split(b"\n", errors[0] + 1)[errors[0]]
+            sample = strip_escapes(line).decode(errors="replace")[:_SAMPLE_LENGTH]
+            self.errors.add(len(errors), self.writer.next_seq - chunk.lines + errors[0], sample)
+            self._context.counters_changed(self._owner)
+        for notice in notices:
+            self.record_own(notice, Level.WARN, ts)
+
+    def record_own(self, text: str, level: Level | None, ts: int) -> None:
+        """A line of ours, among the service's."""
+        data = self._context.masker.mask_text(text).replace("\r", "").encode() + b"\n"
+        self._store(_own_chunk(data, level, ts), self.writer.position)
+
+    def tell_of_drops(self) -> None:
+        """Once the disk takes lines again, say how many it refused."""
+        lines = "1 line was" if self._untold == 1 else f"{self._untold:,} lines were"
+        text = f"{lines} dropped because the log could not be written: {self._trouble}\n"
+        try:
+            self.writer.append(_own_chunk(text.encode(), Level.WARN, 0), self.writer.position)
+        except OSError:
+            return
+        self._untold = 0
+
+    async def _parse(self, chunk: Chunk, chain: list[ParserSource]) -> tuple[Chunk, list[str]]:
+        context = self._context
+        batch = Batch(
+            owner=str(self.writer.folder),
+            label=context.label_of(self._owner),
+            stream=chunk.stream.value,
+            timestamp_ms=chunk.ts // 1000,
+            first_seq=self.writer.next_seq,
+            text=chunk.text,
+        )
+        parsed = await context.parsers.parse(batch, chain)
+        chunk = chunk._replace(
+            marks=parsed.marks, fields=mask_fields(parsed.fields, context.masker)
+        )
+        if parsed.text is not None:
+            chunk = chunk._replace(text=context.masker.mask_lines(parsed.text), raw=chunk.text)
+        return chunk, parsed.notices
+
+    def _errors_in(self, chunk: Chunk) -> list[int]:
+        """A parser's verdict beats ours, and a line that it hides is no error."""
+        if not chunk.marks:
+            return self._spotters[chunk.stream].scan(chunk.text)
+        found = []
+        if NO_MARK in chunk.marks:
+            spotted = self._spotters[chunk.stream].scan(chunk.text)
+            found = [index for index in spotted if chunk.marks[index] == NO_MARK]
+        if any(mark in chunk.marks for mark in _ERROR_MARKS):
+            found += [index for index, mark in enumerate(chunk.marks) if mark in _ERROR_MARKS]
+        return sorted(found)
+
+    def _store(self, chunk: Chunk, position: Position) -> bool:
+        settings = self._context.log_settings
+        self.writer.max_bytes, self.writer.max_age_days = settings.max_bytes, settings.max_age_days
+        if self._untold:
+            self.tell_of_drops()
+        try:
+            if not self._untold:
+                self.writer.append(chunk, position)
+                return True
+        except OSError as error:  # the service must run on, so its lines give way
+            self._trouble = (error.strerror or str(error)).lower()
+            if not self.dropped:
+                _log.warning("Dropping lines of %s: %s", self._owner, error)
+        self._untold += chunk.lines
+        self.dropped += chunk.lines
+        self._context.counters_changed(self._owner)
+        return False
+
+
+def _own_chunk(text: bytes, level: Level | None, ts: int) -> Chunk:
+    lines = text.count(b"\n")
+    marks = level[0].encode() * lines if level else b""
+    return Chunk(
+        ts or epoch_us(), Stream.SYSTEM, text, lines, errors=level is Level.ERROR, marks=marks
+    )

@@ -1,0 +1,73 @@
+"""Sleeping until a log grows: through inotify on Linux, and by looking again elsewhere."""
+
+import os
+import select
+import struct
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+_IN_MODIFY, _IN_DELETE_SELF, _IN_IGNORED = 0x2, 0x400, 0x8000
+_EVENT = struct.Struct("iIII")
+_POLL_SECONDS = 0.04
+
+
+class Wakeups:
+    def __init__(self) -> None:
+        self._watched: dict[int, Path] = {}
+        self._polled: set[Path] = set()  # not there yet, or inotify has no room
+        self._descriptor = -1
+        if sys.platform == "linux":
+            import ctypes
+
+            self._libc = ctypes.CDLL(None)
+            self._descriptor = self._libc.inotify_init1(os.O_CLOEXEC | os.O_NONBLOCK)
+
+    def add(self, folders: Iterable[Path]) -> None:
+        self._polled.update(folders)
+
+    def wait(self, timeout: float) -> set[Path]:
+        """The folders that may have grown. It errs on the side of too many."""
+        if fresh := {folder for folder in tuple(self._polled) if self._watch(folder)}:
+            return fresh
+        if self._polled:
+            timeout = min(timeout, _POLL_SECONDS * (1 + len(self._polled) / 50))
+        if self._descriptor < 0:
+            time.sleep(timeout)
+            return set(self._polled)
+        poller = select.poll()
+        poller.register(self._descriptor, select.POLLIN)
+        poller.poll(timeout * 1000)
+        return self._changed() | set(filter(os.path.isdir, self._polled))
+
+    def close(self) -> None:
+        if self._descriptor >= 0:
+            os.close(self._descriptor)
+            self._descriptor = -1
+
+    def _watch(self, folder: Path) -> bool:
+        if self._descriptor < 0:
+            return False
+        mask = _IN_MODIFY | _IN_DELETE_SELF
+        if (handle := self._libc.inotify_add_watch(self._descriptor, bytes(folder), mask)) < 0:
+            return False
+        self._watched[handle] = folder
+        self._polled.discard(folder)
+        return True
+
+    def _changed(self) -> set[Path]:
+        changed: set[Path] = set()
+        with suppress(BlockingIOError):
+            data, position = os.read(self._descriptor, 2**18), 0
+            while position < len(data):
+                handle, mask, _, length = _EVENT.unpack_from(data, position)
+                position += _EVENT.size + length
+                if handle < 0:  # the queue overflowed
+                    changed.update(self._watched.values())
+                elif mask & _IN_IGNORED and handle in self._watched:
+                    self._polled.add(self._watched.pop(handle))
+                elif handle in self._watched:
+                    changed.add(self._watched[handle])
+        return changed

@@ -1,0 +1,152 @@
+"""Appends chunks to one service's log, and keeps it within its size and age."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ...core.logs.excerpt import Stream
+from ...core.paths import private_folder
+from .segment import ENTRY, HEADER, STREAMS, SUFFIXES, Entry, Segment, list_segments, stem_of
+
+_LARGEST_SEGMENT = 16 * 2**20
+_DAY = 86_400
+
+
+class Position(NamedTuple):
+    """How far into a run's raw output the store has come."""
+
+    run: int = 0
+    stdout: int = 0
+    stderr: int = 0
+
+
+class Chunk(NamedTuple):
+    ts: int
+    stream: Stream
+    text: bytes
+    lines: int
+    partial: bool = False
+    errors: int = 0
+    marks: bytes = b""
+    raw: bytes = b""  # the text before parsers, if they changed it
+    fields: bytes = b""
+
+
+class LogWriter:
+    """It holds no file open, so 2,000 services need no descriptors and a removed folder returns."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.max_bytes = 256 * 2**20
+        self.max_age_days: float = 90
+        self.next_seq = 1
+        self.position = Position()
+        self._ts = 0
+        self._first: int | None = None  # of the segment being written
+        self._sizes: dict[str, int] = dict.fromkeys(SUFFIXES, 0)
+        self._began = 0.0
+        self._torn = True
+        self._recover()
+
+    def append(self, chunk: Chunk, position: Position) -> None:
+        """Raises OSError, with the store as it was, if the disk refuses."""
+        try:
+            self._append(chunk, position)
+        except FileNotFoundError:
+            self._first = None
+            self._append(chunk, position)
+
+    def prune(self) -> None:
+        """Remove the oldest segments until the rest fit, with room for the newest to fill."""
+        newest_first = list_segments(self.folder)[::-1]
+        room = self.max_bytes - self._segment_bytes
+        oldest_kept = time.time() - self.max_age_days * _DAY
+        for first in newest_first[1:]:
+            stem, touched = stem_of(self.folder, first), 0.0
+            for suffix in SUFFIXES:
+                with suppress(OSError):
+                    found = os.stat(stem + suffix)
+                    room, touched = room - found.st_size, max(touched, found.st_mtime)
+            if touched < oldest_kept:
+                room = -1
+            # The segment just closed may be oversized by one chunk; it holds the latest lines.
+            if room < 0 and (first != newest_first[1] or touched < oldest_kept):
+                for suffix in SUFFIXES:
+                    with suppress(OSError):
+                        os.unlink(stem + suffix)
+
+    @property
+    def _segment_bytes(self) -> int:
+        return min(_LARGEST_SEGMENT, self.max_bytes // 16)
+
+    def _append(self, chunk: Chunk, position: Position) -> None:
+        sizes = self._sizes
+        spent = sum(sizes.values()) >= self._segment_bytes or time.time() - self._began > _DAY
+        if self._first is None or (spent and self._first != self.next_seq):
+            self._begin_segment()
+        assert self._first is not None
+        stem = stem_of(self.folder, self._first)
+        if self._torn:
+            for suffix, size in sizes.items():
+                with suppress(FileNotFoundError):
+                    os.truncate(stem + suffix, size)
+        ts = max(self._ts, chunk.ts)
+        lengths = map(len, (chunk.text, chunk.marks, chunk.raw, chunk.fields))
+        entry = ENTRY.pack(
+            *(self.next_seq, ts, sizes[".log"], sizes[".notes"], chunk.lines, *lengths),
+            *(chunk.errors, STREAMS.index(chunk.stream), chunk.partial, *position),
+        )
+        notes = chunk.marks + chunk.raw + chunk.fields
+        parts = {".log": chunk.text, ".notes": notes, ".idx": entry}
+        self._torn = True
+        for suffix, data in parts.items():
+            if data:
+                _write_at(stem + suffix, sizes[suffix], data, create=suffix == ".notes")
+        self._torn = False
+        for suffix, data in parts.items():
+            sizes[suffix] += len(data)
+        self.next_seq, self._ts, self.position = self.next_seq + chunk.lines, ts, position
+
+    def _begin_segment(self) -> None:
+        private_folder(self.folder.parent)
+        private_folder(self.folder)
+        stem = stem_of(self.folder, self.next_seq)
+        self._first, self._torn = None, True
+        _write_at(stem + ".log", 0, b"", create=True)
+        _write_at(stem + ".idx", 0, HEADER, create=True)
+        self._sizes.update({".idx": len(HEADER), ".log": 0, ".notes": 0})
+        self._first, self._began = self.next_seq, time.time()
+        if self.next_seq > 1:
+            self.prune()
+
+    def _recover(self) -> None:
+        firsts = list_segments(self.folder)
+        self.next_seq = max(firsts, default=1)
+        for first in reversed(firsts):
+            with Segment(self.folder, first) as segment:
+                if last := segment.last():
+                    if first == firsts[-1]:
+                        self._resume(segment, last)
+                    self._ts = last.ts
+                    self.position = Position(last.run, last.stdout_offset, last.stderr_offset)
+                    return
+
+    def _resume(self, segment: Segment, last: Entry) -> None:
+        self._first, self.next_seq = segment.first, last.end
+        self._began = segment.entry(0).ts / 1e6
+        self._sizes[".idx"] = len(HEADER) + segment.length * ENTRY.size
+        self._sizes[".log"] = last.text_at + last.text_length
+        self._sizes[".notes"] = last.notes_at + last.notes_length
+
+
+def _write_at(path: str, offset: int, data: bytes, create: bool) -> None:
+    descriptor = os.open(path, os.O_WRONLY | (os.O_CREAT if create else 0), 0o600)
+    try:
+        rest = memoryview(data)
+        while rest:
+            written = os.pwrite(descriptor, rest, offset)
+            rest, offset = rest[written:], offset + written
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,77 @@
+"""What one stack's controller has yet to be told."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
+
+from ..core.clock import epoch_ms
+from ..core.control import ErrorBurst, Happening, Report
+from ..core.status import Cause, Health, ProcessStatus, Status
+
+_KEPT_HAPPENINGS = 10_000  # for a controller that is away
+
+
+class Reporter:
+    def __init__(self, status_of: Callable[[str], ProcessStatus | None]) -> None:
+        self._status_of = status_of
+        self._last: dict[str, tuple[Status, Health]] = {}
+        self._happenings: deque[Happening] = deque(maxlen=_KEPT_HAPPENINGS)
+        self._number = 0
+        self._dirty: set[str] = set()
+        self._news = asyncio.Event()
+        self._timer: asyncio.TimerHandle | None = None
+
+    def know(self, process: ProcessStatus) -> None:
+        self._last[process.id] = (process.status, process.health)
+
+    def forget(self, process_id: str) -> None:
+        self._last.pop(process_id, None)
+
+    def changed(self, process: ProcessStatus, errors: ErrorBurst | None = None) -> None:
+        before = self._last.get(process.id, (Status.STOPPED, Health.NONE))
+        now = before if _is_passing(process) else (process.status, process.health)
+        if process.health is Health.UNHEALTHY:
+            now = (now[0], Health.UNHEALTHY)
+        if errors or now != before:
+            self._number += 1
+            told = replace(process, status=now[0], health=now[1])
+            self._happenings.append(Happening(self._number, epoch_ms(), told, *before, errors))
+        self._last[process.id] = now
+        self._dirty.add(process.id)
+        self._news.set()
+
+    def counters_changed(self, process_id: str) -> None:
+        """Counters can move with every chunk, so they go out only now and then."""
+        self._dirty.add(process_id)
+        if not self._timer:
+            self._timer = asyncio.get_running_loop().call_later(0.25, self.nudge)
+
+    def nudge(self) -> None:
+        self._timer = None
+        self._news.set()
+
+    def recorded(self, number: int) -> None:
+        while self._happenings and self._happenings[0].number <= number:
+            self._happenings.popleft()
+
+    async def reports(self, keeper_pid: Callable[[], int]) -> AsyncIterator[Report]:
+        """First everything, then each change. Only one controller listens at a time."""
+        sent = 0
+        self._dirty = set(self._last)
+        while True:
+            self._news.clear()
+            dirty, self._dirty = self._dirty, set()
+            report = Report(
+                processes=tuple(filter(None, map(self._status_of, dirty))),
+                happenings=tuple(each for each in self._happenings if each.number > sent),
+            )
+            sent = self._number
+            yield replace(report, keeper_pid=keeper_pid())
+            await self._news.wait()
+
+
+def _is_passing(process: ProcessStatus) -> bool:
+    """The moments of a spawn, or of tidying up after an exit, would only clutter the event log."""
+    tidying = process.status is Status.STOPPING and process.cause is not Cause.ASKED
+    return tidying or (process.status is Status.WAITING and process.cause is Cause.RETRIED)

@@ -1,0 +1,123 @@
+"""Spawning through the keeper, for services and for their one-off commands."""
+
+import asyncio
+import errno
+import os
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+
+from ...core.environment import RUN_MARKER, compose, output_defaults
+from ...core.errors import RuneyaError
+from ...core.spec import ProcessSpec, fill_inherited
+from ..keeper.client import KeeperClient, Piece, Run, SpawnRefused
+from .ledger import Ledger
+from .ports import Ports
+from .process_table import ProcessTable
+from .tree import Tree
+
+_CAPTURED_BYTES = 64 * 1024
+
+
+class Launcher:
+    """What all supervisors of one agent share."""
+
+    def __init__(
+        self, keeper: KeeperClient, table: ProcessTable, ledger: Ledger, tasks: asyncio.TaskGroup
+    ) -> None:
+        self.keeper = keeper
+        self.table = table
+        self.ledger = ledger
+        self.tasks = tasks
+        self.ports = Ports()
+
+    async def keeper_ready(self) -> None:
+        while self.keeper.lost.is_set():
+            await asyncio.sleep(0.02)
+
+    def spawn(
+        self, run_id: int, spec: ProcessSpec, base: Mapping[str, str], argv: Sequence[str] = ()
+    ) -> Run:
+        """Start the spec's own command, or else `argv` in its folder and environment."""
+        env = compose(spec, base)
+        env = (env if argv else output_defaults(env) | env) | {RUN_MARKER: str(run_id)}
+        words = [fill_inherited(word, base) for word in argv or spec.argv]
+        return self.keeper.spawn(run_id, words, spec.cwd, env, spec.tty and not argv)
+
+    async def run_command(
+        self, spec: ProcessSpec, base: Mapping[str, str], argv: Sequence[str], timeout: float | None
+    ) -> tuple[int | None, bytes]:
+        """Run `argv` to its end, leaving nothing. Returns the exit code and the first output.
+
+        The code is None at the timeout.
+        """
+        captured = bytearray()
+
+        def capture(data: bytes) -> None:
+            captured.extend(data[: _CAPTURED_BYTES - len(captured)])
+
+        return await self.stream_command(spec, base, argv, timeout, capture), bytes(captured)
+
+    async def stream_command(
+        self,
+        spec: ProcessSpec,
+        base: Mapping[str, str],
+        argv: Sequence[str],
+        timeout: float | None,
+        output: Callable[[bytes], None],
+    ) -> int | None:
+        run = self.spawn(self.keeper.new_run_id(), spec, base, argv)
+
+        def deliver(piece: Piece) -> None:
+            output(piece.data)
+            run.acknowledge(piece.stream, piece.offset + len(piece.data))
+
+        run.listen(deliver)
+        try:
+            await run.answered.wait()
+            if run.refusal:
+                raise RuneyaError(explain_refusal(run.refusal, spec, base, argv[0]))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(run.exited.wait(), timeout)
+            code = run.code
+        except asyncio.CancelledError:
+            self.discard_later(run)
+            raise
+        await asyncio.wait([self.tasks.create_task(self.discard(run))])  # outlives a cancellation
+        return code
+
+    def discard_later(self, run: Run) -> None:
+        cleanup = self.discard(run)
+        try:
+            self.tasks.create_task(cleanup)
+        except RuntimeError:  # this agent is exiting, and the next discards what nobody owns
+            cleanup.close()
+
+    async def discard(self, run: Run) -> None:
+        await run.answered.wait()
+        if not run.refusal:
+            await Tree(run, self.table).kill()
+            await run.close()
+        run.forget()
+
+
+def explain_refusal(
+    refusal: SpawnRefused, spec: ProcessSpec, base: Mapping[str, str], program: str
+) -> str:
+    if not os.path.isdir(spec.cwd):
+        return f"its folder {spec.cwd} does not exist; create it, or correct cwd"
+    if refusal.path == spec.cwd:
+        return f"can't enter its folder {spec.cwd}: {refusal.message}"
+    if refusal.errno == errno.ENOENT:
+        located = os.path.join(spec.cwd, program) if "/" in program else program
+        if shutil.which(located, path=compose(spec, base).get("PATH")):
+            return (
+                f"the interpreter on the #! line of {program} is missing, or the line ends in CRLF"
+            )
+        where = f"is not in {spec.cwd}" if "/" in program else "is not on its PATH"
+        return f"command not found: {program} {where}; install it, or correct command"
+    if refusal.errno == errno.EACCES:
+        return f"{program} is not executable; run: chmod +x {program}"
+    if refusal.errno == errno.ENOEXEC:
+        return f"{program} is no program for this machine; a script needs a #! line"
+    return f"can't run {program}: {refusal.message}"

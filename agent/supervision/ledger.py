@@ -1,0 +1,83 @@
+"""A note on disk of what the keeper started, in case the keeper and the agent die together."""
+
+import asyncio
+import json
+import os
+import signal
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from ...core.files import write_atomically
+from .process_table import Process, ProcessTable, is_alive
+
+_GRACE_SECONDS = 5
+
+
+class Ledger:
+    def __init__(self, path: Path, table: ProcessTable) -> None:
+        self._path = path
+        self._table = table
+        self._epoch = 0
+        self._leaders: dict[int, Process] = {}
+        self._timer: asyncio.TimerHandle | None = None
+
+    async def open(self, epoch: int) -> None:
+        """End whatever an earlier keeper left, then keep the books for this one."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            past = json.loads(self._path.read_bytes())
+            if past["epoch"] != epoch:
+                same_boot = past["boot"] == _boot()
+                leaders = [Process(*leader) for leader in past["leaders"]] if same_boot else []
+                await self._end_orphans(past["epoch"], leaders)
+        self._epoch = epoch
+        self._write()
+
+    def add(self, run: int, leader: Process | None) -> None:
+        if leader:
+            self._leaders[run] = leader
+            self._timer = self._timer or asyncio.get_running_loop().call_later(0.1, self._write)
+
+    def remove(self, run: int) -> None:
+        self._leaders.pop(run, None)
+
+    async def close(self) -> None:
+        """The keeper is gone for good."""
+        if self._timer:
+            self._timer.cancel()
+        await self._end_orphans(self._epoch, self._leaders.values())
+        self._path.unlink(missing_ok=True)
+
+    def _write(self) -> None:
+        self._timer = None
+        books = {"epoch": self._epoch, "boot": _boot(), "leaders": list(self._leaders.values())}
+        with suppress(OSError):  # a full disk must not stop services, and the tags still work
+            write_atomically(self._path, json.dumps(books).encode(), sync=False)
+
+    async def _end_orphans(self, epoch: int, leaders: Iterable[Process]) -> None:
+        began, asked = time.monotonic(), set[Process]()
+        known = list(leaders)
+        while time.monotonic() < began + 2 * _GRACE_SECONDS:
+            snapshot = await self._table.snapshot()
+            roots = [process for process in known if is_alive(process)]
+            roots += [each for root in roots for each in snapshot.sessions.get(root.pid, ())]
+            roots += [
+                p for run, marked in snapshot.runs.items() if run >> 32 == epoch for p in marked
+            ]
+            if not (known := list(snapshot.with_descendants(roots).values())):
+                return
+            late = time.monotonic() > began + _GRACE_SECONDS
+            for process in known if late else set(known) - asked:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.kill(process.pid, signal.SIGKILL if late else signal.SIGTERM)
+            asked.update(known)
+            await asyncio.sleep(0.02)
+
+
+def _boot() -> str:
+    """Linux counts start times from the boot; elsewhere they are absolute and need no such id."""
+    try:
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    except OSError:
+        return ""

@@ -1,0 +1,140 @@
+"""One look at every process on the machine, shared by all who ask at about the same time."""
+
+import asyncio
+import os
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from ...core.environment import RUN_MARKER
+
+_LINUX = sys.platform == "linux"
+
+
+class Process(NamedTuple):
+    pid: int
+    born: float  # with the pid, this identifies a process for good
+    parent: int
+    group: int
+    session: int
+
+
+class Snapshot:
+    def __init__(self, ours: frozenset[int]) -> None:
+        found = map(inspect, _pids())
+        self.processes = {p.pid: p for p in found if p and p.pid not in ours}
+        self.children: dict[int, list[Process]] = defaultdict(list)
+        self.sessions: dict[int, list[Process]] = defaultdict(list)
+        for process in self.processes.values():
+            self.children[process.parent].append(process)
+            self.sessions[process.session].append(process)
+
+    @cached_property
+    def runs(self) -> dict[int, list[Process]]:
+        """Processes by the run id that they carry."""
+        marked = defaultdict(list)
+        for process in self.processes.values():
+            if run := _run_of(process.pid):
+                marked[run].append(process)
+        return marked
+
+    def with_descendants(self, roots: list[Process]) -> dict[int, Process]:
+        found: dict[int, Process] = {}
+        while roots:
+            process = roots.pop()
+            if process.pid not in found:
+                found[process.pid] = process
+                roots += self.children.get(process.pid, ())
+        return found
+
+
+class ProcessTable:
+    def __init__(self) -> None:
+        self.keeper_pid = 0  # it carries a run's tag while it spawns, and must never be signalled
+        self._next: asyncio.Future[Snapshot] | None = None
+        self._rested_at = 0.0
+
+    async def snapshot(self) -> Snapshot:
+        """A snapshot that is taken after this call. Stopping 500 services takes a few, not 500."""
+        if self._next is None:
+            loop = asyncio.get_running_loop()
+            self._next = loop.create_future()
+            loop.call_later(max(0.001, self._rested_at - time.monotonic()), self._take)
+        return await asyncio.shield(self._next)
+
+    def _take(self) -> None:
+        began, waiting, self._next = time.monotonic(), self._next, None
+        assert waiting
+        try:
+            waiting.set_result(Snapshot(frozenset({os.getpid(), self.keeper_pid})))
+        except OSError as error:
+            waiting.set_exception(error)
+        self._rested_at = 2 * time.monotonic() - began  # never more than half of our time
+
+
+def inspect(pid: int) -> Process | None:
+    """The live process with this pid. A zombie is not one."""
+    return _inspect_proc(pid) if _LINUX else _inspect_portably(pid)
+
+
+def is_alive(process: Process) -> bool:
+    current = inspect(process.pid)
+    return current is not None and current.born == process.born
+
+
+def _pids() -> Iterator[int]:
+    if _LINUX:
+        return map(int, filter(str.isdigit, os.listdir("/proc")))
+    import psutil
+
+    return iter(psutil.pids())
+
+
+def _read(path: str) -> bytes:
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            return os.read(descriptor, 2**18 if path.endswith("environ") else 2048)
+        finally:
+            os.close(descriptor)
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
+        return b""
+
+
+def _inspect_proc(pid: int) -> Process | None:
+    fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split(None, 20)
+    # A main thread that has exited shows as a zombie while the other threads run on.
+    if len(fields) < 20 or (fields[0] in b"ZX" and int(fields[17]) <= 1):
+        return None
+    return Process(pid, int(fields[19]), int(fields[1]), int(fields[2]), int(fields[3]))
+
+
+def _inspect_portably(pid: int) -> Process | None:
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        process = psutil.Process(pid)
+        if pid and process.status() != psutil.STATUS_ZOMBIE:
+            born, parent = process.create_time(), process.ppid()
+            return Process(pid, born, parent, os.getpgid(pid), os.getsid(pid))
+    return None
+
+
+def _run_of(pid: int) -> int | None:
+    if _LINUX:
+        limit = _read(f"/proc/{pid}/limits").partition(b"Max file locks")[2].split(None, 2)
+        if limit and limit[0].isdigit() and int(limit[0]) >> 32:
+            return int(limit[0])
+        entries = b"\0" + _read(f"/proc/{pid}/environ")
+        marker = entries.partition(f"\0{RUN_MARKER}=".encode())[2].partition(b"\0")[0]
+    else:
+        import psutil
+
+        marker = b""
+        with suppress(psutil.Error, OSError):
+            marker = psutil.Process(pid).environ().get(RUN_MARKER, "").encode()
+    return int(marker) if marker.isdigit() and len(marker) < 20 else None

@@ -1,0 +1,72 @@
+"""Whether a run that ended by itself is tried again, and when."""
+
+import signal
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from ...core.clock import describe_seconds
+from ...core.spec import ProcessSpec, RestartStrategy
+from ...core.status import Cause
+from ...core.wire import Wire
+
+LONGEST_DELAY = 30.0
+STABLE_RUN = 30.0  # a run this long wipes the slate
+
+
+@dataclass(frozen=True, slots=True)
+class Ending(Wire):
+    cause: Cause
+    story: str  # completes "It ..."
+    lasted: float = 0
+
+    @property
+    def clean(self) -> bool:
+        return self.cause in (Cause.FINISHED, Cause.FORKED_AWAY)
+
+
+class Verdict(NamedTuple):
+    delay: float | None  # None: leave it be
+    crashes: int
+    reason: str
+
+
+def judge(spec: ProcessSpec, ending: Ending, crashes: int) -> Verdict:
+    policy = spec.restart
+    crashes = 1 if ending.lasted >= STABLE_RUN else crashes + 1
+    if policy.strategy is not RestartStrategy.ALWAYS:
+        if ending.clean:
+            return Verdict(None, 0, ending.story)
+        retried = policy.strategy is RestartStrategy.ON_FAILURE or ending.cause is Cause.UNHEALTHY
+        # A missing program or a taken port does not mend itself, so say so at once.
+        if not retried or ending.cause is Cause.CANNOT_START:
+            return Verdict(None, crashes, ending.story)
+        if crashes > policy.max_restarts:
+            tries = f"{policy.max_restarts} restart{'' if policy.max_restarts == 1 else 's'}"
+            return Verdict(None, crashes, f"{ending.story}; gave up after {tries}")
+    # Doubling nothing would never slow a crash loop down.
+    first = policy.backoff_ms if crashes == 1 else max(policy.backoff_ms, 1)
+    delay = min(first / 1000 * 2 ** min(crashes - 1, 20), max(LONGEST_DELAY, first / 1000))
+    return Verdict(delay, crashes, f"{ending.story}; restarting in {describe_seconds(delay)}")
+
+
+def describe_exit(code: int | None, story: str | None, lasted: float) -> Ending:
+    if story or code is None:
+        return Ending(Cause.CRASHED, story or "ended", lasted)
+    if code < 0:
+        return Ending(Cause.CRASHED, f"was killed by {signal_name(-code)}", lasted)
+    return Ending(Cause.CRASHED if code else Cause.FINISHED, f"exited with code {code}", lasted)
+
+
+def with_leftovers(ending: Ending, count: int) -> Ending:
+    if not count or ending.cause is not Cause.FINISHED:
+        return ending
+    left = "a process, which was" if count == 1 else f"{count} processes, which were"
+    story = f'{ending.story} and left {left} ended (if it is meant to fork, set "daemon": true)'
+    return replace(ending, cause=Cause.FORKED_AWAY, story=story)
+
+
+def signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"signal {number}"

@@ -1,0 +1,48 @@
+"""A service's stop policy, carried out on its tree."""
+
+import asyncio
+import signal
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+from ...core.errors import RuneyaError
+from ...core.logs.levels import Level
+from ...core.spec import ProcessSpec
+from .launcher import Launcher
+from .tree import Tree
+
+Speak = Callable[[str, Level | None], None]
+
+
+async def stop_gently(
+    tree: Tree, spec: ProcessSpec, base: Mapping[str, str], launcher: Launcher, say: Speak
+) -> bool:
+    """Returns whether the tree ended within its timeout."""
+    policy = spec.stop
+    grace = policy.timeout_ms / 1000
+    still_serving = not tree.run.exited.is_set() or (spec.daemon and tree.run.code == 0)
+    try:
+        async with asyncio.timeout(grace):
+            if policy.argv and still_serving and await _stop_command(spec, base, launcher, say):
+                # Such commands often just ask. Give that half of the time, then signal after all.
+                with suppress(TimeoutError):
+                    if head := tree.leader if tree.run.code is None else await tree.main():
+                        await asyncio.wait_for(tree.outlast([head]), grace / 2)
+            await tree.terminate(getattr(signal, policy.signal, signal.SIGTERM), policy.scope)
+    except TimeoutError:
+        return False
+    return True
+
+
+async def _stop_command(
+    spec: ProcessSpec, base: Mapping[str, str], launcher: Launcher, say: Speak
+) -> bool:
+    try:
+        code, output = await launcher.run_command(spec, base, spec.stop.argv, None)
+    except RuneyaError as error:
+        say(f"the stop command failed: {error}", Level.WARN)
+        return False
+    if code:
+        said = output.decode(errors="replace").strip()
+        say(f"the stop command exited with code {code}{': ' + said if said else ''}", Level.WARN)
+    return code == 0

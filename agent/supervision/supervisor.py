@@ -1,0 +1,313 @@
+"""Runs one service's lifecycle: feeds it events, and carries out its effects."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from ...core.clock import epoch_ms
+from ...core.control import Order
+from ...core.errors import RuneyaError
+from ...core.logs.levels import Level
+from ...core.logs.masking import Masker
+from ...core.spec import Kind, ProcessSpec
+from ...core.status import Cause, Health, ProcessStatus, Status
+from ...core.wire import Wire
+from ..checks.monitor import monitor
+from ..checks.subject import Subject
+from ..keeper.client import Run
+from ..logs.intake import Intake
+from . import lifecycle
+from .launcher import Launcher, explain_refusal
+from .lifecycle import Effect, Event, Phase, State
+from .process_table import is_alive
+from .restart_policy import signal_name
+from .stopping import stop_gently
+from .tree import Tree
+
+_STATUS = {phase: Status(phase) for phase in Phase if phase in set(Status)} | {
+    Phase.SPAWNING: Status.WAITING,
+    Phase.ENDING: Status.STOPPING,
+}
+_KEEPER_DIED = "was ended because the keeper died (its last lines may be missing)"
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe(Wire):
+    spec: ProcessSpec
+    base: str | None  # the key of the environment that it inherits
+
+
+@dataclass(frozen=True, slots=True)
+class Record(Wire):
+    """With its recipes, all that a new agent needs to carry on. The keeper holds it."""
+
+    order: int = 0
+    state: State = State()  # noqa: RUF009 - immutable
+    run: int | None = None
+    started_at: int | None = None
+    first_seq: int = 0  # of the last start that was asked for
+    run_seq: int = 0  # of this run
+
+
+class Home(Protocol):
+    """What a supervisor needs of its stack."""
+
+    @property
+    def masker(self) -> Masker: ...
+    def environment(self, base: str | None) -> dict[str, str]: ...
+    def changed(self, supervisor: "Supervisor") -> None: ...
+
+
+class Supervisor:
+    def __init__(
+        self, key: str, recipe: Recipe, launcher: Launcher, log: Intake, home: Home
+    ) -> None:
+        self.key = key
+        self.next = recipe  # for the next spawn
+        self.current = recipe  # of the run that lives, or lived last
+        self.record = Record()
+        self.tree: Tree | None = None
+        self.log = log
+        self._launcher = launcher
+        self._home = home
+        self._run: Run | None = None
+        self._work: asyncio.Task[None] | None = None  # the one operation in progress
+        self._timer: asyncio.TimerHandle | None = None
+        self._ended_at = float("-inf")
+
+    @property
+    def state(self) -> State:
+        return self.record.state
+
+    def obey(self, order: Order) -> None:
+        if order.number == self.record.order:
+            return
+        if order.spec or order.base:
+            self.next = Recipe(order.spec or self.next.spec, order.base or self.next.base)
+            self._note("next", self.next)
+        self.record = replace(self.record, order=order.number)
+        self._feed(lifecycle.Start() if order.run else lifecycle.Stop(order.kill), always_tell=True)
+
+    def adopt(self, record: Record, current: Recipe | None) -> None:
+        """Carry on from where another agent left off."""
+        self.record, self.current = record, current or self.next
+        self.log.recorder.recount_errors(record.first_seq)
+        if run := self._launcher.keeper.runs.get(record.run or 0):
+            self._launcher.ports.claim(self.key, self.current.spec.name, self.current.spec.ports)
+            self._run = run
+            if self.state.phase is not Phase.SPAWNING:
+                self._take_up(run)
+        self._set_timer()
+        for effect in lifecycle.resume(self.state):
+            self._carry_out(effect)
+
+    def save(self) -> None:
+        """Give a new keeper all that the old one held."""
+        self._note("next", self.next)
+        self._note("current", self.current)
+        self._note("record", self.record)
+
+    def erase(self) -> None:
+        for part in ("next", "current", "record"):
+            self._note(part, None)
+
+    def send_input(self, data: bytes) -> None:
+        if not (self._run and self.state.phase is Phase.RUNNING):
+            raise RuneyaError(f"{self.current.spec.name} is not running.", "Start it first.")
+        self._run.write(data)
+
+    def status(self) -> ProcessStatus:
+        state, record = self.state, self.record
+        code = None if state.phase in (Phase.SPAWNING, Phase.RUNNING) else state.code
+        killed = code is not None and code < 0
+        return ProcessStatus(
+            id=self.next.spec.id,
+            name=self.next.spec.name,
+            order=record.order,
+            status=_STATUS[state.phase],
+            health=state.health,
+            ready=state.ready,
+            reason=self._home.masker.mask_text(state.reason),
+            cause=state.cause,
+            pid=state.pid,
+            exit_code=128 - code if code and killed else code,
+            signal=signal_name(-code) if code and killed else None,
+            started_at=record.started_at,
+            restarts=state.restarts,
+            crashes=state.crashes,
+            checked=self.current.spec.check is not None,
+            first_seq=record.first_seq,
+            errors=self.log.errors.total,
+            dropped_lines=self.log.dropped_lines,
+        )
+
+    def _feed(self, event: Event, always_tell: bool = False) -> None:
+        before = self.state
+        state, effects = lifecycle.step(self.current.spec, before, event, time.monotonic())
+        if state == before and not (effects or always_tell):
+            return
+        self.record = replace(self.record, state=state)
+        if state.wake_at != before.wake_at:
+            self._set_timer()
+        for effect in effects:
+            self._carry_out(effect)
+        self._note("record", self.record)
+        self._home.changed(self)
+
+    def _carry_out(self, effect: Effect) -> None:
+        match effect:
+            case lifecycle.Say(text, level):
+                self.log.say(text, level)
+            case lifecycle.Spawn():
+                self._begin(self._spawn)
+            case lifecycle.Watch():
+                self._begin(self._watch)
+            case lifecycle.EndTree():
+                self._begin(self._end)
+
+    def _begin(self, operation: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        if self._work and self._work is not asyncio.current_task():
+            self._work.cancel()
+        self._work = self._launcher.tasks.create_task(operation())
+
+    def _set_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        if (due := self.state.wake_at) is not None:
+            loop = asyncio.get_running_loop()
+            self._timer = loop.call_later(due - time.monotonic(), self._tick)
+
+    def _tick(self) -> None:
+        # An adopted run may have ended while no agent was there; it must not look ready first.
+        if not (self._run and self._run.exited.is_set() and not self.current.spec.daemon):
+            self._feed(lifecycle.Tick())
+
+    def _note(self, part: str, value: Wire | None) -> None:
+        self._launcher.keeper.note(f"{self.key}/{part}", value and value.dumps())
+
+    async def _spawn(self) -> None:
+        try:
+            run = self._run or await self._ask_keeper()
+        except RuneyaError as error:
+            return self._feed(lifecycle.SpawnFailed(str(error)))
+        await run.answered.wait()
+        if run.refusal:
+            spec, base = self.current.spec, self._home.environment(self.current.base)
+            self._let_go()
+            return self._feed(
+                lifecycle.SpawnFailed(explain_refusal(run.refusal, spec, base, spec.argv[0]))
+            )
+        self.record = replace(self.record, started_at=epoch_ms())
+        self._feed(lifecycle.Spawned(run.pid))
+        return self._take_up(run)
+
+    async def _ask_keeper(self) -> Run:
+        launcher = self._launcher
+        await self.log.drain()
+        first_seq = self.record.first_seq
+        if self.state.cause is Cause.ASKED:
+            first_seq = self.log.next_seq
+            self.log.errors.reset()
+        self.record = replace(self.record, first_seq=first_seq, run_seq=self.log.next_seq)
+        ran_just_now = time.monotonic() - self._ended_at < 5
+        await launcher.keeper_ready()
+        await launcher.ports.require_free(self.next.spec.ports, ran_just_now)
+        self.current = recipe = self.next
+        run_id = launcher.keeper.new_run_id()
+        # Noted first: an agent that inherits the run must know whose it is.
+        self.record = replace(self.record, run=run_id)
+        self._note("current", recipe)
+        self._note("record", self.record)
+        self._run = launcher.spawn(run_id, recipe.spec, self._home.environment(recipe.base))
+        launcher.ports.claim(self.key, recipe.spec.name, recipe.spec.ports)
+        return self._run
+
+    def _take_up(self, run: Run) -> None:
+        self.tree = Tree(run, self._launcher.table)
+        self._launcher.ledger.add(run.id, self.tree.leader)
+        self.log.attach(run)
+
+    async def _watch(self) -> None:
+        if not self.tree:
+            return self._feed(lifecycle.Exited(None, _KEEPER_DIED))
+        spec = self.current.spec
+        async with asyncio.TaskGroup() as group:
+            checking = None
+            if spec.check and spec.kind is Kind.SERVICE:
+                base = self._home.environment(self.current.base)
+                subject = Subject(
+                    spec, base, self._launcher, self.log, self.record.run_seq, self._home.masker
+                )
+                was_healthy = self.state.health is not Health.STARTING
+                checking = group.create_task(
+                    monitor(spec.check, subject, was_healthy, self._checked)
+                )
+            exited = await self._until_exit(self.tree)
+            if checking:
+                checking.cancel()
+        return self._feed(exited)
+
+    def _checked(self, passed: bool, answer: str) -> None:
+        self._feed(lifecycle.Checked(passed, answer))
+
+    async def _until_exit(self, tree: Tree) -> lifecycle.Exited:
+        run, spec = tree.run, self.current.spec
+        await run.exited.wait()
+        if run.code is None:
+            return lifecycle.Exited(None, _KEEPER_DIED)
+        if run.code or not spec.daemon or spec.kind is Kind.TASK:
+            return lifecycle.Exited(run.code)
+        while (main := await tree.main()) and not run.closed.is_set():
+            if main.pid != self.state.pid:
+                self._feed(lifecycle.Forked(main.pid))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(tree.outlast([main], slowest=0.25), 2)
+            # Forks in the first moments are the daemon settling; later, its death is the end.
+            if time.monotonic() - (run.exited_at or 0) > 2 and not is_alive(main):
+                break
+        if run.closed.is_set():
+            return lifecycle.Exited(None, _KEEPER_DIED)
+        story = "lost its daemon" if self.state.forked else "exited with code 0 and left no daemon"
+        return lifecycle.Exited(None, story)
+
+    async def _end(self) -> None:
+        gone = lifecycle.Gone()
+        if run := self._run:
+            await run.answered.wait()
+            if not run.refusal:
+                if not self.tree:
+                    self._take_up(run)
+                assert self.tree
+                gone = await self._end_tree(self.tree)
+        self._ended_at = time.monotonic()
+        self._let_go()
+        self._feed(gone)
+        if run:
+            run.forget()  # only now: until the record is noted, the next agent needs the exit code
+
+    async def _end_tree(self, tree: Tree) -> lifecycle.Gone:
+        spec, run = self.current.spec, tree.run
+        base = self._home.environment(self.current.base)
+        leftovers = len(await tree.lingering()) if run.code is not None else 0
+        timed_out = False
+        if leftovers or run.code is None:
+            if not self.state.killing:
+                timed_out = not await stop_gently(tree, spec, base, self._launcher, self.log.say)
+            if (timed_out or self.state.killing) and (survivors := await tree.kill()):
+                pids = ", ".join(map(str, survivors))
+                self.log.say(f"could not kill pid {pids}, which may need sudo", Level.ERROR)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(run.exited.wait(), 5)
+        await run.close()
+        await self.log.detach()
+        return lifecycle.Gone(None if self.state.forked else run.code, leftovers, timed_out)
+
+    def _let_go(self) -> None:
+        if self._run:
+            self._launcher.ledger.remove(self._run.id)
+        self._launcher.ports.release(self.key, self.current.spec.ports)
+        self._run = self.tree = None
+        self.record = replace(self.record, run=None)

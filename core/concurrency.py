@@ -1,0 +1,36 @@
+"""Running coroutines side by side without leaving any behind."""
+
+import asyncio
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+
+
+async def first_of(*coroutines: Coroutine[Any, Any, Any]) -> Any:
+    """The result or error of whichever ends first, once the others have been cancelled."""
+    tasks = [asyncio.create_task(each) for each in coroutines]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    return next(task for task in tasks if task in done).result()
+
+
+class Bell:
+    """Wakes everyone who waits. Note `rings` before looking, and a ring in between isn't missed."""
+
+    def __init__(self) -> None:
+        self.rings = 0
+        self._event = asyncio.Event()
+
+    def ring(self) -> None:
+        self.rings += 1
+        self._event.set()
+        self._event = asyncio.Event()
+
+    async def after(self, rings: int, timeout: float | None = None) -> None:
+        if self.rings == rings:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._event.wait(), timeout)

@@ -1,0 +1,65 @@
+"""The messages of the control channel: wanted state one way, actual state the other."""
+
+from dataclasses import dataclass, field
+
+from .spec import LogSettings, ProcessSpec
+from .status import Health, ProcessStatus, Status, Usage
+from .wire import Wire
+
+
+@dataclass(frozen=True, slots=True)
+class Order(Wire):
+    """Run afresh, or don't run. An order whose number the agent already has changes nothing."""
+
+    id: str
+    number: int
+    run: bool
+    kill: bool = False  # stop without grace
+    spec: ProcessSpec | None = None  # None keeps the spec last sent
+    base: str | None = None  # a key of `Directive.bases`; None keeps the one last sent
+
+
+@dataclass(frozen=True, slots=True)
+class Directive(Wire):
+    """Controller to agent."""
+
+    orders: tuple[Order, ...] = ()
+    # Inherited environments by their hash, so that 500 orders share one copy.
+    bases: dict[str, dict[str, str]] = field(default_factory=dict, repr=False)
+    stack_base: str | None = None  # for processes that no order gave one; the first one stays
+    forget: tuple[str, ...] = ()
+    log_settings: LogSettings | None = None
+    secrets: tuple[str, ...] | None = field(default=None, repr=False)  # mask these as well
+    recorded: int = 0  # the happenings up to this number are in the event log
+    measure: bool = False  # answer with `usage`
+
+
+@dataclass(frozen=True, slots=True)
+class ErrorBurst(Wire):
+    """Error lines that came close together, with the first of them."""
+
+    count: int
+    seq: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Happening(Wire):
+    """A change that belongs in the event log. The agent keeps it until the controller has it."""
+
+    number: int
+    ts: int
+    process: ProcessStatus
+    previous_status: Status
+    previous_health: Health
+    errors: ErrorBurst | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Report(Wire):
+    """Agent to controller. The first on a connection lists every process of the stack."""
+
+    processes: tuple[ProcessStatus, ...] = ()
+    happenings: tuple[Happening, ...] = ()
+    usage: dict[str, Usage] | None = None
+    keeper_pid: int | None = None

@@ -1,0 +1,101 @@
+"""Starting one of our daemons, and the first things that it does."""
+
+import errno
+import json
+import os
+import resource
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from .environment import RUN_MARKER
+from .errors import RuneyaError, error_from_json
+
+_LOG_BYTES = 2**20
+_RLIMIT_LOCKS = 10  # on Linux, the keeper tags a service's whole tree with this unused limit
+
+
+def python_command(module: str) -> list[str]:
+    # -P keeps the working directory off the path, where a user's file could shadow a module.
+    return [sys.executable, "-P", "-m", module]
+
+
+def bare_environment() -> dict[str, str]:
+    """Just enough to run our own Python code."""
+    keep = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "LD_LIBRARY_PATH")
+    keep += ("PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "PYTHONPYCACHEPREFIX")
+    return {key: os.environ[key] for key in keep if key in os.environ}
+
+
+def launch(
+    argv: Sequence[str], environment: Mapping[str, str], log: Path
+) -> subprocess.Popen[bytes]:
+    """Start a daemon, detached from the terminal. It answers on stdout with `report_start`."""
+    environment = {key: value for key, value in environment.items() if key != RUN_MARKER}
+    if paths := environment.get("PYTHONPATH"):
+        absolute = map(os.path.abspath, paths.split(os.pathsep))
+        environment["PYTHONPATH"] = os.pathsep.join(absolute)
+    log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with log.open("ab") as errors:
+        return subprocess.Popen(
+            argv,
+            env=environment,
+            cwd="/",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            start_new_session=True,
+        )
+
+
+def report_start(error: RuneyaError | None = None) -> None:
+    """Tell whoever launched us how the start went, and let go of their pipes."""
+    with suppress(OSError):
+        os.write(1, json.dumps({"error": error and error.to_json()}).encode() + b"\n")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    os.close(nowhere)
+
+
+def check_start(answer: bytes, name: str, log: Path) -> None:
+    """Raise what a daemon said through `report_start`."""
+    try:
+        error = json.loads(answer)["error"]
+    except ValueError:
+        raise RuneyaError(f"The {name} died while starting.", f"See {log}.") from None
+    if error:
+        raise error_from_json(error)
+
+
+def settle_in(log: Path) -> None:
+    """Log to a capped file, and leave the tree of a service whose command started us."""
+    import logging
+
+    class CappedHandler(logging.StreamHandler):
+        def emit(self, record: logging.LogRecord) -> None:
+            with suppress(OSError):
+                if log.stat().st_size > _LOG_BYTES:
+                    log.with_suffix(".log.1").write_bytes(log.read_bytes())
+                    os.truncate(log, 0)  # stderr appends to this file, so it can't be renamed
+            super().emit(record)
+
+    logging.raiseExceptions = False
+    logging.basicConfig(handlers=[CappedHandler()], format="%(asctime)s %(levelname)s %(message)s")
+    if sys.platform == "linux":
+        _, hard = resource.getrlimit(_RLIMIT_LOCKS)
+        resource.setrlimit(_RLIMIT_LOCKS, (hard, hard))
+
+
+def listen_on_loopback(first: int, preferred: int | None = None) -> socket.socket:
+    """Take `first` or the next free port. Steps of two keep a controller off its agent's ports."""
+    for port in (preferred or first, *range(first, first + 2000, 2)):
+        try:
+            return socket.create_server(("127.0.0.1", port), backlog=512)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise
+    raise RuneyaError(f"No port from {first} upwards is free.", "Stop some stacks and try again.")

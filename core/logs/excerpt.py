@@ -1,0 +1,152 @@
+"""A run of consecutive log lines, kept as one block of bytes for as long as possible."""
+
+import json
+import struct
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+from ..errors import RuneyaError, error_from_json
+from .ansi import strip_text_escapes
+from .levels import Level
+
+_FRAME = struct.Struct("<II")  # lengths of the JSON header and of the text
+# Stands for a newline inside a text that a parser wrote, so that one line stays one line.
+SOFT_NEWLINE = "\u2028"
+
+# A line's level, its fields, and whether it continues the record above it.
+Reading = tuple[Level | None, dict[str, Any] | None, bool]
+
+
+class Stream(StrEnum):
+    STDOUT = "stdout"
+    STDERR = "stderr"
+    SYSTEM = "system"
+
+
+class Role(StrEnum):
+    MATCH = "match"
+    CONTEXT = "context"
+    NOTICE = "notice"  # from the reader, not from the store: lines are missing here
+    SKIPPED = "skipped"  # a follower that may skip passed over `count` lines from `seq` on
+
+
+@dataclass(slots=True)
+class Excerpt:
+    owner: str  # the id of the process
+    seq: int  # of the first line
+    count: int
+    ts: int  # epoch microseconds
+    stream: Stream
+    text: bytes  # each line ends in a newline, even a partial one
+    partial: bool = False  # the last line had no newline yet
+    rewritten: bool = False  # by a parser
+    role: Role = Role.MATCH
+    readings: Sequence[Reading] | None = None
+
+    @property
+    def end(self) -> int:
+        return self.seq + self.count
+
+    def lines(self) -> list[bytes]:
+        return self.text.split(b"\n")[:-1]
+
+    def part(self, start: int, stop: int, lines: list[bytes] | None = None) -> "Excerpt":
+        """The lines from index `start` up to `stop`. Pass `lines` if they are already split."""
+        if start == 0 and stop == self.count:
+            return self
+        return replace(
+            self,
+            seq=self.seq + start,
+            count=stop - start,
+            text=b"\n".join((lines or self.lines())[start:stop]) + b"\n",
+            partial=self.partial and stop == self.count,
+            readings=self.readings and self.readings[start:stop],
+        )
+
+    def records(self, service: str, *, for_display: bool = False) -> Iterator[dict[str, Any]]:
+        """Each line as `logs --json` prints it. A display also gets colours and folding."""
+        text = self.text.decode(errors="replace")
+        shown = text.split("\n")
+        bare = strip_text_escapes(text).split("\n") if "\x1b" in text else shown
+        readings = self.readings or [(None, None, False)] * self.count
+        for index, (line, (level, fields, continues)) in enumerate(
+            zip(bare, readings, strict=False)
+        ):
+            line = line.removeprefix("\r")
+            record = {
+                "service": service,
+                "seq": self.seq + index,
+                "ts": self.ts // 1000,
+                "stream": self.stream,
+                "level": level,
+                "text": line.replace(SOFT_NEWLINE, "\n") if self.rewritten else line,
+                "fields": fields,
+            }
+            if self.partial and index == self.count - 1:
+                record["partial"] = True
+            if self.role is not Role.MATCH:
+                record[self.role] = True
+            if for_display:
+                record |= {"id": self.owner, "us": self.ts, "continues": continues}
+                if shown[index] != bare[index]:
+                    record["ansi"] = shown[index]
+            yield record
+
+
+def pack(excerpt: Excerpt) -> bytes:
+    e = excerpt
+    head = [e.owner, e.seq, e.count, e.ts, e.stream, e.partial, e.rewritten, e.role, e.readings]
+    return _frame(head, e.text)
+
+
+def pack_error(error: RuneyaError) -> bytes:
+    return _frame({"error": error.to_json()}, b"")
+
+
+def pack_summary(summary: dict[str, Any]) -> bytes:
+    return _frame({"summary": summary}, b"")
+
+
+def _frame(head: object, text: bytes) -> bytes:
+    header = json.dumps(head, separators=(",", ":")).encode()
+    return _FRAME.pack(len(header), len(text)) + header + text
+
+
+class Unpacker:
+    """Turns a byte stream, cut anywhere, back into excerpts. It raises a packed error."""
+
+    def __init__(self) -> None:
+        self.summary: dict[str, Any] = {}
+        self._buffer = bytearray()
+
+    def feed(self, data: bytes) -> Iterator[Excerpt]:
+        buffer = self._buffer
+        buffer += data
+        while len(buffer) >= _FRAME.size:
+            header_length, text_length = _FRAME.unpack_from(buffer)
+            start = _FRAME.size + header_length
+            if len(buffer) < start + text_length:
+                return
+            head = json.loads(buffer[_FRAME.size : start])
+            text = bytes(buffer[start : start + text_length])
+            del buffer[: start + text_length]
+            if isinstance(head, dict):
+                if "error" in head:
+                    raise error_from_json(head["error"])
+                self.summary |= head["summary"]
+                continue
+            owner, seq, count, ts, stream, partial, rewritten, role, readings = head[:9]
+            yield Excerpt(
+                owner,
+                seq,
+                count,
+                ts,
+                Stream(stream),
+                text,
+                partial,
+                rewritten,
+                Role(role),
+                readings,
+            )

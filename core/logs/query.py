@@ -1,0 +1,44 @@
+"""A question to the log store."""
+
+from dataclasses import dataclass, field
+
+from ..wire import Wire
+from .excerpt import Stream
+from .levels import Level
+
+
+@dataclass(frozen=True, slots=True)
+class LogFilter(Wire):
+    """A line must meet every condition."""
+
+    text: str = ""
+    pattern: str = ""
+    ignore_case: bool = False
+    level: Level | None = None  # that or worse
+    streams: tuple[Stream, ...] = ()  # empty: all
+    where: tuple[str, ...] = ()  # "status=500", "took>=2"
+    since: int | None = None  # epoch ms
+    until: int | None = None
+    raw: bool = False  # as it was before parsers, hidden lines included
+
+    @property
+    def searches(self) -> bool:
+        """Whether it looks at what lines say."""
+        return bool(self.text or self.pattern or self.level or self.where)
+
+
+@dataclass(frozen=True, slots=True)
+class LogQuery(Wire):
+    """Lines of several processes, merged by time, oldest first."""
+
+    owners: tuple[str, ...]
+    filter: LogFilter = LogFilter()
+    start: dict[str, int] = field(default_factory=dict)  # by owner, the first seq to look at
+    stop: dict[str, int] = field(default_factory=dict)  # and the first not to
+    last: int | None = None  # only this many matches, the newest
+    first: int | None = None  # or the oldest
+    context: int = 0  # lines to add around each match
+    annotate: bool = False  # work out each line's level and fields
+    follow: bool = False
+    burst: int | None = None  # while following, skip all but the newest this many of a flood
+    buckets: int = 0  # answer with a histogram of this many bars in place of lines

@@ -1,0 +1,134 @@
+"""A checkout's runtime folder: the locks that tell which daemons live, and where they listen.
+
+It is outside the checkout, so `git clean` can't make a live stack look dead, and its path is
+short enough for a Unix socket.
+"""
+
+import fcntl
+import hashlib
+import json
+import os
+import signal
+import stat
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from .errors import RuneyaError
+from .paths import DataDir
+
+
+class Address(NamedTuple):
+    pid: int
+    version: str = ""
+    url: str = ""  # empty until the daemon listens
+    token: str = ""
+
+
+class Seat:
+    """The place of one daemon. It lives exactly as long as it holds the lock on this file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.log = path.with_suffix(".log")
+        self._held: int | None = None
+
+    def take(self, patience: float = 0.2) -> bool:
+        deadline = time.monotonic() + patience  # `occupant` holds the lock for an instant
+        while time.monotonic() < deadline:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
+            with suppress(BlockingIOError, FileNotFoundError):
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if os.path.samestat(os.fstat(descriptor), self.path.stat()):  # not just unlinked
+                    self._held = descriptor
+                    self.announce(Address(os.getpid()))
+                    return True
+            os.close(descriptor)
+            time.sleep(0.01)
+        return False
+
+    def announce(self, address: Address) -> None:
+        assert self._held is not None
+        # One write of a fixed size: a reader never sees half, and a full disk has room for it.
+        os.pwrite(self._held, json.dumps(address._asdict()).ljust(512).encode(), 0)
+
+    def occupant(self) -> Address | None:
+        """Who holds the seat. The pid is 0 in the instant before they have said."""
+        try:
+            with self.path.open("rb") as file:
+                with suppress(BlockingIOError):
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                    return None
+                said = json.loads(file.read())
+        except FileNotFoundError:
+            return None
+        except ValueError:
+            return Address(0)
+        return Address(**{key: said[key] for key in Address._fields if key in said})
+
+    def wait_until_free(self, timeout: float) -> bool:
+        deadline = time.monotonic() + timeout
+        while self.occupant():
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.005)
+        return True
+
+    def evict(self, pid: int, grace: float = 3) -> None:
+        """End the daemon `pid`, if it still sits here."""
+        for number, timeout in ((signal.SIGTERM, grace), (signal.SIGKILL, 5)):
+            occupant = self.occupant()
+            if not (pid and occupant and occupant.pid == pid):
+                return
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
+            self.wait_until_free(timeout)
+
+
+class RuntimeDir:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.controller = Seat(path / "controller.lock")
+        self.agent = Seat(path / "agent.lock")
+        self.keeper = Seat(path / "keeper.lock")
+        self.keeper_socket = path / "keeper.sock"
+        self.ledger = path / "ledger.json"
+        self.identity = path / "identity.json"
+
+    @classmethod
+    def of(cls, data: DataDir) -> "RuntimeDir":
+        return cls(_user_runtime_folder() / hashlib.sha256(bytes(data.path)).hexdigest()[:16])
+
+    def is_live(self) -> bool:
+        """Whether a stack was started and not taken down, even if every daemon was killed since."""
+        return bool(self.controller.occupant()) or self.has_remains()
+
+    def has_remains(self) -> bool:
+        """Whether anything but the controller is left of a stack."""
+        return bool(self.agent.occupant() or self.keeper.occupant()) or self.ledger.exists()
+
+    def clear(self) -> None:
+        """Remove everything but logs that have something to say."""
+        with suppress(OSError):
+            for path in sorted(self.path.iterdir(), key=lambda each: each == self.controller.path):
+                if ".log" not in path.suffixes or not path.stat().st_size:
+                    path.unlink()
+            self.path.rmdir()
+
+
+def _user_runtime_folder() -> Path:
+    # Not XDG_RUNTIME_DIR or TMPDIR: they differ between one user's shells, and then two shells
+    # would each start the stack.
+    folder = Path(os.environ.get("RUNEYA_RUNTIME_DIR") or f"/tmp/runeya-{os.getuid()}").absolute()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    found = folder.lstat()
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid():
+        raise RuneyaError(
+            f"{folder} is not a folder of yours, so sockets and tokens can't go there.",
+            "Remove it, or set RUNEYA_RUNTIME_DIR to a private folder.",
+        )
+    if found.st_mode & 0o077:
+        folder.chmod(0o700)
+    return folder
