@@ -1,0 +1,42 @@
+"""The controller's process. The first command that needs it starts it."""
+
+import os
+import sys
+from pathlib import Path
+
+from ..core.daemon import report_start
+from ..core.errors import RuneyaError
+from ..core.paths import DataDir
+from ..core.runtime import RuntimeDir
+from .agents.local_launch import launch_agent
+
+
+def main() -> None:
+    data, runtime = DataDir(Path(sys.argv[1])), RuntimeDir(Path(sys.argv[2]))
+    if not runtime.controller.take():
+        return report_start()  # another command was quicker
+    revived = runtime.has_remains()
+    agent = None if runtime.agent.occupant() else launch_agent(data, runtime)
+
+    # Only now the heavy imports, while the agent does its own.
+    import asyncio
+
+    from ..core.daemon import settle_in
+    from .serving import serve
+
+    settle_in(runtime.controller.log)
+    try:
+        if asyncio.run(serve(data, runtime, revived, agent)):
+            runtime.clear()
+    except (RuneyaError, OSError) as error:
+        if agent and agent.stdin and not agent.stdin.closed:
+            agent.kill()
+            agent.wait()
+            if not revived:
+                runtime.clear()
+        report_start(error if isinstance(error, RuneyaError) else RuneyaError(f"{error}."))
+    os._exit(0)  # `down` is waiting, and there is nothing left to tidy
+
+
+if __name__ == "__main__":
+    main()

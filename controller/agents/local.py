@@ -1,0 +1,96 @@
+"""The checkout's own agent, which is replaced when it is dead, frozen or of another version.
+
+Replacing it is always safe, because the keeper holds the services.
+"""
+
+import asyncio
+import subprocess
+
+from ...core.daemon import check_start
+from ...core.errors import RuneyaError, Unauthorized, Unreachable, VersionMismatch
+from ...core.paths import DataDir
+from ...core.proof import random_passphrase_key
+from ...core.runtime import Address, RuntimeDir
+from ...core.version import VERSION
+from .dialing import Endpoint, Silent
+from .local_launch import launch_agent
+
+_START_SECONDS = 40
+
+
+class LocalAgent:
+    def __init__(
+        self,
+        data: DataDir,
+        runtime: RuntimeDir,
+        passphrase: str,
+        launched: subprocess.Popen[bytes] | None,
+    ) -> None:
+        self.address: Address | None = None
+        self._data = data
+        self._runtime = runtime
+        self._passphrase = passphrase
+        self._child = launched
+        if launched:
+            self._hand_over_passphrase(launched)
+
+    async def locate(self) -> Endpoint:
+        seat = self._runtime.agent
+        try:
+            async with asyncio.timeout(_START_SECONDS):
+                while not ((found := seat.occupant()) and found.url and found.version == VERSION):
+                    if found and found.url:
+                        await asyncio.to_thread(seat.evict, found.pid)
+                    elif found and not self._is_starting():
+                        await asyncio.sleep(0.02)
+                    else:
+                        await self._start()
+        except TimeoutError:
+            if found := seat.occupant():
+                await asyncio.to_thread(seat.evict, found.pid, 0)
+            raise Unreachable("The agent did not start.", f"See {seat.log}.") from None
+        self.address = found
+        return Endpoint(found.url, random_passphrase_key(self._passphrase))
+
+    async def failed(self, error: RuneyaError) -> None:
+        if self.address and isinstance(error, Unauthorized | VersionMismatch | Silent):
+            grace = 0 if isinstance(error, Silent) else 3
+            await asyncio.to_thread(self._runtime.agent.evict, self.address.pid, grace)
+        self.address = None
+
+    async def gone(self) -> None:
+        """Wait for an agent that was asked to shut down."""
+        seat = self._runtime.agent
+        if not await asyncio.to_thread(seat.wait_until_free, 5) and self.address:
+            await asyncio.to_thread(seat.evict, self.address.pid, 0)
+        if self._child and self._child.stdout and self._child.stdout.closed:
+            await asyncio.to_thread(self._child.wait)
+
+    def _is_starting(self) -> bool:
+        return bool(self._child and self._child.stdout and not self._child.stdout.closed)
+
+    async def _start(self) -> None:
+        if not (self._child and self._is_starting()):
+            if self._child:
+                self._child.poll()  # reaps the dead one
+            self._child = launch_agent(self._data, self._runtime)
+            self._hand_over_passphrase(self._child)
+        assert self._child.stdout
+        reader = asyncio.StreamReader()
+        transport, _ = await asyncio.get_running_loop().connect_read_pipe(
+            lambda: asyncio.StreamReaderProtocol(reader), self._child.stdout
+        )
+        try:
+            answer = await reader.readline()
+        finally:
+            transport.close()
+            await asyncio.sleep(0)  # the pipe closes on the loop's next turn
+        check_start(answer, "agent", self._runtime.agent.log)
+
+    def _hand_over_passphrase(self, child: subprocess.Popen[bytes]) -> None:
+        assert child.stdin
+        try:
+            with child.stdin:
+                child.stdin.write(self._passphrase.encode())
+        except BrokenPipeError:
+            pass  # it has died, which its missing answer will show

@@ -1,0 +1,94 @@
+"""Routes are plain typed functions. Their signatures drive validation and the OpenAPI description.
+
+A handler may take `controller`, `request`, `body`, `query`, and the parameters in its path.
+"""
+
+import json
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, TypeVar, get_origin, get_type_hints
+
+from aiohttp import web
+from pydantic import TypeAdapter, ValidationError
+
+from ...core.errors import BadRequest, nearest
+from ...core.wire import camel, encode
+
+if TYPE_CHECKING:
+    from ..controller import Controller
+
+Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    handler: Callable[..., Awaitable[Any]]
+    tag: str
+    answer: Any = None  # what the body holds, where the handler builds its own response
+    media_type: str = "application/json"
+
+    @cached_property
+    def hints(self) -> dict[str, Any]:
+        return get_type_hints(self.handler)
+
+    @property
+    def path_parameters(self) -> list[str]:
+        return re.findall(r"\{(\w+)\}", self.path)
+
+    async def respond(self, controller: "Controller", request: web.Request) -> web.StreamResponse:
+        given: dict[str, Any] = {"controller": controller, "request": request, **request.match_info}
+        if "query" in self.hints:
+            given["query"] = parse(self.hints["query"], _query_of(request, self.hints["query"]))
+        if "body" in self.hints:
+            given["body"] = parse(self.hints["body"], await request.read() or b"{}")
+        result = await self.handler(**{name: given[name] for name in self.hints if name in given})
+        return result if isinstance(result, web.StreamResponse) else json_response(result)
+
+
+class Routes(list[Route]):
+    def __init__(self, tag: str) -> None:
+        super().__init__()
+        self._tag = tag
+
+    def add(self, method: str, path: str, **described: Any) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            self.append(Route(method, path, handler, self._tag, **described))
+            return handler
+
+        return register
+
+
+def json_response(value: Any, status: int = 200) -> web.Response:
+    text = json.dumps(encode(value), separators=(",", ":"))
+    return web.Response(text=text, status=status, content_type="application/json")
+
+
+@cache
+def adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def parse(kind: Any, data: bytes | dict[str, Any]) -> Any:
+    try:
+        # Through `json` first, which unlike pydantic's parser takes the bytes of any environment.
+        return adapter(kind).validate_python(json.loads(data) if isinstance(data, bytes) else data)
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]  # the input may be a secret
+        field = ".".join(map(str, first["loc"])) or None
+        if first["type"] == "unexpected_keyword_argument":
+            guess = nearest(str(first["loc"][-1]), map(camel, get_type_hints(kind)))
+            fix = f"Did you mean '{guess}'?" if guess else "Leave it out."
+            raise BadRequest(f"There is no parameter '{field}'.", fix, field=field) from None
+        raise BadRequest(f"{field or 'The body'}: {first['msg']}.", field=field) from None
+    except (ValueError, RecursionError):
+        raise BadRequest("The body is not JSON.", "Send a JSON object.") from None
+
+
+def _query_of(request: web.Request, kind: Any) -> dict[str, Any]:
+    repeated = {camel(n) for n, hint in get_type_hints(kind).items() if get_origin(hint) is tuple}
+    query = request.query
+    return {key: query.getall(key) if key in repeated else query[key] for key in query}

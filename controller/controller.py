@@ -1,0 +1,105 @@
+"""The running controller: its parts, and how it ends."""
+
+import asyncio
+import os
+from contextlib import suppress
+
+from ..core.channel import Call, ChannelClosed
+from ..core.concurrency import first_of
+from ..core.errors import Unreachable
+from ..core.operations import Info, Outcome, Pids, StopWish
+from ..core.runtime import Address, RuntimeDir
+from ..core.unit import LOCAL_AGENT
+from .agents.link import Link
+from .agents.local import LocalAgent
+from .coordinator import Coordinator
+from .logs.gathering import StackLogs
+from .operations import Operations
+
+
+class Controller:
+    def __init__(
+        self,
+        coordinator: Coordinator,
+        local: LocalAgent,
+        stack_id: str,
+        runtime: RuntimeDir,
+        address: Address,
+    ) -> None:
+        self.coordinator = coordinator
+        self.state = coordinator.state
+        self.events = coordinator.events
+        self.operations = Operations(coordinator)
+        self.logs = StackLogs(coordinator.links)
+        self.address = address
+        self.is_down = False
+        self.finished = asyncio.Event()
+        self._runtime = runtime
+        self._local = local
+        self._link = coordinator.links[LOCAL_AGENT] = Link(
+            LOCAL_AGENT, local, stack_id, coordinator
+        )
+        self._tasks = asyncio.TaskGroup()
+        self._linking: asyncio.Task[None] | None = None
+        self._going_down: asyncio.Task[Outcome | Unreachable] | None = None
+
+    async def run(self) -> None:
+        """Until `finished` is set. Unless the stack was taken down, its services run on."""
+        async with self._tasks as tasks:
+            self._linking = tasks.create_task(self._link.keep_up())
+            await first_of(self.finished.wait(), self.state.watch())
+            self.coordinator.closing = True
+            for task in filter(None, (self._linking, self._going_down)):
+                task.cancel()
+
+    async def info(self) -> Info:
+        await self._link.measure(5)  # so that the pids are those of live processes
+        agent = self._local.address if self._link.connected.is_set() else None
+        return Info(
+            url=self.address.url,
+            token=self.address.token,
+            agent_url=agent and agent.url,
+            pids=Pids(os.getpid(), agent and agent.pid, agent and self._link.keeper_pid),
+            version=self.address.version,
+            root=str(self.state.store.data.root),
+            environment=self.state.plan.environment,
+            daemon_logs=str(self._runtime.path),
+        )
+
+    async def down(self, wish: StopWish) -> Outcome:
+        """Once begun it goes through, even if the caller hangs up. A second call can add `kill`."""
+        self.coordinator.going_down = True
+        begun = await self.operations.stop(StopWish(kill=wish.kill, wait=False), "down")
+        self._going_down = self._going_down or self._tasks.create_task(self._go_down(begun))
+        if not wish.wait:
+            return begun
+        result = await asyncio.shield(self._going_down)
+        if isinstance(result, Unreachable):
+            raise result
+        return result
+
+    async def _go_down(self, begun: Outcome) -> Outcome | Unreachable:
+        result: Outcome | Unreachable
+        try:
+            result = await self.operations.await_stop(begun)
+        except Unreachable as error:
+            result = error
+        while not self.is_down:
+            with suppress(Unreachable):
+                await self._dismiss_local_agent()
+        self.events.add("stack_down", {})
+        asyncio.get_running_loop().call_later(0.02, self.finished.set)  # after the answers are out
+        return result
+
+    async def _dismiss_local_agent(self) -> None:
+        async with self._link.call(Call.SHUTDOWN, patience=60) as channel:
+            assert self._linking
+            self.coordinator.closing = True
+            self._linking.cancel()  # or it would revive the agent
+            with suppress(ChannelClosed):
+                await channel.receive()
+        await self._local.gone()
+        self.is_down = not self._runtime.ledger.exists()
+        if not self.is_down:  # it died before it was through
+            self.coordinator.closing = False
+            self._linking = self._tasks.create_task(self._link.keep_up())

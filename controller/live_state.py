@@ -1,0 +1,108 @@
+"""The state files as they are now. An invalid edit leaves the last good plan in place."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from pathlib import Path
+
+from ..core.errors import InvalidState, RuneyaError
+from ..core.logs.masking import Masker
+from .planning.plan import Plan, make_plan
+from .state.stack import Stack
+from .state.store import STATE_FILES, StateStore
+
+_log = logging.getLogger(__name__)
+_POLL_SECONDS = 1.0
+
+
+class LiveState:
+    def __init__(self, store: StateStore) -> None:
+        self.store = store
+        self.stack: Stack | None = None
+        self.plan = Plan()
+        self.masker = Masker(())
+        self.problem: RuneyaError | None = None
+        self.on_change: Callable[[], None] = lambda: None
+        self._seen: Hashable = None
+
+    def refresh(self) -> None:
+        """Cheap when nothing changed, so every operation begins with it."""
+        if (signature := self._signature()) == self._seen:
+            return
+        before = (self.stack, self.plan, str(self.problem))
+        # Planning may write assigned ports or name other env files; the next call sees that.
+        self._seen = signature
+        try:
+            stack = self._load()
+            self.stack, self.plan, self.problem = stack, make_plan(self.store, stack), None
+            self.masker = Masker(self.plan.secrets)
+        except RuneyaError as problem:
+            self.problem = problem
+        except OSError as error:
+            self._seen = None
+            self.problem = RuneyaError(f"Can't use the state files: {error}.")
+        if _essence(*before) != _essence(self.stack, self.plan, str(self.problem)):
+            self.on_change()
+
+    def require_valid(self) -> Plan:
+        self.refresh()
+        if self.problem:
+            raise self.problem.with_traceback(None)
+        return self.plan
+
+    async def watch(self) -> None:
+        await asyncio.sleep(0.5)  # importing the watcher must not hold up the first start
+        while True:
+            self.refresh()
+            try:
+                await self._watch_until_paths_change()
+            except (OSError, RuntimeError) as error:  # out of watches, or the folder is gone
+                _log.debug("Can't watch the state files: %s", error)
+                await asyncio.sleep(_POLL_SECONDS)
+
+    async def _watch_until_paths_change(self) -> None:
+        from watchfiles import awatch
+
+        env_files, home = self.plan.env_files, self.store.data.path
+        paths = {*env_files, *(home / name for name in STATE_FILES), home}
+        folders = {home, *(path.parent for path in env_files if path.parent.is_dir())}
+        identity = home.stat().st_ino
+        changes = awatch(
+            *folders,
+            watch_filter=lambda _, path: Path(path) in paths,
+            recursive=False,
+            step=150,
+            rust_timeout=5000,
+            yield_on_timeout=True,  # for what a watch misses: links, and edits before it began
+        )
+        try:
+            async for _ in changes:
+                self.refresh()
+                if self.plan.env_files != env_files or home.stat().st_ino != identity:
+                    return
+        finally:
+            await changes.aclose()
+
+    def _load(self) -> Stack:
+        if not self.store.data.path.is_dir():
+            raise InvalidState(
+                f"{self.store.data.path} is gone.", "Restore it, or run: runeya down"
+            )
+        return self.store.load()
+
+    def _signature(self) -> Hashable:
+        stamps = []
+        for path in self.plan.env_files:
+            with suppress(OSError):
+                found = path.stat()
+                stamps.append((path, found.st_ino, found.st_size, found.st_mtime_ns))
+        return self.store.signature(), tuple(stamps)
+
+
+def _essence(stack: Stack | None, plan: Plan, problem: str) -> object:
+    units = [
+        (planned.unit, planned.digest, str(planned.problem)) for planned in plan.units.values()
+    ]
+    described = stack and (stack.settings, stack.local, stack.environments, stack.projects)
+    return described, units, plan.log_settings, plan.secrets, plan.environment, problem

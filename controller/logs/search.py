@@ -1,0 +1,106 @@
+"""A search as the API takes it, and its answer a page at a time."""
+
+import asyncio
+import base64
+import json
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from ...core.clock import epoch_ms
+from ...core.errors import BadRequest, RuneyaError
+from ...core.logs.excerpt import Excerpt, Role, Stream
+from ...core.logs.levels import Level
+from ...core.logs.moments import parse_moment
+from ...core.logs.query import LogFilter, LogQuery
+from ...core.unit import Unit
+from ...core.wire import Wire
+from .gathering import StackLogs
+
+SEARCH_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Search(Wire):
+    """`service` takes services, groups and projects. `since` and `until` are like the flags."""
+
+    service: tuple[str, ...] = ()
+    text: str = ""
+    grep: str = ""
+    ignore_case: bool = False
+    level: Level | None = None
+    stream: tuple[Stream, ...] = ()
+    where: tuple[str, ...] = ()
+    since: str | None = None
+    until: str | None = None
+    raw: bool = False
+
+    def filter(self) -> LogFilter:
+        now = epoch_ms()
+        since, until = (
+            parse_moment(each, now) if each else None for each in (self.since, self.until)
+        )
+        return LogFilter(
+            *(self.text, self.grep, self.ignore_case, self.level, self.stream, self.where),
+            since=since,
+            until=until,
+            raw=self.raw,
+        )
+
+
+@dataclass(frozen=True)
+class PagedSearch(Search):
+    context: Annotated[int, Field(ge=0, le=100)] = 0
+    limit: Annotated[int, Field(ge=1, le=10_000)] = 200
+    cursor: str | None = None
+
+
+@dataclass(frozen=True)
+class Page(Wire):
+    """Lines as `runeya logs --json` prints them, newest first. Pass `next` as `cursor` for more."""
+
+    lines: list[dict[str, Any]]
+    next: str | None
+
+
+async def search_page(logs: StackLogs, units: list[Unit], search: PagedSearch) -> Page:
+    labels = {unit.id: unit.label for unit in units}
+    stop = _read_cursor(search.cursor) if search.cursor else {}
+    query = LogQuery(
+        tuple(key for key in labels if key in stop or not search.cursor),
+        search.filter(),
+        stop=stop,
+        last=search.limit,
+        context=search.context,
+        annotate=True,
+    )
+    excerpts, summary = await within_time(logs, query)
+    stop = dict(summary["cursors"])
+    for excerpt in excerpts:
+        if excerpt.role is Role.MATCH:
+            stop[excerpt.owner] = min(stop[excerpt.owner], excerpt.seq)
+    lines = [line for excerpt in excerpts for line in excerpt.records(labels[excerpt.owner])]
+    more = summary["more"] and any(seq > 1 for seq in stop.values())
+    cursor = base64.urlsafe_b64encode(json.dumps(stop).encode()).decode() if more else None
+    return Page(lines[::-1], cursor)
+
+
+async def within_time(logs: StackLogs, query: LogQuery) -> tuple[list[Excerpt], dict[str, Any]]:
+    try:
+        async with asyncio.timeout(SEARCH_SECONDS):
+            excerpts, summary = await logs.collect(query)
+    except TimeoutError:
+        raise RuneyaError(
+            f"The search timed out after {SEARCH_SECONDS} s.", "Narrow it by service or by time."
+        ) from None
+    if not summary:
+        raise RuneyaError("The search ended without an answer.", "See the agent's log: runeya info")
+    return excerpts, summary
+
+
+def _read_cursor(cursor: str) -> dict[str, int]:
+    try:
+        return {key: int(seq) for key, seq in json.loads(base64.urlsafe_b64decode(cursor)).items()}
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+        raise BadRequest("That is no cursor.", "Pass a page's `next`.", field="cursor") from None

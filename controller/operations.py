@@ -1,0 +1,194 @@
+"""Everything that can be asked of a running stack. The API is a thin layer over this."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Callable, Collection, Sequence
+from dataclasses import replace
+
+from ..core.environment import inheritable
+from ..core.errors import BadRequest, RuneyaError, Unreachable, error_from_json
+from ..core.operations import Outcome, Progress, StartWish, StopWish, Until, Verdict, WaitWish
+from ..core.status import ServiceRow, Usage
+from ..core.unit import LOCAL_AGENT, Unit
+from .coordinator import Coordinator
+from .orchestration import verdicts
+from .orchestration.applied import Goal
+from .orchestration.orchestrator import Inherited
+from .orchestration.rows import known_units, row_of
+from .orchestration.wishes import Wishes
+from .planning.selection import select
+
+_AGENT_START_SECONDS = 45
+_ANSWER_SECONDS = 3  # an agent that is silent for this long has its services shown as unknown
+_START_GRACE_SECONDS = 3  # `runeya up & runeya wait` must not depend on who comes first
+_ROWS_SECONDS = 0.08
+
+
+class Operations:
+    def __init__(self, coordinator: Coordinator) -> None:
+        self._coordinator = coordinator
+        self._state = coordinator.state
+        self._board = coordinator.board
+
+    def units(self, names: Sequence[str] = ()) -> list[Unit]:
+        planned = {key: each.unit for key, each in self._state.plan.units.items()}
+        return select(known_units(self._board.entries, planned).values(), names)
+
+    async def status(self, names: Sequence[str] = ()) -> list[ServiceRow]:
+        self._state.refresh()
+        links = [
+            link
+            for link in self._coordinator.links.values()
+            if link.name == LOCAL_AGENT or link.connected.is_set()
+        ]
+        answers = await asyncio.gather(*(link.measure(_ANSWER_SECONDS) for link in links))
+        usage = {key: each for answer in answers for key, each in (answer or {}).items()}
+        silent = {link.name for link, answer in zip(links, answers, strict=True) if answer is None}
+        return self.rows(self.units(names), usage, silent)
+
+    def rows(
+        self, units: list[Unit], usage: dict[str, Usage] | None = None, silent: Collection[str] = ()
+    ) -> list[ServiceRow]:
+        planned, known = self._state.plan.units, self._state.stack is not None
+        digests = (
+            planned[u.id].digest if u.id in planned else "" if known else None for u in units
+        )
+        return [
+            row_of(self._board, unit, digest, (usage or {}).get(unit.id), silent)
+            for unit, digest in zip(units, digests, strict=True)
+        ]
+
+    async def up(self, wish: StartWish) -> Outcome:
+        return await self._start("up", wish, lambda wishes: wishes.up(wish.names))
+
+    async def start(self, wish: StartWish) -> Outcome:
+        return await self._start("start", wish, lambda wishes: wishes.start(wish.names))
+
+    async def restart(self, wish: StartWish) -> Outcome:
+        return await self._start("restart", wish, lambda wishes: wishes.restart(wish.names))
+
+    async def use_environment(self, wish: StartWish) -> Outcome:
+        return await self._start("use_environment", wish, Wishes.follow_environment)
+
+    async def stop(self, wish: StopWish, name: str = "stop") -> Outcome:
+        await self._coordinator.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
+        self._state.refresh()
+        wishes = Wishes(self._coordinator.orchestrator, self._state.plan, None)
+        outcome = wishes.stop(wish.names, wish.kill)
+        self._announce(name, wish.names)
+        return await self.await_stop(outcome) if wish.wait else outcome
+
+    async def await_stop(self, begun: Outcome) -> Outcome:
+        return await self._conclude(begun, WaitWish(begun.awaited, Until.STOPPED, float("inf")))
+
+    async def progress(
+        self, wish: WaitWish, with_rows: bool = True
+    ) -> AsyncGenerator[Progress, None]:
+        """Rows as they change, and last a verdict."""
+        if not wish.timeout >= 0:
+            raise BadRequest("The timeout must be 0 or more seconds.", field="timeout")
+        changes, began = self._coordinator.changes, time.monotonic()
+        ids = await self._awaited(wish)
+        shown: dict[str, ServiceRow] = {}
+        shown_at = float("-inf")
+        while True:
+            rings, now = changes.rings, time.monotonic()
+            patience = began + wish.timeout - now
+            verdict = self._judge(wish, ids, out_of_time=patience <= 0)
+            if verdict or (with_rows and now >= shown_at + _ROWS_SECONDS):
+                rows = [row for row in self._rows_of(ids) if shown.get(row.id) != row]
+                shown |= {row.id: row for row in rows}
+                shown_at = now
+                if rows or verdict:
+                    yield Progress(tuple(rows), verdict)
+            elif with_rows:
+                patience = min(patience, _ROWS_SECONDS)
+            if verdict:
+                return
+            await changes.after(rings, min(patience, 3600))
+
+    async def wait(self, wish: WaitWish) -> Outcome:
+        return await self._conclude(Outcome(awaited=tuple(await self._awaited(wish))), wish)
+
+    async def _start(
+        self, name: str, wish: StartWish, decide: Callable[[Wishes], Outcome]
+    ) -> Outcome:
+        coordinator = self._coordinator
+        self._refuse_while_closing()
+        await coordinator.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
+        self._refuse_while_closing()
+        plan = self._state.require_valid()
+        inherited = None if wish.inherit is None else Inherited.of(inheritable(wish.inherit))
+        if wish.environment is not None:
+            from .state.environment_edits import use_environment
+
+            select(
+                (each.unit for each in plan.units.values()), wish.names
+            )  # a typo changes nothing
+            use_environment(self._state.store, wish.environment)
+            plan = self._state.require_valid()
+        outcome = decide(Wishes(coordinator.orchestrator, plan, inherited))
+        self._announce(name, wish.names)
+        wait = WaitWish(outcome.awaited, timeout=wish.timeout) if wish.wait else None
+        return await self._conclude(replace(outcome, warnings=tuple(plan.warnings)), wait)
+
+    def _announce(self, operation: str, names: Sequence[str]) -> None:
+        labels = [unit.label for unit in self.units(names)] if names else []
+        self._coordinator.events.add("operation", {"operation": operation, "services": labels})
+        self._coordinator.settle()
+
+    async def _conclude(self, outcome: Outcome, wait: WaitWish | None) -> Outcome:
+        if wait and outcome.awaited:
+            async for progress in self.progress(wait, with_rows=False):
+                if (verdict := progress.verdict) and verdict.error:
+                    raise error_from_json(verdict.error)
+                warnings = outcome.warnings + (verdict.warnings if verdict else ())
+                outcome = replace(outcome, services=progress.services, warnings=warnings)
+        return outcome
+
+    async def _awaited(self, wish: WaitWish) -> list[str]:
+        await self._coordinator.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
+        self._state.refresh()
+        entries, changes = self._board.entries, self._coordinator.changes
+        deadline = time.monotonic() + min(wish.timeout, _START_GRACE_SECONDS)
+        # The id of a removed unit stops meaning anything the moment that it has stopped.
+        known = {unit.id for unit in self.units()}
+        names = [name for name in wish.names if name in known or not _looks_like_an_id(name)]
+        while True:
+            rings = changes.rings
+            units = self.units(names) if names or not wish.names else []
+            if wish.until is Until.STOPPED:
+                return [unit.id for unit in units]
+            idle = [u for u in units if u.id not in entries or self._is_idle(u.id)]
+            wanted = [u.id for u in units if u.id in entries and not self._is_idle(u.id)]
+            if not idle if wish.names else wanted:
+                return wanted
+            if time.monotonic() >= deadline:
+                subject = f"{idle[0].label} is not" if wish.names else "Nothing is"
+                raise RuneyaError(f"{subject} running.", "Start it with: runeya up -d")
+            await changes.after(rings, deadline - time.monotonic())
+
+    def _is_idle(self, unit_id: str) -> bool:
+        entry = self._board.entries[unit_id]
+        return entry.goal is Goal.STOP and not (entry.problem or entry.removed)
+
+    def _judge(self, wish: WaitWish, ids: list[str], out_of_time: bool) -> Verdict | None:
+        if wish.until is Until.READY:
+            verdict = verdicts.readiness(self._board, ids)
+            return verdict or (
+                verdicts.timed_out(self._board, ids, wish.timeout) if out_of_time else None
+            )
+        late = Verdict(RuneyaError("Some services have not stopped yet.").to_json())
+        return verdicts.stillness(self._board, ids) or (late if out_of_time else None)
+
+    def _rows_of(self, ids: list[str]) -> list[ServiceRow]:
+        entries = self._board.entries
+        return self.rows([entries[key].unit for key in ids if key in entries])
+
+    def _refuse_while_closing(self) -> None:
+        if self._coordinator.going_down:
+            raise Unreachable("The stack is going down.", "Try again when it is down.")
+
+
+def _looks_like_an_id(name: str) -> bool:
+    return len(name) >= 36 and name.count("-") == 4

@@ -1,0 +1,91 @@
+"""Wanted and actual state side by side, and what the dependency order asks of them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from ...core.spec import Kind
+from ...core.status import Cause, ProcessStatus, Status
+from ...core.unit import Condition, Need
+from .applied import Entry, Goal, Ordered
+
+
+class Board:
+    def __init__(self, entries: dict[str, Entry]) -> None:
+        self.entries = entries
+        self.actual: dict[str, ProcessStatus] = {}
+        self.reachable: set[str] = set()
+        self.dependents: dict[str, list[Entry]] = {}
+        self.index()
+
+    def index(self) -> None:
+        """Call after the units' needs have changed."""
+        self.dependents = defaultdict(list)
+        for entry in self.entries.values():
+            for need in entry.unit.needs:
+                self.dependents[need.unit].append(entry)
+
+    def current(self, entry: Entry) -> ProcessStatus | None:
+        """The agent's account, if it has taken the last order and can still be heard."""
+        actual = self.actual.get(entry.unit.id)
+        heard = entry.host in self.reachable
+        return actual if heard and actual and actual.order == entry.order else None
+
+    def at_rest(self, entry: Entry) -> bool:
+        """Known to have no process."""
+        actual = self.current(entry)
+        return actual.status.at_rest if actual else entry.order == 0
+
+    def is_active(self, entry: Entry) -> bool:
+        """Running, or on its way there by itself."""
+        return entry.goal is Goal.START or (entry.goal is Goal.RUN and not self.at_rest(entry))
+
+    def meets(self, need: Need) -> bool:
+        entry = self.entries.get(need.unit)
+        if entry and entry.goal is Goal.DONE:
+            return True
+        if not (entry and entry.goal is Goal.RUN and (actual := self.current(entry))):
+            return False
+        has_run = actual.status.at_rest and actual.cause is not Cause.CANNOT_START
+        if need.condition is Condition.STARTED:
+            return has_run or actual.status is Status.RUNNING
+        return has_run if need.condition is Condition.EXITED else actual.ready
+
+    def unmet_needs(self, entry: Entry) -> Iterator[Need]:
+        """Also those behind a finished task: an API still needs its migration's database."""
+        todo, seen = [(need, True) for need in reversed(entry.unit.needs)], set[Need]()
+        while todo:
+            need, direct = todo.pop()
+            if need in seen:
+                continue
+            seen.add(need)
+            needed = self.entries.get(need.unit)
+            if not self.meets(need):
+                if direct or (needed and self.is_active(needed)):
+                    yield need
+            elif needed and needed.unit.kind is Kind.TASK:
+                todo = [(each, False) for each in needed.unit.needs] + todo
+
+    def must_outlast(self, entry: Entry) -> Entry | None:
+        """A dependent, however indirect, that is on its way down and not there yet."""
+        for dependent in self.dependents_of([entry]):
+            leaving = dependent.goal in (Goal.STOP, Goal.START)
+            if leaving and dependent.host in self.reachable and not self.at_rest(dependent):
+                return dependent
+        return None
+
+    def dependents_of(self, entries: Iterable[Entry], following: bool = False) -> Iterator[Entry]:
+        """All that depend on these; with `following`, only those that restart along with them."""
+        todo = list(entries)
+        seen = {entry.unit.id for entry in todo}
+        while todo:
+            needed = todo.pop().unit.id
+            for dependent in self.dependents.get(needed, ()):
+                if dependent.unit.id in seen:
+                    continue
+                if not following or (dependent.goal is Goal.RUN and needed in dependent.followed):
+                    seen.add(dependent.unit.id)
+                    todo.append(dependent)
+                    yield dependent
+
+    def is_down(self, entry: Entry) -> bool:
+        return self.at_rest(entry) and (entry.ordered is not Ordered.RUN or entry.order == 0)

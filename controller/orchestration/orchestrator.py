@@ -1,0 +1,243 @@
+"""Moves each unit towards its goal as the dependency order allows.
+
+It does no I/O and never waits: goals and reports go in, and orders come out of `take_orders`.
+"""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...core.control import Order
+from ...core.errors import RuneyaError
+from ...core.spec import Kind, ProcessSpec
+from ...core.status import ProcessStatus, Status
+from ...core.unit import LOCAL_AGENT, Unit
+from .applied import Entry, Goal, Ordered
+from .board import Board
+
+if TYPE_CHECKING:
+    from ..planning.plan import Planned
+
+
+class Inherited(NamedTuple):
+    """A caller's environment, with the key under which the agent keeps it."""
+
+    key: str
+    variables: dict[str, str]
+
+    @classmethod
+    def of(cls, variables: dict[str, str]) -> "Inherited":
+        return cls(_hash(variables)[:24], variables)
+
+
+@dataclass
+class Outbox:
+    orders: list[Order] = field(default_factory=list)
+    bases: dict[str, dict[str, str]] = field(default_factory=dict)
+    forget: list[str] = field(default_factory=list)
+
+
+class Orchestrator:
+    def __init__(self, board: Board, planned: Callable[[str], "Planned | None"], salt: str) -> None:
+        self.board = board
+        self.unsaved = False
+        self._planned = planned
+        self._salt = salt
+        self._recipes: dict[str, tuple[ProcessSpec, Inherited | None]] = {}
+        self._pending = dict(board.entries)
+        self._outboxes: dict[str, Outbox] = defaultdict(Outbox)
+        self._number = max((entry.order for entry in board.entries.values()), default=0)
+
+    # Goals
+
+    def start(self, planned: "Planned", inherited: Inherited | None) -> Entry:
+        """Run this spec afresh. With a problem in its place, whatever runs is left running."""
+        unit = planned.unit
+        entry = self.entry_for(unit)
+        entry.problem = planned.problem.to_json() if planned.problem else None
+        if planned.spec:
+            entry.unit, entry.digest, entry.staged = unit, planned.digest, False
+            entry.variables_digest = self.variables_digest(planned.spec)
+            earlier = self._recipes.get(unit.id, (None, None))[1]
+            local = unit.agent == LOCAL_AGENT
+            self._recipes[unit.id] = (planned.spec, inherited or earlier if local else None)
+            self.set_goal(entry, Goal.START)
+        elif not self.board.is_active(entry):
+            self.set_goal(entry, Goal.STOP)
+        return entry
+
+    def stop(self, entry: Entry, kill: bool = False) -> None:
+        entry.problem = None
+        self.set_goal(entry, Goal.STOP, kill or (entry.kill and entry.goal is Goal.STOP))
+
+    def set_goal(self, entry: Entry, goal: Goal, kill: bool = False) -> None:
+        entry.goal, entry.kill = goal, kill
+        self._pending[entry.unit.id] = entry
+        self.unsaved = True
+
+    def entry_for(self, unit: Unit) -> Entry:
+        self.unsaved = True
+        return self.board.entries.setdefault(unit.id, Entry(unit, unit.agent))
+
+    def take_graph(self, units: dict[str, Unit]) -> None:
+        """Names and dependencies apply with no restart. All at once, so they hold no cycle."""
+        for unit_id, entry in self.board.entries.items():
+            if unit := units.get(unit_id):
+                old = entry.unit
+                entry.unit = replace(
+                    unit, agent=old.agent, ports=old.ports, url=old.url, kind=old.kind
+                )
+                entry.removed = False
+        self.board.index()
+        self.unsaved = True
+
+    def variables_digest(self, spec: ProcessSpec) -> str:
+        return _hash([self._salt, spec.env])
+
+    # Reports
+
+    def connected(self, agent: str, processes: Iterable[ProcessStatus], resume: bool) -> None:
+        """`resume` says whether to bring back what the agent has lost."""
+        board, reported = self.board, {process.id: process for process in processes}
+        self._number = max([self._number, *(process.order for process in reported.values())])
+        for process in reported.values():
+            if process.id not in board.entries:
+                self._recognise(agent, process)
+        for entry in board.entries.values():
+            if entry.host == agent:
+                board.actual.pop(entry.unit.id, None)
+                self._resynchronise(entry, reported.get(entry.unit.id), resume)
+        board.reachable.add(agent)
+        board.index()
+        self.observe(agent, reported.values())
+
+    def disconnected(self, agent: str) -> None:
+        self.board.reachable.discard(agent)
+        self._outboxes.pop(agent, None)
+
+    def observe(self, agent: str, processes: Iterable[ProcessStatus]) -> None:
+        board = self.board
+        for process in processes:
+            if not (entry := board.entries.get(process.id)) or entry.host != agent:
+                continue
+            board.actual[process.id] = process
+            if entry.goal is not Goal.RUN or not board.current(entry):
+                continue
+            if entry.unit.kind is Kind.TASK and process.ready and not entry.finished:
+                entry.finished = entry.succeeded = self.unsaved = True
+            for dependent in board.dependents.get(process.id, ()):
+                if process.id in dependent.followed:
+                    self._follow(dependent, process)
+
+    # Orders
+
+    def take_orders(self) -> dict[str, Outbox]:
+        for unit_id, entry in list(self._pending.items()):
+            if self._advance(entry):
+                del self._pending[unit_id]
+        outboxes, self._outboxes = self._outboxes, defaultdict(Outbox)
+        return outboxes
+
+    def _advance(self, entry: Entry) -> bool:
+        """Take the next step, if there is one to take. Returns whether it was the last."""
+        board = self.board
+        if entry.goal is Goal.RUN:
+            return True
+        if entry.order and entry.host not in board.reachable:
+            return False
+        if not board.is_down(entry) and not (entry.goal is Goal.START and board.at_rest(entry)):
+            if entry.kill and entry.ordered is not Ordered.KILL:
+                self._order(entry, Ordered.KILL)
+            elif entry.ordered is Ordered.RUN and (
+                board.at_rest(entry) or not board.must_outlast(entry)
+            ):
+                self._order(entry, Ordered.STOP)
+            return False
+        if entry.removed or entry.host != entry.unit.agent:
+            self._release(entry)
+        if entry.goal is not Goal.START:
+            return True
+        if entry.host not in board.reachable:
+            return False
+        if not (entry.staged or self._has_recipe(entry)):
+            return True
+        if next(board.unmet_needs(entry), None):
+            if not entry.staged:  # so the spec that was applied outlives this controller
+                self._order(entry, Ordered.STOP)
+            return False
+        self._order(entry, Ordered.RUN)
+        entry.goal, entry.finished = Goal.RUN, False
+        followed = (board.actual.get(need.unit) for need in entry.unit.needs if need.restart)
+        entry.followed = {each.id: each.started_at or 0 for each in followed if each}
+        return True
+
+    def _order(self, entry: Entry, kind: Ordered) -> None:
+        self._number += 1
+        order = Order(entry.unit.id, self._number, kind is Ordered.RUN, kind is Ordered.KILL)
+        outbox, recipe = self._outboxes[entry.host], self._recipes.get(entry.unit.id)
+        staying = entry.goal is Goal.START and entry.host == entry.unit.agent
+        if recipe and staying and not entry.staged:
+            spec, inherited = recipe
+            order = replace(order, spec=spec, base=inherited and inherited.key)
+            outbox.bases.update([inherited] if inherited else [])
+            entry.staged = True
+        outbox.orders.append(order)
+        entry.order, entry.ordered, self.unsaved = self._number, kind, True
+
+    def _has_recipe(self, entry: Entry) -> bool:
+        """After a restart of ours, a spec that no agent holds has to come from the files."""
+        if entry.unit.id not in self._recipes:
+            planned = self._planned(entry.unit.id)
+            if planned and planned.spec and planned.unit.agent == entry.host:
+                self.start(planned, None)
+            else:
+                lost = RuneyaError("its spec was lost with the daemons", "Run: runeya up")
+                entry.problem = ((planned and planned.problem) or lost).to_json()
+                entry.goal, self.unsaved = Goal.STOP, True
+        return entry.unit.id in self._recipes
+
+    def _release(self, entry: Entry) -> None:
+        """The unit leaves its agent, for another or for good."""
+        unit_id = entry.unit.id
+        if entry.order:
+            self._outboxes[entry.host].forget.append(unit_id)
+        self.board.actual.pop(unit_id, None)
+        entry.host, entry.order, entry.staged, self.unsaved = entry.unit.agent, 0, False, True
+        if entry.removed:
+            del self.board.entries[unit_id]
+            self._recipes.pop(unit_id, None)
+
+    def _follow(self, dependent: Entry, process: ProcessStatus) -> None:
+        restarted = (process.started_at or 0) != dependent.followed[process.id]
+        needs = (need for need in dependent.unit.needs if need.unit == process.id and need.restart)
+        if restarted and dependent.goal is Goal.RUN and any(map(self.board.meets, needs)):
+            self.set_goal(dependent, Goal.START)
+
+    def _recognise(self, agent: str, process: ProcessStatus) -> None:
+        """The applied state was lost, but what runs must still be seen and stopped."""
+        planned, name = self._planned(process.id), process.name
+        unit = planned.unit if planned else Unit(process.id, name, name, process.id, name, "")
+        self.entry_for(replace(unit, agent=agent))
+
+    def _resynchronise(self, entry: Entry, actual: ProcessStatus | None, resume: bool) -> None:
+        goal = entry.goal
+        if actual is None:
+            if not resume:
+                goal = Goal.STOP
+            elif goal is Goal.RUN:
+                goal = Goal.DONE if entry.finished else Goal.START
+            entry.order, entry.ordered, entry.staged = 0, Ordered.STOP, False
+        elif actual.order > entry.order:  # our record is behind, so the agent knows best
+            goal = Goal.STOP if actual.status is Status.STOPPED else Goal.RUN
+            entry.order, entry.ordered, entry.staged = actual.order, Ordered.RUN, True
+        elif actual.order < entry.order:  # the last order never arrived
+            goal = Goal.START if goal is Goal.RUN else goal
+            entry.order, entry.ordered, entry.staged = actual.order, Ordered.RUN, False
+        self.set_goal(entry, goal, entry.kill)
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

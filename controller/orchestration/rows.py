@@ -1,0 +1,122 @@
+"""Wanted and actual state, told as one row for each unit."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from ...core.spec import Kind
+from ...core.status import Health, ProcessStatus, ServiceRow, Status, Usage
+from ...core.unit import Condition, Need, Unit
+from .applied import Entry, Goal, Ordered
+from .board import Board
+
+_AWAITED = {Condition.READY: "be ready", Condition.STARTED: "start", Condition.EXITED: "exit"}
+_MOST_NAMED = 4
+
+
+def known_units(entries: Mapping[str, Entry], planned: Mapping[str, Unit]) -> dict[str, Unit]:
+    """What the files describe, then what is only applied. A running unit is as it was applied."""
+    units = dict(planned)
+    for unit_id, entry in entries.items():
+        if unit_id not in planned or entry.goal in (Goal.START, Goal.RUN):
+            units[unit_id] = entry.unit
+    return units
+
+
+def row_of(
+    board: Board,
+    unit: Unit,
+    digest: str | None,
+    usage: Usage | None = None,
+    silent: Collection[str] = (),
+) -> ServiceRow:
+    """`digest` is that of the files: empty if they no longer give a spec, None if unknown."""
+    entry = board.entries.get(unit.id)
+    account = _account(board, entry, silent) if entry else _said(Status.STOPPED, "not started")
+    alive = account.pid is not None
+    return ServiceRow(
+        id=unit.id,
+        name=unit.name,
+        project=unit.project,
+        agent=entry.host if entry and entry.order else unit.agent,
+        status=account.status,
+        health=account.health,
+        ready=account.ready,
+        outdated=bool(entry and board.is_active(entry) and digest not in (None, entry.digest)),
+        reason=account.reason,
+        pid=account.pid,
+        exit_code=account.exit_code,
+        restarts=account.restarts,
+        ports=unit.ports,
+        url=unit.url,
+        label=unit.label,
+        service_id=unit.service_id,
+        kind=unit.kind,
+        groups=unit.groups,
+        depends_on=tuple(need.unit for need in unit.needs),
+        signal=account.signal,
+        started_at=account.started_at if alive else None,
+        cpu=usage.cpu if usage and alive else None,
+        memory=usage.memory if usage and alive else None,
+        errors=account.errors,
+        dropped_lines=account.dropped_lines,
+        first_seq=account.first_seq,
+    )
+
+
+def _said(status: Status, reason: str) -> ProcessStatus:
+    return ProcessStatus("", "", 0, status, reason=reason)
+
+
+def _account(board: Board, entry: Entry, silent: Collection[str]) -> ProcessStatus:
+    actual = board.actual.get(entry.unit.id)
+    if entry.host not in board.reachable or entry.host in silent:
+        settled = entry.order == 0 or (entry.goal is Goal.STOP and actual and actual.status.at_rest)
+        if not settled or entry.goal is Goal.START:
+            return _said(Status.UNKNOWN, f"its agent, {entry.host}, does not answer")
+    if entry.goal is Goal.RUN:
+        return board.current(entry) or _said(Status.WAITING, "starting")
+    if actual and not actual.status.at_rest:
+        return _leaving(board, entry, actual)
+    if entry.goal is Goal.START:
+        return _said(Status.WAITING, _waiting_for(board, entry))
+    if entry.problem:
+        return _said(
+            Status.FAILED, " ".join(filter(None, map(entry.problem.get, ("message", "fix"))))
+        )
+    if entry.goal is Goal.DONE:
+        done = _said(Status.COMPLETED, "succeeded earlier")
+        return replace(done, ready=True, exit_code=0)
+    if actual and actual.status is not Status.STOPPED:
+        return _said(Status.STOPPED, "stopped on request")
+    if actual and actual.started_at is None and actual.reason == "not started":
+        return _said(Status.STOPPED, "stopped before it started")
+    return actual or _said(Status.STOPPED, "not started")
+
+
+def _leaving(board: Board, entry: Entry, actual: ProcessStatus) -> ProcessStatus:
+    verb = "restarting" if entry.goal is Goal.START else "stopping"
+    if entry.ordered is Ordered.RUN and (dependent := board.must_outlast(entry)):
+        verb = f"{verb} once {dependent.unit.label} has stopped"
+    return replace(actual, status=Status.STOPPING, ready=False, health=Health.NONE, reason=verb)
+
+
+def _waiting_for(board: Board, entry: Entry) -> str:
+    needs = list(board.unmet_needs(entry))
+    if not needs:
+        return "starting"
+    parts = [_awaited(board, need) for need in needs[:_MOST_NAMED]]
+    more = f" and {len(needs) - _MOST_NAMED} more" if len(needs) > _MOST_NAMED else ""
+    return f"waiting for {', '.join(parts)}{more}"
+
+
+def _awaited(board: Board, need: Need) -> str:
+    if not (entry := board.entries.get(need.unit)):
+        return "a service that was never started"
+    actual = board.current(entry)
+    if entry.problem or (entry.goal is Goal.RUN and actual and actual.status is Status.FAILED):
+        return f"{entry.unit.label} (which has failed)"
+    if not board.is_active(entry):
+        return f"{entry.unit.label} (which is not running)"
+    if entry.unit.kind is Kind.TASK and need.condition is Condition.READY:
+        return f"{entry.unit.label} to finish"
+    return f"{entry.unit.label} to {_AWAITED[need.condition]}"

@@ -1,0 +1,122 @@
+"""Whether a wait is over, and if it failed, whose fault that is."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from shlex import quote
+
+from ...core.clock import describe_seconds
+from ...core.errors import RuneyaError, Unreachable, error_from_json
+from ...core.operations import Verdict
+from ...core.spec import Kind
+from ...core.status import Cause, Status
+from ...core.unit import LOCAL_AGENT
+from .applied import Entry, Goal
+from .board import Board
+from .rows import row_of
+
+CRASHES_TO_GIVE_UP = 3
+
+
+def readiness(board: Board, ids: Iterable[str]) -> Verdict | None:
+    """None while there is still hope and something to wait for."""
+    waiting, warnings = [], []
+    for entry in filter(None, map(board.entries.get, ids)):
+        if entry.removed:  # on its way out, and then off the board
+            waiting += [entry] * (entry.host in board.reachable)
+        elif _only_finished(board, entry):
+            warnings.append(
+                f"{entry.unit.label} exited with code 0 and is not running. "
+                'If it is meant to finish, set its "kind" to "task".'
+            )
+        elif entry.problem or not _is_ready(board, entry):
+            waiting.append(entry)
+    for entry in _with_blockers(board, waiting):
+        if error := _failure(board, entry):
+            return Verdict(error.to_json(), entry.unit.id)
+    return None if waiting else Verdict(warnings=tuple(warnings))
+
+
+def stillness(board: Board, ids: Iterable[str]) -> Verdict | None:
+    entries = filter(None, map(board.entries.get, ids))
+    going = [entry for entry in entries if entry.goal is Goal.STOP and not board.is_down(entry)]
+    if any(entry.host in board.reachable or entry.host == LOCAL_AGENT for entry in going):
+        return None
+    if going:
+        names = ", ".join(entry.unit.label for entry in going)
+        error = Unreachable(
+            f"Could not reach the agent of {names}.", "It is told to stop at the next contact."
+        )
+        return Verdict(error.to_json(), going[0].unit.id)
+    return Verdict()
+
+
+def timed_out(board: Board, ids: Sequence[str], seconds: float) -> Verdict:
+    """Blames a unit that is late by itself, not one that waits for it."""
+    entries = filter(None, map(board.entries.get, ids))
+    late = [e for e in entries if not (_is_ready(board, e) or _only_finished(board, e))]
+    roots = [entry for entry in _with_blockers(board, late) if not _blockers(board, entry)]
+    if not (culprit := next(iter(roots or late), None)):
+        return Verdict()
+    others = f" (nor were {len(late) - 1} more)" if len(late) > 1 else ""
+    error = RuneyaError(
+        f"{culprit.unit.label} was not ready after {describe_seconds(seconds)}{others}: "
+        f"{row_of(board, culprit.unit, None).reason}",
+        "It carries on. If it only needs longer, raise --timeout.",
+    )
+    return Verdict(error.to_json(), culprit.unit.id)
+
+
+def _is_ready(board: Board, entry: Entry) -> bool:
+    actual = board.current(entry)
+    return entry.goal is Goal.DONE or (entry.goal is Goal.RUN and bool(actual and actual.ready))
+
+
+def _only_finished(board: Board, entry: Entry) -> bool:
+    """A script that ran through is no failure, unless it promised to serve or tried to fork."""
+    actual = board.current(entry)
+    if not actual or entry.goal is not Goal.RUN or entry.unit.kind is Kind.TASK or entry.problem:
+        return False
+    return (
+        actual.status is Status.COMPLETED and actual.cause is Cause.FINISHED and not actual.checked
+    )
+
+
+def _blockers(board: Board, entry: Entry) -> list[Entry]:
+    needs = board.unmet_needs(entry) if entry.goal is Goal.START else ()
+    return [board.entries[need.unit] for need in needs if need.unit in board.entries]
+
+
+def _with_blockers(board: Board, entries: list[Entry]) -> Iterator[Entry]:
+    todo, seen = entries[::-1], {entry.unit.id for entry in entries}
+    while todo:
+        yield (entry := todo.pop())
+        for blocker in _blockers(board, entry):
+            if blocker.unit.id not in seen:
+                seen.add(blocker.unit.id)
+                todo.append(blocker)
+
+
+def _failure(board: Board, entry: Entry) -> RuneyaError | None:
+    name, actual = entry.unit.label, board.current(entry)
+    if entry.problem:
+        problem = error_from_json(entry.problem)
+        return type(problem)(f"{name} can't start: {problem.message}", problem.fix)
+    if entry.removed or entry.goal in (Goal.START, Goal.DONE):
+        return None
+    if entry.goal is Goal.STOP:
+        return RuneyaError(f"{name} is stopped.", f"Run: runeya start {quote(name)}")
+    if not actual or actual.ready:
+        return None
+    if actual.cause is Cause.CANNOT_START and actual.status in (Status.FAILED, Status.BACKOFF):
+        return RuneyaError(f"{name} can't start: {actual.reason}")
+    again = f"Mend it, then run: runeya restart {quote(name)}"
+    if actual.status is Status.FAILED:
+        return RuneyaError(f"{name} failed: it {actual.reason}", again)
+    if actual.status is Status.COMPLETED:
+        fix = 'If it is meant to finish, set its "kind" to "task".'
+        forked = actual.cause is Cause.FORKED_AWAY
+        return RuneyaError(f"{name} is not running: it {actual.reason}", None if forked else fix)
+    if actual.crashes >= CRASHES_TO_GIVE_UP and actual.status is Status.BACKOFF:
+        return RuneyaError(
+            f"{name} ended {actual.crashes} times in a row: it {actual.reason}", again
+        )
+    return None

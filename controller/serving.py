@@ -1,0 +1,90 @@
+"""From an empty process to a controller that answers."""
+
+import asyncio
+import os
+import secrets
+import signal
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from aiohttp import web
+
+from ..core.daemon import listen_on_loopback, report_start
+from ..core.errors import BadRequest, RuneyaError
+from ..core.files import write_atomically
+from ..core.paths import DataDir
+from ..core.runtime import Address, RuntimeDir
+from ..core.version import VERSION
+from ..core.wire import Wire
+from .agents.local import LocalAgent
+from .api.app import build_app
+from .controller import Controller
+from .coordinator import Coordinator
+from .live_state import LiveState
+from .state.local_agent import local_passphrase
+from .state.store import StateStore
+
+FIRST_PORT = 9545
+
+
+@dataclass(frozen=True, slots=True)
+class _Identity(Wire):
+    """What stays the same from `up` to `down`, however often the controller is replaced."""
+
+    stack_id: str
+    token: str
+    port: int | None = None
+
+
+async def serve(
+    data: DataDir, runtime: RuntimeDir, revived: bool, agent: subprocess.Popen[bytes] | None
+) -> bool:
+    """Returns whether the stack was taken down."""
+    state = LiveState(StateStore(data))
+    identity = _resume(runtime, state) if revived else _begin(state)
+    local = LocalAgent(data, runtime, _passphrase(state.store), agent)
+    state.refresh()
+    with listen_on_loopback(FIRST_PORT, identity.port) as listener:
+        identity = replace(identity, port=listener.getsockname()[1])
+        with suppress(OSError):
+            write_atomically(runtime.identity, identity.dumps().encode(), sync=False)
+        address = Address(os.getpid(), VERSION, f"http://127.0.0.1:{identity.port}", identity.token)
+        coordinator = Coordinator(data, state, identity.stack_id, revived)
+        controller = Controller(coordinator, local, identity.stack_id, runtime, address)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, controller.finished.set)
+        runner = web.AppRunner(
+            build_app(controller), access_log=None, handler_cancellation=True, shutdown_timeout=0.02
+        )
+        await runner.setup()
+        try:
+            await web.SockSite(runner, listener).start()
+            runtime.controller.announce(address)
+            report_start()
+            controller.events.add("controller_started", {"version": VERSION, "revived": revived})
+            await controller.run()
+        finally:
+            await runner.cleanup()
+    return controller.is_down
+
+
+def _begin(state: LiveState) -> _Identity:
+    """A new stack needs valid files. Invalid ones are left exactly as they are."""
+    state.store.load()
+    state.store.seed()
+    return _Identity(state.store.stack_id(), secrets.token_urlsafe(32))
+
+
+def _resume(runtime: RuntimeDir, state: LiveState) -> _Identity:
+    """A stack that runs must stay in reach whatever has become of its files."""
+    with suppress(OSError, BadRequest):
+        return _Identity.loads(runtime.identity.read_bytes())
+    return _Identity(state.store.stack_id(), secrets.token_urlsafe(32))
+
+
+def _passphrase(store: StateStore) -> str:
+    if store.data.path.is_dir():
+        with suppress(OSError, RuneyaError):
+            return local_passphrase(store)
+    return secrets.token_urlsafe(32)  # an agent that knows another is simply replaced
