@@ -31,9 +31,12 @@ def warn(text: str) -> None:
 
 
 def show_error(error: RuneyaError) -> None:
-    note(f"{click.style('error:', fg='red', bold=True)} {error.message}")
-    if error.fix:
-        note(f"  {click.style('fix:', fg='cyan')} {error.fix}")
+    note(describe_error(error))
+
+
+def describe_error(error: RuneyaError) -> str:
+    fix = f"\n  {click.style('fix:', fg='cyan')} {error.fix}" if error.fix else ""
+    return f"{click.style('error:', fg='red', bold=True)} {error.message}{fix}"
 
 
 def print_json(value: Any) -> None:

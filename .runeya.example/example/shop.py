@@ -1,0 +1,37 @@
+"""What the example's programs share."""
+
+import json
+import logging
+import os
+import signal
+import socket
+import sys
+import urllib.request
+from typing import Any
+
+
+def start(name: str) -> logging.Logger:
+    logging.basicConfig(
+        level=os.environ.get("LOG_LEVEL", "INFO"), format="%(levelname)s %(message)s"
+    )
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    return logging.getLogger(name)
+
+
+def query(sql: str, *parameters: object) -> list[list[Any]]:
+    """Run one statement on the store."""
+    with socket.create_connection(("127.0.0.1", int(os.environ["STORE_PORT"])), 5) as connection:
+        connection.sendall(json.dumps([sql, parameters]).encode() + b"\n")
+        answer = json.loads(connection.makefile().readline())
+    if "error" in answer:
+        raise RuntimeError(answer["error"])
+    return answer["rows"]
+
+
+def post(url: str, body: dict[str, Any]) -> dict[str, Any]:
+    """Call the API with its token."""
+    headers = {"Authorization": f"Bearer {os.environ['API_TOKEN']}"}
+    request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(request, timeout=5) as response:
+        return json.load(response)

@@ -1,0 +1,162 @@
+"""Reaching the checkout's controller, which is revived or replaced on the way if need be."""
+
+import json
+import os
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+from urllib.parse import urlsplit
+
+from ..core.errors import RuneyaError, Unreachable, error_from_json
+from ..core.paths import DataDir
+from ..core.runtime import Address, RuntimeDir
+from ..core.version import VERSION
+
+_PREFIX = "/api/v1"
+_START_SECONDS = 60
+_SILENCE_SECONDS = 10
+_TRIES = 3
+
+
+class NotRunning(RuneyaError):
+    def __init__(self) -> None:
+        super().__init__("The stack is not running.", "Start it with: runeya up -d")
+
+
+class _Dropped(Exception):
+    """The controller died, or froze, in the middle of a request."""
+
+
+def find_stack() -> DataDir:
+    """Like `DataDir.find`, but a stack that still runs is found even if its folder was deleted."""
+    if found := DataDir.search():
+        return found
+    here = DataDir.here()
+    candidates = (DataDir(folder / here.path.name) for folder in (here.root, *here.root.parents))
+    return (
+        next((each for each in candidates if RuntimeDir.of(each).is_live()), None) or DataDir.find()
+    )
+
+
+class Client:
+    """Speaks HTTP/1.0 by hand: importing `http.client` would double the time of `status`."""
+
+    def __init__(self, data: DataDir, *, may_start: bool = False) -> None:
+        self.data = data
+        self.runtime = RuntimeDir.of(data)
+        self.headers: dict[str, str] = {}  # of the last answer
+        self.started_stack = False
+        self._may_start = may_start
+
+    def get(self, path: str) -> Any:
+        return self._retrying("GET", path, None)
+
+    def post(self, path: str, body: dict[str, Any]) -> Any:
+        return self._retrying("POST", path, body)
+
+    def stream(self, path: str, body: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """Lines of JSON. It just ends if the controller goes away."""
+        try:
+            with self._request("POST", path, body) as answer:
+                answer.patience(None)
+                yield from (json.loads(line) for line in answer.body if line.endswith(b"\n"))
+        except _Dropped:
+            return
+
+    def address(self) -> Address:
+        seat, deadline = self.runtime.controller, time.monotonic() + _START_SECONDS
+        while time.monotonic() < deadline:
+            found = seat.occupant()
+            if found and found.url and found.version == VERSION:
+                return found
+            if found and found.url:
+                seat.evict(found.pid)  # of another release; the services stay
+            elif found:
+                time.sleep(0.01)
+            else:
+                self._launch()
+        raise Unreachable("The controller does not start.", f"See {seat.log}.")
+
+    def _launch(self) -> None:
+        from ..core.daemon import check_start, launch, python_command
+
+        if not self.runtime.is_live():
+            if not self._may_start:
+                raise NotRunning
+            self.started_stack = True
+        argv = [*python_command("runeya.controller"), str(self.data.path), str(self.runtime.path)]
+        process = launch(argv, os.environ, self.runtime.controller.log)
+        process.returncode = 0  # a daemon is not ours to wait for
+        assert process.stdin and process.stdout
+        with process.stdin, process.stdout:
+            check_start(process.stdout.readline(), "controller", self.runtime.controller.log)
+
+    def _retrying(self, method: str, path: str, body: dict[str, Any] | None) -> Any:
+        for _ in range(_TRIES):
+            try:
+                with self._request(method, path, body) as answer:
+                    return answer.json()
+            except _Dropped:
+                time.sleep(0.05)
+        raise Unreachable("The controller keeps dying.", f"See {self.runtime.controller.log}.")
+
+    @contextmanager
+    def _request(self, method: str, path: str, body: dict[str, Any] | None) -> Iterator["_Answer"]:
+        address = self.address()
+        url, payload = urlsplit(address.url), b"" if body is None else json.dumps(body).encode()
+        head = (
+            f"{method} {_PREFIX}{path} HTTP/1.0\r\nHost: {url.netloc}\r\n"
+            f"Authorization: Bearer {address.token}\r\nContent-Length: {len(payload)}\r\n\r\n"
+        )
+        try:
+            with socket.socket() as connection:
+                connection.settimeout(_SILENCE_SECONDS)
+                connection.connect((url.hostname, url.port))
+                connection.sendall(head.encode() + payload)
+                self._await_answer(connection, address)
+                with connection.makefile("rb") as file:
+                    answer = _Answer(connection, file)
+                    self.headers = answer.headers
+                    if answer.status != 200:
+                        raise error_from_json(answer.json()["error"])
+                    yield answer
+        except (ConnectionError, TimeoutError):
+            raise _Dropped from None
+
+    def _await_answer(self, connection: socket.socket, address: Address) -> None:
+        """A slow answer is fine, as long as the controller is alive enough to refuse a stranger."""
+        while True:
+            try:
+                connection.recv(1, socket.MSG_PEEK)
+                return
+            except TimeoutError:
+                try:
+                    with socket.create_connection(
+                        connection.getpeername(), _SILENCE_SECONDS
+                    ) as probe:
+                        probe.sendall(b"GET /api/ HTTP/1.0\r\n\r\n")
+                        probe.recv(1)
+                except TimeoutError:
+                    self.runtime.controller.evict(address.pid, grace=0)
+                    raise
+
+
+class _Answer:
+    def __init__(self, connection: socket.socket, body: BinaryIO) -> None:
+        self.patience = connection.settimeout
+        self.body = body
+        if len(words := body.readline().split()) < 2:
+            raise _Dropped
+        self.status = int(words[1])
+        self.headers: dict[str, str] = {}
+        while line := body.readline().decode().strip():
+            name, _, value = line.partition(":")
+            self.headers[name.lower()] = value.strip()
+
+    def json(self) -> Any:
+        try:
+            return json.loads(self.body.read())
+        except ValueError:
+            raise _Dropped from None

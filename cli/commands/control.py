@@ -1,0 +1,99 @@
+"""runeya start, stop, restart and wait"""
+
+import time
+
+import click
+
+from ...core.paths import DataDir
+from ..client import Client, NotRunning, find_stack
+from ..names import names_argument, resolve_names
+from ..options import kill_option, timeout_option
+from ..output import note
+
+_START_GRACE_SECONDS = 3  # for `runeya up & runeya wait`
+
+
+@click.command()
+@names_argument
+@timeout_option
+def start(names: tuple[str, ...], timeout: float) -> None:
+    """Start services with their dependencies, and wait until ready.
+
+    \b
+    Examples:
+      runeya start api
+      runeya start backend     a group or a project
+    """
+    _run("/start", names, timeout)
+
+
+@click.command()
+@names_argument
+@timeout_option
+def restart(names: tuple[str, ...], timeout: float) -> None:
+    """Restart services from what the files say now, and wait until ready.
+
+    \b
+    Examples:
+      runeya restart api worker
+      runeya restart           all that run
+    """
+    _run("/restart", names, timeout)
+
+
+@click.command()
+@names_argument
+@kill_option
+def stop(names: tuple[str, ...], kill: bool) -> None:
+    """Stop services, and wait until their whole trees are gone.
+
+    The daemons stay; `runeya down` stops them too. Ctrl-C kills whatever is slow to stop.
+
+    \b
+    Examples:
+      runeya stop worker
+      runeya stop --kill stuck
+    """
+    from ..live import stop_services
+    from ..screen import Screen
+
+    client = Client(find_stack())
+    try:
+        stopped = stop_services(client, Screen(), names, kill).stopped
+    except NotRunning:
+        stopped = ()
+        resolve_names(client.data, names)
+    if not stopped:
+        note(f"Not running: {', '.join(names)}." if names else "Nothing is running.")
+
+
+@click.command()
+@names_argument
+@timeout_option
+def wait(names: tuple[str, ...], timeout: float) -> None:
+    """Wait until services are ready; exit 1 if they can't be.
+
+    \b
+    Example:
+      runeya wait api && ./smoke-test.sh
+    """
+    from ...core.operations import WaitWish
+    from ..progress import wait_for
+
+    client = Client(find_stack())
+    if not client.runtime.is_live():
+        resolve_names(client.data, names)
+        deadline = time.monotonic() + min(timeout, _START_GRACE_SECONDS)
+        while not client.runtime.is_live() and time.monotonic() < deadline:
+            time.sleep(0.05)
+    wait_for(client, WaitWish(names, timeout=timeout))
+
+
+def _run(path: str, names: tuple[str, ...], timeout: float) -> None:
+    from ..live import await_ready, begin, explain_empty_stack
+
+    client = Client(DataDir.find(), may_start=True)
+    outcome = begin(client, path, names)
+    if not outcome.awaited:
+        explain_empty_stack(client)
+    await_ready(client, outcome, timeout)

@@ -1,0 +1,28 @@
+"""runeya down"""
+
+import click
+
+from ..client import Client, find_stack
+from ..options import kill_option
+from ..output import note
+
+
+@click.command()
+@kill_option
+def down(kill: bool) -> None:
+    """Stop every service in reverse order, then the daemons.
+
+    Ctrl-C kills whatever is slow to stop.
+
+    \b
+    Example:
+      runeya down
+    """
+    client = Client(find_stack())
+    if not client.runtime.is_live():
+        return note("Nothing is running.")
+    from ..live import take_down
+    from ..screen import Screen
+
+    take_down(client, Screen(), kill)
+    return note(click.style("The stack is down.", dim=True))

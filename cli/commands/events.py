@@ -1,0 +1,71 @@
+"""runeya events"""
+
+import json
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from ...core.errors import RuneyaError
+from ..client import Client, find_stack
+from ..options import ALL, Count, follow_option
+from ..output import json_option, result
+
+if TYPE_CHECKING:
+    from ...controller.events import Event
+
+_HEADLINE = ("status", "health", "operation", "kind", "agent", "environment")
+_DETAIL = ("reason", "title", "text", "message")
+
+
+@click.command()
+@follow_option
+@click.option("-n", "--lines", type=Count(), default="100", help="The last N.  [default: 100]")
+@json_option
+def events(follow: bool, lines: int, as_json: bool) -> None:
+    """Print what has happened: starts, crashes, health and edits.
+
+    \b
+    Examples:
+      runeya events -n 20
+      runeya events -f --json
+    """
+    from ...controller.events import read_events
+
+    client = Client(find_stack())
+    path = client.data.events
+    _revive(client)
+    seen = max((event.seq for event in read_events(path, last=1)), default=0)
+    found = read_events(path, last=None if lines == ALL else lines)
+    with suppress(KeyboardInterrupt):
+        while True:
+            for event in found:
+                result(json.dumps(event.to_json()) if as_json else _describe(event))
+                seen = max(seen, event.seq)
+            if not follow:
+                return
+            time.sleep(0.1)
+            _revive(client)
+            found = read_events(path, after=seen)
+
+
+def _revive(client: Client) -> None:
+    """The agent holds what happened while the controller was dead."""
+    if not client.runtime.controller.occupant() and client.runtime.has_remains():
+        with suppress(RuneyaError):
+            client.get("/services")
+
+
+def _describe(event: "Event") -> str:
+    from ...core.logs.ansi import keep_only_colours
+
+    payload = event.payload
+    clock = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(event.ts / 1000))
+    words = [payload.get("service"), *map(payload.get, _HEADLINE), *payload.get("services", ())]
+    if payload.get("count", 1) > 1:
+        words.append(f"({payload['count']:,} of them)")
+    detail = next((str(payload[key]) for key in _DETAIL if payload.get(key)), "")
+    said = ": ".join(filter(None, [" ".join(map(str, filter(None, words))), detail]))
+    said = keep_only_colours(said.encode(errors="replace")).decode().replace("\n", " ")
+    return f"{click.style(clock, dim=True)}  {click.style(event.type.ljust(22), fg='cyan')}  {said}"

@@ -1,0 +1,58 @@
+"""runeya exec"""
+
+import os
+import signal
+
+import click
+
+from ...core.errors import BadRequest, RuneyaError
+from ...core.paths import DataDir
+from ..names import complete_names
+from ..output import show_error
+
+
+@click.command(
+    "exec", context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False}
+)
+@click.argument("service", shell_complete=complete_names)
+@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- COMMAND...")
+def execute(service: str, command: tuple[str, ...]) -> int:
+    """Run a command in a service's folder, with its variables and secrets.
+
+    The command has your terminal, so what it prints is neither stored nor masked. Its exit code
+    is ours.
+
+    \b
+    Examples:
+      runeya exec api -- python manage.py shell
+      runeya exec db -- sh -c 'psql -p $PORT'
+    """
+    from ...controller.planning.plan import make_plan
+    from ...controller.planning.selection import select
+    from ...controller.state.store import StateStore
+    from ...core.environment import compose, inheritable
+
+    if not (argv := command[1:] if command[0] == "--" else command):
+        raise BadRequest("There is no command to run.", f"Write: runeya exec {service} -- COMMAND")
+    store = StateStore(DataDir.find())
+    plan = make_plan(store, store.load())
+    units = select((planned.unit for planned in plan.units.values()), [service])
+    if len({unit.service_id for unit in units}) > 1:
+        names = ", ".join(unit.label for unit in units)
+        raise BadRequest(f"'{service}' stands for several services.", f"Name one of {names}.")
+    planned = plan.units[units[0].id]
+    if not (spec := planned.spec):
+        raise planned.problem or RuneyaError(f"{service} can't run.")
+    environment = compose(spec, inheritable(os.environ))
+    if not os.path.isdir(spec.cwd):
+        raise RuneyaError(f"The folder of {service}, {spec.cwd}, does not exist.", "Create it.")
+    os.chdir(spec.cwd)
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and that is inherited
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execvpe(argv[0], argv, environment)
+    except OSError as error:
+        missing = isinstance(error, FileNotFoundError)
+        cause = "command not found" if missing else str(error.strerror).lower()
+        show_error(RuneyaError(f"{argv[0]}: {cause}.", "For shell syntax, write: -- sh -c '...'"))
+        return 127 if missing else 126

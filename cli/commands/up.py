@@ -1,0 +1,44 @@
+"""runeya up"""
+
+import click
+
+from ...core.paths import DataDir
+from ..client import Client
+from ..names import names_argument
+from ..options import timeout_option
+from ..output import note
+
+
+@click.command()
+@names_argument
+@click.option(
+    "-d", "--detach", is_flag=True, help="Return once all is ready, and leave it running."
+)
+@click.option("--env", "environment", metavar="NAME", help="Make this environment active first.")
+@timeout_option
+def up(names: tuple[str, ...], detach: bool, environment: str | None, timeout: float) -> None:
+    """Start the stack in dependency order, and follow its logs.
+
+    It runs tasks, restarts what is outdated and stops what was removed. Ctrl-C stops what this
+    call started, and a second Ctrl-C kills it. NAME is a service, a group or a project.
+
+    \b
+    Examples:
+      runeya up                  everything, until Ctrl-C
+      runeya up -d api           api and what it needs, in the background
+      runeya up --env staging    with the variables of another environment
+    """
+    client = Client(DataDir.find(), may_start=True)
+    if not detach:
+        from ..foreground import run_in_foreground
+
+        return run_in_foreground(client, names, environment, timeout)
+    from ..live import await_ready, begin, explain_empty_stack
+
+    outcome = begin(client, "/up", names, environment)
+    if not outcome.awaited:
+        return explain_empty_stack(client)
+    await_ready(client, outcome, timeout)
+    return note(
+        click.style("The stack is up. Next: runeya status, runeya logs -f, runeya down", dim=True)
+    )

@@ -1,0 +1,39 @@
+"""Following logs for as long as it takes, while keeping the stack's daemons alive."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from ..agent.logs.reader import LogReader
+from ..core.errors import RuneyaError
+from ..core.unit import Unit
+from .client import Client
+from .log_view import LogView
+from .names import applied_units
+
+_CHORES_SECONDS = 0.5
+
+
+def follow(
+    client: Client,
+    reader: LogReader,
+    view: LogView,
+    write: Callable[[bytes], None],
+    wanted: Callable[[list[Unit]], list[Unit]] | None,
+    done: Callable[[], bool] = lambda: False,
+) -> None:
+    """`wanted` picks, from services that are applied later, those to follow as well."""
+    chores_at, seen = time.monotonic() + _CHORES_SECONDS, None
+    while not done():
+        view.print(reader.news(timeout=0.2), write)
+        if time.monotonic() < chores_at:
+            continue
+        chores_at = time.monotonic() + _CHORES_SECONDS
+        with suppress(RuneyaError, OSError):
+            if not client.runtime.controller.occupant() and client.runtime.has_remains():
+                client.address()
+            if wanted and seen != (seen := (client.data.run / "applied.json").stat().st_mtime_ns):
+                labels = {u.id: u.label for u in wanted(list(applied_units(client.data).values()))}
+                if not labels.items() <= view.labels.items():
+                    view.learn(labels)
+                    reader.add(labels)

@@ -1,0 +1,104 @@
+"""`runeya up` without -d: progress and logs together, and a clean end however the user leaves."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import click
+
+from ..agent.logs.reader import LogReader
+from ..agent.logs.stored import StoredLog
+from ..core.errors import RuneyaError
+from ..core.logs.query import LogQuery
+from ..core.operations import Outcome, WaitWish
+from .client import Client, NotRunning
+from .following import follow
+from .interrupts import catching
+from .live import begin, explain_empty_stack, is_idle, stop_services, take_down
+from .log_view import LogView
+from .names import applied_units
+from .output import describe_error
+from .progress import follow_wait
+from .screen import Screen
+
+
+def run_in_foreground(
+    client: Client, names: tuple[str, ...], environment: str | None, timeout: float
+) -> None:
+    data, screen, leaving = client.data, Screen(), threading.Event()
+    start = {folder.name: StoredLog(folder).next_seq() for folder in data.logs.glob("*")}
+    with catching(lambda _: leaving.set()):
+        outcome = begin(client, "/up", names, environment)
+        if not outcome.awaited:
+            explain_empty_stack(client)
+        started_stack, client = client.started_stack, Client(data)
+        shown = {*outcome.awaited, *outcome.started, *outcome.restarted}
+        view = LogView({k: unit.label for k, unit in applied_units(data).items() if k in shown})
+        with LogReader(data.logs, LogQuery(tuple(view.labels), start=start, follow=True)) as reader:
+            arguments = (client, screen, outcome, timeout, leaving)
+            threading.Thread(target=_report_progress, args=arguments, daemon=True).start()
+            try:
+                follow(
+                    *(client, reader, view, screen.write, None if names else list),
+                    done=lambda: leaving.is_set() or not client.runtime.identity.exists(),
+                )
+            except OSError:  # the terminal or the pipe is gone, which is a hang-up too
+                leaving.set()
+            asked = leaving.is_set()
+            leaving.set()
+            screen.show([])
+            with _still_printing(reader, view, screen), suppress(NotRunning):
+                if asked:
+                    _stop_what_we_started(client, screen, outcome, started_stack)
+            if not asked:
+                screen.note("The stack was taken down.")
+
+
+def _report_progress(
+    client: Client, screen: Screen, outcome: Outcome, timeout: float, leaving: threading.Event
+) -> None:
+    if not outcome.awaited:
+        return
+    try:
+        wish = WaitWish(outcome.awaited, timeout=timeout)
+        _, error, _ = follow_wait(client, screen, wish, abandoned=leaving.is_set)
+    except RuneyaError as trouble:
+        error = trouble
+    if not leaving.is_set():
+        up = click.style("The stack is up. Ctrl-C stops it.", dim=True)
+        screen.note(describe_error(error) if error else up)
+
+
+def _stop_what_we_started(
+    client: Client, screen: Screen, outcome: Outcome, started_stack: bool
+) -> None:
+    applied = applied_units(client.data)
+    ours = tuple(key for key in outcome.started if key in applied)
+    if ours:
+        screen.note("\rStopping. Press Ctrl-C again to kill.")
+    if started_stack and is_idle(client, but=frozenset(ours)):
+        take_down(client, screen)
+    elif ours:
+        stop_services(client, screen, ours)
+    else:
+        screen.note("\rWhat was running before runs on. To stop it: runeya down")
+
+
+@contextmanager
+def _still_printing(reader: LogReader, view: LogView, screen: Screen) -> Iterator[None]:
+    """Services have last words, and users want to see them."""
+    finished = threading.Event()
+
+    def keep_printing() -> None:
+        with suppress(OSError):
+            while not finished.is_set():
+                view.print(reader.news(0.02), screen.write)
+            view.print(reader.news(0), screen.write)
+
+    printer = threading.Thread(target=keep_printing, daemon=True)
+    printer.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        printer.join(5)

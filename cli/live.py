@@ -1,0 +1,114 @@
+"""Operations on the running stack, as several commands need them."""
+
+import os
+import time
+from contextlib import suppress
+
+from ..core.errors import Unreachable
+from ..core.operations import DEFAULT_TIMEOUT, Outcome, StartWish, StopWish, Until, WaitWish
+from ..core.paths import DataDir
+from .client import Client, NotRunning
+from .interrupts import killing_on_interrupt
+from .output import note, warn
+from .progress import follow_wait, wait_for
+from .screen import Screen
+
+_FOREVER = 10.0**9  # a stop has its own timeouts, service by service
+
+
+def begin(
+    client: Client, path: str, names: tuple[str, ...], environment: str | None = None
+) -> Outcome:
+    """Set a start in motion, in this command's environment."""
+    wish = StartWish(names, environment, dict(os.environ), wait=False).to_json()
+    try:
+        try:
+            outcome = Outcome.from_json(client.post(path, wish))
+        except Unreachable:
+            if not client.runtime.controller.wait_until_free(15):  # it may have been going down
+                raise
+            outcome = Outcome.from_json(client.post(path, wish))
+    except Exception:
+        if client.started_stack and is_idle(client):  # such as a mistyped name: leave nothing
+            take_down(client, Screen())
+        raise
+    for warning in outcome.warnings:
+        warn(warning)
+    return outcome
+
+
+def await_ready(client: Client, outcome: Outcome, timeout: float) -> None:
+    if outcome.awaited:
+        wait_for(client, WaitWish(outcome.awaited, timeout=timeout))
+
+
+def is_idle(client: Client, but: frozenset[str] = frozenset()) -> bool:
+    """Whether nothing runs, other than these."""
+    try:
+        rows = Client(client.data).get("/services")
+    except NotRunning:
+        return False
+    at_rest = ("stopped", "completed", "failed")
+    return all(row["status"] in at_rest or row["id"] in but for row in rows)
+
+
+def stop_services(
+    client: Client, screen: Screen, names: tuple[str, ...], kill: bool = False
+) -> Outcome:
+    def ask(kill: bool) -> Outcome:
+        return Outcome.from_json(client.post("/stop", StopWish(names, kill, wait=False).to_json()))
+
+    with killing_on_interrupt(lambda: ask(kill=True)):
+        outcome = ask(kill)
+        if outcome.stopped:
+            _, error, _ = follow_wait(
+                client, screen, WaitWish(outcome.stopped, Until.STOPPED, _FOREVER)
+            )
+            if error:
+                raise error
+        client.post("/wait", WaitWish(names, Until.STOPPED, _FOREVER).to_json())
+    return outcome
+
+
+def take_down(client: Client, screen: Screen, kill: bool = False) -> None:
+    """Returns when the services and the daemons are all gone."""
+    client = Client(client.data)  # one that never starts a stack
+    with suppress(NotRunning):
+        try:
+            stop_services(client, screen, (), kill)
+        finally:
+            with killing_on_interrupt(lambda: client.post("/stop", {"kill": True, "wait": False})):
+                pid = client.address().pid
+                with suppress(Unreachable):
+                    client.post("/down", {"kill": kill})
+                _await_exit(client, pid)
+
+
+def _await_exit(client: Client, pid: int) -> None:
+    from ..agent.supervision.process_table import inspect
+
+    deadline = time.monotonic() + 10
+    while inspect(pid):
+        if time.monotonic() > deadline:
+            raise Unreachable(
+                "The controller did not exit.", f"See {client.runtime.controller.log}."
+            )
+        time.sleep(0.004)
+
+
+def apply_environment(data: DataDir, previous: str | None) -> None:
+    """After `env use`: restart the running services whose variables have changed."""
+    client = Client(data)
+    with suppress(NotRunning):
+        outcome = begin(client, "/use-environment", ())
+        if outcome.restarted:
+            await_ready(client, outcome, DEFAULT_TIMEOUT)
+        else:
+            note("No running service has other values there, so none was restarted.")
+
+
+def explain_empty_stack(client: Client) -> None:
+    if client.get("/services"):
+        note("No service starts by itself. Name one: runeya up NAME")
+    else:
+        note('There are no services yet. Add one: runeya service add web "npm start"')

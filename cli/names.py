@@ -1,0 +1,60 @@
+"""The stack's units, found without a controller."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from ..core.errors import NotFound, RuneyaError
+from ..core.paths import DataDir
+
+if TYPE_CHECKING:
+    from ..core.unit import Unit
+
+
+def planned_units(data: DataDir) -> dict[str, "Unit"]:
+    """What the files describe. It writes nothing."""
+    from ..controller.planning.plan import make_plan
+    from ..controller.state.store import StateStore
+
+    store = StateStore(data)
+    plan = make_plan(store, store.load(), assign_ports=False)
+    return {unit_id: planned.unit for unit_id, planned in plan.units.items()}
+
+
+def applied_units(data: DataDir) -> dict[str, "Unit"]:
+    from ..controller.orchestration.applied import load_applied
+
+    return {unit_id: entry.unit for unit_id, entry in load_applied(data).items()}
+
+
+def resolve_names(data: DataDir, names: tuple[str, ...]) -> list["Unit"]:
+    """By the applied state if that is enough, which is quick and holds whatever the files say."""
+    from ..controller.planning.selection import select
+
+    applied = applied_units(data)
+    try:
+        return select(applied.values(), names)
+    except NotFound as unknown:
+        try:
+            planned = planned_units(data)
+        except RuneyaError:
+            if not applied:
+                raise
+            raise unknown from None
+        return select((planned | applied).values(), names)
+
+
+def complete_names(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    if not (data := DataDir.search()):
+        return []
+    try:
+        units = planned_units(data)
+    except (RuneyaError, OSError):
+        units = applied_units(data)
+    names = {name for u in units.values() for name in (u.label, u.service, u.project, *u.groups)}
+    return sorted(name for name in names if name.startswith(typed))
+
+
+names_argument = click.argument(
+    "names", nargs=-1, metavar="[NAME]...", shell_complete=complete_names
+)
