@@ -16,6 +16,7 @@ LARGEST_MESSAGE = 32 * 2**20
 class Call(StrEnum):
     CONTROL = "control"
     LOGS = "logs"
+    SHORTCUT = "shortcut"
     SHUTDOWN = "shutdown"
 
 
