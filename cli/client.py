@@ -143,6 +143,12 @@ class Client:
                     raise
 
 
+def dashboard_link(client: Client) -> str:
+    """The token is in the fragment, which a browser sends to no server."""
+    address = client.address()
+    return f"{address.url}/#token={address.token}"
+
+
 class _Answer:
     def __init__(self, connection: socket.socket, body: BinaryIO) -> None:
         self.patience = connection.settimeout

@@ -14,7 +14,7 @@ from ..core.operations import Outcome, WaitWish
 from .client import Client, NotRunning
 from .following import follow
 from .interrupts import catching
-from .live import begin, explain_empty_stack, is_idle, stop_services, take_down
+from .live import begin, explain_empty_stack, is_idle, show_dashboard_link, stop_services, take_down
 from .log_view import LogView
 from .names import applied_units
 from .output import describe_error
@@ -29,6 +29,7 @@ def run_in_foreground(
     start = {folder.name: StoredLog(folder).next_seq() for folder in data.logs.glob("*")}
     with catching(lambda _: leaving.set()):
         outcome = begin(client, "/up", names, environment)
+        show_dashboard_link(client)
         if not outcome.awaited:
             explain_empty_stack(client)
         started_stack, client = client.started_stack, Client(data)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from ..core.errors import Unreachable
 from ..core.operations import DEFAULT_TIMEOUT, Outcome, StartWish, StopWish, Until, WaitWish
 from ..core.paths import DataDir
-from .client import Client, NotRunning
+from .client import Client, NotRunning, dashboard_link
 from .interrupts import killing_on_interrupt
 from .output import note, warn
 from .progress import follow_wait, wait_for
@@ -35,6 +35,10 @@ def begin(
     for warning in outcome.warnings:
         warn(warning)
     return outcome
+
+
+def show_dashboard_link(client: Client) -> None:
+    note(f"Dashboard: {dashboard_link(client)}")
 
 
 def await_ready(client: Client, outcome: Outcome, timeout: float) -> None:

@@ -33,9 +33,10 @@ def up(names: tuple[str, ...], detach: bool, environment: str | None, timeout: f
         from ..foreground import run_in_foreground
 
         return run_in_foreground(client, names, environment, timeout)
-    from ..live import await_ready, begin, explain_empty_stack
+    from ..live import await_ready, begin, explain_empty_stack, show_dashboard_link
 
     outcome = begin(client, "/up", names, environment)
+    show_dashboard_link(client)
     if not outcome.awaited:
         return explain_empty_stack(client)
     await_ready(client, outcome, timeout)
