@@ -1,13 +1,12 @@
 """Levels and fields of stored lines, worked out when they are read so that a flood pays nothing."""
 
-import json
 from collections import defaultdict
-from typing import Any
 
 from ...core.logs.ansi import strip_escapes
 from ...core.logs.excerpt import Reading, Stream
 from ...core.logs.levels import LEVEL_OF_MARK, NO_MARK
 from ...parsers.formats.classifier import Classifier
+from ...parsers.verdicts import with_verdicts
 from .stored import StoredChunk, StoredLog
 
 WARM_UP = 200  # a line's level can depend on this many above it, as in a stack trace
@@ -35,14 +34,7 @@ class Annotator:
             map(self._classifiers[excerpt.stream].read, lines[start:stop])
         )
         self._next = excerpt.seq + stop
-        if chunk.marks or fields:
-            for index, (level, found, continues) in enumerate(readings, start):
-                if chunk.marks and (verdict := LEVEL_OF_MARK.get(chunk.marks[index])):
-                    level, continues = verdict, continues and verdict is level
-                if fields and fields[index]:
-                    found = _fields_from(fields[index])
-                readings[index - start] = (level, found, continues)
-        return readings
+        return with_verdicts(readings, chunk.marks[start:stop], fields[start:stop])
 
     def _catch_up(self, chunk: StoredChunk, seq: int) -> None:
         if not 0 <= seq - self._next <= WARM_UP:
@@ -71,10 +63,3 @@ class Annotator:
                 chunk.fields.split(b"\n") if chunk.fields else [],
             )
         return self._split[1], self._split[2]
-
-
-def _fields_from(text: bytes) -> dict[str, Any] | None:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None

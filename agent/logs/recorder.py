@@ -12,12 +12,12 @@ from ...core.logs.ansi import strip_escapes
 from ...core.logs.excerpt import Stream
 from ...core.logs.levels import NO_MARK, Level
 from ...core.logs.masking import Masker
+from ...core.logs.parsed_fields import mask_fields
 from ...core.spec import LogSettings, ParserSource
 from ...parsers.formats.errors import ErrorSpotter
 from ...parsers.sandbox.host import Batch, ParserHost
 from .error_tally import ErrorTally
 from .lines import Cut
-from .parsed_fields import mask_fields
 from .stored import NO_END, StoredLog
 from .writer import Chunk, LogWriter, Position
 

@@ -21,10 +21,10 @@ def check_parsers(sources: Sequence[ParserSource]) -> dict[str, ParserFault]:
     if not sources:
         return {}
     with ThreadPoolExecutor(1) as thread:  # the caller's may have a running loop
-        return thread.submit(lambda: asyncio.run(_check(sources))).result()
+        return thread.submit(lambda: asyncio.run(find_faults(sources))).result()
 
 
-async def _check(sources: Sequence[ParserSource]) -> dict[str, ParserFault]:
+async def find_faults(sources: Sequence[ParserSource]) -> dict[str, ParserFault]:
     faults: dict[str, ParserFault] = {}
     worker = WorkerProcess()
     try:

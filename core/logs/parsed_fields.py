@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from ...core.logs.masking import Masker
+from .masking import Masker
 
 
 def mask_fields(fields: bytes, masker: Masker) -> bytes:
