@@ -1,0 +1,1 @@
+"""Telling a person what needs their attention, and no more."""
