@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from shlex import join
 
+from ...core.models.channel import by_name
+from ...core.models.ciphertext import is_ciphertext
 from .layout import ENVIRONMENTS, LOCAL, SERVICES
 from .stack import Stack
 
@@ -45,3 +47,8 @@ def stored_secrets(stack: Stack) -> Iterator[StoredSecret]:
             arguments += ("--env", personal.environment) if personal.environment else ()
             arguments += ("--service", personal.service) if personal.service else ()
             yield StoredSecret(LOCAL, personal.key, personal.value, arguments)
+    for name, channel in by_name(stack.local.channels).items():
+        for key, value in channel.credentials.items():
+            if is_ciphertext(value):  # plain text is that channel's fault, and must block no `up`
+                arguments = ("notify", "add", channel.kind, name)
+                yield StoredSecret(f"{LOCAL}, channel '{name}'", key, value, arguments)

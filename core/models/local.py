@@ -4,9 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from .base import Flag, Id, Model, Text, Whole
+from .base import Flag, Id, Model, Text, Texts, Whole
+from .channel import Channels
 from .environment import Key
 from .process_fields import Ports
+from .settings import Notifications
 
 
 class PersonalVariable(Model):
@@ -21,7 +23,8 @@ class Overrides(Model):
     variables: list[PersonalVariable] = Field(default_factory=list)
     ports: dict[str, Ports] = Field(default_factory=dict)  # by service
     agents: dict[str, Text] = Field(default_factory=dict)  # by service
-    notifications: dict[str, Flag] = Field(default_factory=dict)
+    notifications: Notifications = Field(default_factory=Notifications)  # those that are set
+    muted: Texts = Field(default_factory=list)  # services
 
 
 class Local(Model):
@@ -29,5 +32,5 @@ class Local(Model):
     active_environment: Text | None = None
     assigned_ports: dict[str, Annotated[Whole, Field(ge=1, le=65535)]] = Field(default_factory=dict)
     overrides: Overrides = Field(default_factory=Overrides)
-    channels: Any = Field(default=None, repr=False)
+    channels: Channels = Field(default_factory=list)
     backup: Any = Field(default=None, repr=False)

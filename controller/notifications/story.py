@@ -1,0 +1,112 @@
+"""One service's troubles and recoveries: which changes are news, and when each is due."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from math import inf
+
+from ...core.clock import describe_seconds
+from ...core.status import Cause, Health, Status
+from .news import ErrorsLogged, HealthChanged, News, StatusChanged, Subject
+from .notice import Topic
+from .pacing import Pace
+from .wording import Turn, Untold
+
+STEADY = 10  # seconds that a service with no health check must stay up to have recovered
+_LONGEST_RESTART = 60  # stopped for longer, and its next start is an ordinary one
+
+Wanted = Callable[[Topic, str], bool]
+
+
+class Story:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.steady_at = inf
+        self._change: Untold | None = None  # a later one replaces it, so the last word is true
+        self._errors: Untold | None = None
+        self._trouble: Topic | None = None  # what it has yet to recover from
+        self._stopped_at = inf
+        self._paces: dict[Turn, Pace] = defaultdict(Pace)
+
+    @property
+    def untold(self) -> list[Untold]:
+        return [each for each in (self._change, self._errors) if each]
+
+    def due(self, untold: Untold) -> float:
+        return self._paces[untold.turn].due
+
+    def told(self, untold: Untold, now: float) -> None:
+        self._paces[untold.turn].told(now)
+        self.drop(untold)
+
+    def drop(self, untold: Untold) -> None:
+        if untold is self._errors:
+            self._errors = None
+        else:
+            self._change = None
+
+    def tick(self, now: float) -> None:
+        if now >= self.steady_at:
+            self._recover(f"It has stayed up for {describe_seconds(STEADY)}.", self.steady_at)
+
+    def hear(self, news: News, now: float, wanted: Wanted) -> None:
+        self.tick(now)
+        self.subject = news.subject
+        match news:
+            case StatusChanged():
+                self._status_changed(news, now, wanted(Topic.STATUS, self.subject.id))
+            case HealthChanged(health=Health.HEALTHY):
+                self._recover(f"Its health check passes: {news.reason}", now)
+            case HealthChanged() if wanted(Topic.HEALTH, self.subject.id):
+                self._turn(Topic.HEALTH, Turn.UNHEALTHY, _sentence(news.reason), now)
+            case ErrorsLogged() if wanted(Topic.ERRORS, self.subject.id):
+                self._errors = self._errors or Untold(
+                    self.subject, Topic.ERRORS, Turn.LOGGED_ERRORS, news.first_line, seq=news.seq
+                )
+                self._errors.count += news.count
+                self._paces[Turn.LOGGED_ERRORS].seen(now)
+
+    def _status_changed(self, news: StatusChanged, now: float, wanted: bool) -> None:
+        if now - self._stopped_at > _LONGEST_RESTART:
+            self._trouble = None
+        self.steady_at = self._stopped_at = inf
+        match news.status, news.cause:
+            case Status.RUNNING, cause:
+                if self._trouble and not (self.subject.checked or self.subject.is_task):
+                    self.steady_at = now + STEADY
+                if cause is Cause.ASKED:
+                    self._since("started again")
+            case Status.STOPPED, _:
+                self._stopped_at = now
+                self._since("stopped")
+            case Status.COMPLETED, Cause.FINISHED if self.subject.is_task:
+                self._recover("It has succeeded.", now)
+            case Status.COMPLETED, _ if wanted:
+                self._turn(Topic.STATUS, Turn.EXITED, _sentence(news.reason), now)
+            case Status.FAILED, _ if wanted:
+                self._turn(Topic.STATUS, Turn.FAILED, _sentence(news.reason), now)
+            case Status.BACKOFF, Cause.FINISHED | Cause.FORKED_AWAY:
+                pass  # a clean exit, which the strategy "always" is there to restart
+            case Status.BACKOFF, Cause.UNHEALTHY if self._trouble is Topic.HEALTH:
+                pass  # the same trouble, which its health has told
+            case Status.BACKOFF, _ if wanted:
+                self._turn(Topic.STATUS, Turn.CRASHED, _sentence(news.reason), now)
+
+    def _recover(self, detail: str, now: float) -> None:
+        self.steady_at = inf
+        if self._trouble:
+            self._turn(self._trouble, Turn.RECOVERED, detail, now)
+
+    def _turn(self, topic: Topic, turn: Turn, detail: str, now: float) -> None:
+        setbacks = (self._change.count if self._change else 0) + turn.is_setback
+        self._change = Untold(self.subject, topic, turn, detail, setbacks)
+        self._trouble = topic if turn.is_setback else None
+        self._paces[turn].seen(now)
+
+    def _since(self, what: str) -> None:
+        if self._change:
+            self._change.since = what
+
+
+def _sentence(reason: str) -> str:
+    """Reasons begin in lower case, unless with a name or an address, which must stay as it is."""
+    return reason[:1].upper() + reason[1:] if reason.partition(" ")[0].isalpha() else reason
