@@ -61,6 +61,6 @@ class Channel:
             message = None
         if not isinstance(message, dict):
             raise BadRequest("The peer sent something that is no JSON object.")
-        if isinstance(message.get("error"), dict):
-            raise error_from_json(message["error"])
+        if isinstance(error := message.get("error"), dict):
+            raise error_from_json(error | {"code": str(error.get("code"))})
         return message

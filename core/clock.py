@@ -13,7 +13,7 @@ def epoch_us() -> int:
 
 def describe_seconds(seconds: float) -> str:
     """A duration as people say it: "250 ms", "1.6 s", "3 min", "2 h", "5 d"."""
-    if seconds < 1:
+    if seconds < 0.9995:
         return f"{seconds * 1000:.0f} ms"
     if seconds < 180:
         return f"{round(seconds, 1 if seconds < 10 else 0):g} s"

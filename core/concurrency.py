@@ -1,8 +1,7 @@
 """Running coroutines side by side without leaving any behind."""
 
 import asyncio
-from collections.abc import Coroutine
-from contextlib import suppress
+from collections.abc import Awaitable, Coroutine
 from typing import Any
 
 
@@ -16,6 +15,19 @@ async def first_of(*coroutines: Coroutine[Any, Any, Any]) -> Any:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
     return next(task for task in tasks if task in done).result()
+
+
+async def within(seconds: float | None, work: Awaitable[object]) -> bool:
+    """Whether `work` ended in time.
+
+    Python 3.11's `wait_for` swallows a cancellation that comes just as the work ends.
+    """
+    try:
+        async with asyncio.timeout(seconds):
+            await work
+    except TimeoutError:
+        return False
+    return True
 
 
 class Bell:
@@ -32,5 +44,4 @@ class Bell:
 
     async def after(self, rings: int, timeout: float | None = None) -> None:
         if self.rings == rings:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._event.wait(), timeout)
+            await within(timeout, self._event.wait())

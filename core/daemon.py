@@ -16,6 +16,7 @@ from .errors import RuneyaError, error_from_json
 
 _LOG_BYTES = 2**20
 _RLIMIT_LOCKS = 10  # on Linux, the keeper tags a service's whole tree with this unused limit
+SHELLS_FILE_LIMIT = resource.getrlimit(resource.RLIMIT_NOFILE)[0]  # what services should get
 
 
 def python_command(module: str) -> list[str]:
@@ -88,6 +89,14 @@ def settle_in(log: Path) -> None:
     if sys.platform == "linux":
         _, hard = resource.getrlimit(_RLIMIT_LOCKS)
         resource.setrlimit(_RLIMIT_LOCKS, (hard, hard))
+
+
+def lift_file_limit() -> None:
+    """Every probe in flight takes a descriptor, and a shell often allows only 256 or 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 10_240 if hard == resource.RLIM_INFINITY else hard  # macOS refuses "unlimited"
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def listen_on_loopback(first: int, preferred: int | None = None) -> socket.socket:

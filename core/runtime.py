@@ -36,7 +36,7 @@ class Seat:
 
     def take(self, patience: float = 0.2) -> bool:
         deadline = time.monotonic() + patience  # `occupant` holds the lock for an instant
-        while time.monotonic() < deadline:
+        while True:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
             with suppress(BlockingIOError, FileNotFoundError):
@@ -46,8 +46,9 @@ class Seat:
                     self.announce(Address(os.getpid()))
                     return True
             os.close(descriptor)
+            if time.monotonic() > deadline:
+                return False
             time.sleep(0.01)
-        return False
 
     def announce(self, address: Address) -> None:
         assert self._held is not None
