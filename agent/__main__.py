@@ -6,7 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
-from ..core.daemon import listen_on_loopback, report_start, settle_in
+from ..core.daemon import lift_file_limit, listen_on_loopback, report_start, settle_in
 from ..core.errors import RuneyaError
 from ..core.proof import random_passphrase_key
 from ..core.runtime import Address, RuntimeDir
@@ -39,6 +39,7 @@ def main() -> None:
         return report_start()
     os.chdir(runtime.path)  # keeps the path to the keeper's socket short
     settle_in(runtime.agent.log)
+    lift_file_limit()
     try:
         asyncio.run(serve(runtime, logs, passphrase))
     except RuneyaError as error:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...core.daemon import check_start, launch
+from ...core.daemon import SHELLS_FILE_LIMIT, check_start, launch
 from ...core.errors import RuneyaError
 from ...core.runtime import RuntimeDir
 from . import protocol
@@ -97,12 +97,15 @@ class KeeperClient(asyncio.Protocol):
                     if not runtime.keeper.occupant():
                         await asyncio.to_thread(_start_keeper, runtime)
                     try:
-                        path = os.path.relpath(runtime.keeper_socket)
-                        _, client = await loop.create_unix_connection(cls, path)
+                        _, client = await loop.create_unix_connection(cls, _socket_path(runtime))
                     except (ConnectionError, FileNotFoundError):
                         await asyncio.sleep(0.02)
                         continue
-                    await client._greeted.wait()
+                    try:
+                        await client._greeted.wait()
+                    except asyncio.CancelledError:
+                        client.abandon()
+                        raise
                     if not client.lost.is_set():
                         return client
         except TimeoutError:
@@ -197,12 +200,18 @@ class KeeperClient(asyncio.Protocol):
             event.set()
 
 
+def _socket_path(runtime: RuntimeDir) -> str:
+    """Relative only where it must be: a socket's path may be no longer than about 100 bytes."""
+    path = runtime.keeper_socket
+    return str(path) if len(bytes(path)) < 100 else os.path.relpath(path)
+
+
 def _start_keeper(runtime: RuntimeDir) -> None:
     script = Path(__file__).with_name("__main__.py")
-    argv = [sys.executable, "-I", "-S", str(script), str(runtime.path)]
+    argv = [sys.executable, "-I", "-S", str(script), str(runtime.path), str(SHELLS_FILE_LIMIT)]
     # The locale decides how names and variables are encoded on their way to a service.
     keep = ("LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH")
     process = launch(argv, {k: os.environ[k] for k in keep if k in os.environ}, runtime.keeper.log)
-    assert process.stdin and process.stdout
-    with process.stdin, process.stdout:
+    assert process.stdout
+    with process:  # it forks at once, so that we are left with no child to reap
         check_start(process.stdout.readline(), "keeper", runtime.keeper.log)

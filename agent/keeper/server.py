@@ -235,18 +235,34 @@ class Keeper:
 
 
 def main(folder: str) -> None:
+    if os.fork():
+        os._exit(0)
     os.chdir(folder)  # a socket's path may be no longer than about 100 bytes
-    lock = os.open("keeper.lock", os.O_RDWR | os.O_CREAT, 0o600)
-    fcntl.flock(lock, fcntl.LOCK_EX)  # the agent starts us only when the seat is free
-    os.pwrite(lock, json.dumps({"pid": os.getpid()}).ljust(512).encode(), 0)
+    if not _take_seat():
+        return _report_start()  # the agent joins whoever has it, or else tries again
     spawning.prepare()
     with suppress(FileNotFoundError):
         os.unlink("keeper.sock")
     listener = socket.socket(socket.AF_UNIX)
     listener.bind("keeper.sock")
     listener.listen()
-    os.write(1, b'{"error": null}\n')
+    _report_start()
+    return Keeper(listener).serve()
+
+
+def _take_seat() -> bool:
+    lock = os.open("keeper.lock", os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    os.pwrite(lock, json.dumps({"pid": os.getpid()}).ljust(512).encode(), 0)
+    return True
+
+
+def _report_start() -> None:
+    with suppress(BrokenPipeError):  # the agent died meanwhile, and the next will find us
+        os.write(1, b'{"error": null}\n')
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
-    Keeper(listener).serve()

@@ -87,27 +87,28 @@ def widen_pipe(descriptor: int) -> None:
 
 def sweep(groups: list[int], grace: float) -> None:
     """End every remaining child, including the orphans that each death hands to us."""
-    for group in groups:
-        with suppress(OSError):
-            os.killpg(group, signal.SIGTERM if grace else signal.SIGKILL)
-    kill_at = time.monotonic() + grace
+    kill_at, asked = time.monotonic() + grace, set[int]()
     with suppress(ChildProcessError):
         while time.monotonic() < kill_at + 5:
+            late, alive = time.monotonic() >= kill_at, {*groups, *_groups_of_children()}
+            for group in alive if late else alive - asked:
+                with suppress(OSError):
+                    os.killpg(group, signal.SIGKILL if late else signal.SIGTERM)
+                    os.killpg(group, signal.SIGCONT)
+            asked |= alive
+            time.sleep(0.005 if late else 0.02)
             while pid := os.waitpid(-1, os.WNOHANG)[0]:
                 groups = [group for group in groups if group != pid]
-            if time.monotonic() >= kill_at:
-                for target in (*_children(), *(-group for group in groups)):
-                    with suppress(OSError):
-                        os.kill(target, signal.SIGKILL)
-            time.sleep(0.005)
 
 
-def _children() -> list[int]:
-    found = []
+def _groups_of_children() -> set[int]:
+    """None of them is ours or a stranger's: every child began in a session of its own."""
+    found = set()
     for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
         with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
-            if int(file.read().rpartition(b")")[2].split()[1]) == os.getpid():
-                found.append(int(name))
+            fields = file.read().rpartition(b")")[2].split()
+            if int(fields[1]) == os.getpid():
+                found.add(int(fields[2]))
     return found
 
 
