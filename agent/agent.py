@@ -54,10 +54,9 @@ class Agent:
 
     async def shut_down(self) -> None:
         """Stop whatever still runs, then the keeper."""
-        for supervisor in self._supervisors():
-            if not supervisor.status().status.at_rest:
+        while busy := [each for each in self._supervisors() if not each.status().status.at_rest]:
+            for supervisor in busy:  # again and again, since an order to start may cross ours
                 supervisor.obey(Order(supervisor.next.spec.id, -1, run=False))
-        while not all(each.status().status.at_rest for each in self._supervisors()):
             await asyncio.sleep(0.01)
         for supervisor in self._supervisors():
             await supervisor.log.drain()
@@ -75,10 +74,14 @@ class Agent:
         keeper.inherited_notes = {}
         for stack_id, held in notes.items():
             self.stack(stack_id).adopt(held)
-        owned = {supervisor.record.run for supervisor in self._supervisors()}
-        for run in list(keeper.runs.values()):
-            if run.id not in owned:  # a check or a stop command of the agent before us
-                self.launcher.discard_later(run)
+        self._discard_unowned_runs()
+
+    def leave(self) -> None:
+        """Let go of everything and end nothing."""
+        for supervisor in self._supervisors():
+            supervisor.leave()
+        self.launcher.ledger.flush()
+        self.launcher.keeper.abandon()
 
     async def replace_lost_keepers(self) -> None:
         launcher = self.launcher
@@ -89,6 +92,13 @@ class Agent:
             launcher.keeper = await _join_keeper(self._runtime, launcher.table, launcher.ledger)
             for stack in self._stacks.values():
                 stack.save()
+            self._discard_unowned_runs()  # it may be the same keeper, if only the socket broke
+
+    def _discard_unowned_runs(self) -> None:
+        owned = {supervisor.record.run for supervisor in self._supervisors()}
+        for run in list(self.launcher.keeper.runs.values()):
+            if run.id not in owned:  # such as a check or a stop command of the agent before us
+                self.launcher.discard_later(run)
 
     def _supervisors(self) -> list[Supervisor]:
         return [each for stack in self._stacks.values() for each in stack.supervisors.values()]
@@ -108,7 +118,7 @@ async def open_agent(runtime: RuntimeDir, logs_of: Callable[[str], Path]) -> Asy
                 tasks.create_task(agent.replace_lost_keepers())
                 yield agent
             finally:
-                agent.launcher.keeper.abandon()
+                agent.leave()
             raise _Leaving
     except* _Leaving:
         pass

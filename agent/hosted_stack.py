@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.control import Directive, ErrorBurst, Order
-from ..core.environment import inheritable
+from ..core.environment import fill_secrets, inheritable
 from ..core.errors import NotFound
 from ..core.logs.masking import Masker
 from ..core.spec import LogSettings
@@ -16,7 +16,8 @@ from .logs.intake import Intake
 from .logs.reader import log_folder
 from .reporting import Reporter
 from .supervision.launcher import Launcher
-from .supervision.supervisor import Recipe, Record, Supervisor
+from .supervision.records import Recipe, Record
+from .supervision.supervisor import Supervisor
 from .supervision.usage import UsageMeter
 
 
@@ -50,8 +51,8 @@ class HostedStack:
         self._bases |= directive.bases
         self._stack_base = self._stack_base or directive.stack_base
         self.log_settings = directive.log_settings or self.log_settings
-        specs = (order.spec for order in directive.orders if order.spec)
-        self._mask_too({*(directive.secrets or ()), *(s for spec in specs for s in spec.secrets)})
+        secrets = fill_secrets(directive.secrets or (), self.environment(None))
+        self._mask_too(secrets.union(*map(self._secrets_of, directive.orders)))
         if self._shared() != before:
             self._save_shared()
         for order in directive.orders:
@@ -136,6 +137,12 @@ class HostedStack:
             self.parsers.forget(str(supervisor.log.folder))
             self.reporter.forget(process_id)
             del self.supervisors[process_id]
+
+    def _secrets_of(self, order: Order) -> set[str]:
+        spec, base = order.spec, order.base
+        if supervisor := self.supervisors.get(order.id):
+            spec, base = spec or supervisor.next.spec, base or supervisor.next.base
+        return fill_secrets(spec.secrets, self.environment(base)) if spec else set()
 
     def _mask_too(self, secrets: set[str]) -> None:
         if not secrets <= self._secrets:

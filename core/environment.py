@@ -1,7 +1,9 @@
 """What a service inherits from the shell that started it, and what we add."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
+from .errors import InvalidState
 from .spec import ProcessSpec, fill_inherited
 
 RUN_MARKER = "RUNEYA_RUN"
@@ -23,6 +25,15 @@ def compose(spec: ProcessSpec, base: Mapping[str, str]) -> dict[str, str]:
     if "PWD" not in spec.env:
         composed["PWD"] = spec.cwd
     return composed
+
+
+def fill_secrets(secrets: Iterable[str], base: Mapping[str, str]) -> set[str]:
+    """The values to mask for a process that inherits `base`."""
+    filled = set()
+    for secret in secrets:
+        with suppress(InvalidState):  # the spawn fails, and says why
+            filled.add(fill_inherited(secret, base))
+    return filled - {""}
 
 
 def output_defaults(environment: Mapping[str, str]) -> dict[str, str]:

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from .errors import InvalidState
+from .secret_keys import looks_secret
 from .wire import Wire
+
+_IF_SECRET = "secret"
 
 
 class Kind(StrEnum):
@@ -74,7 +77,7 @@ class ProcessSpec(Wire):
     argv: tuple[str, ...] = field(repr=False)
     cwd: str
     env: dict[str, str] = field(default_factory=dict, repr=False)
-    secrets: tuple[str, ...] = field(default=(), repr=False)  # the values to mask
+    secrets: tuple[str, ...] = field(default=(), repr=False)  # to mask; may hold stand-ins
     kind: Kind = Kind.SERVICE
     ports: tuple[int, ...] = ()
     check: Check | None = None
@@ -116,6 +119,11 @@ def inherited(key: str, operator: str = "", operand: str = "", value: str | None
     return f"\0{json.dumps([key, operator, operand, value]) if operator else key}\0"
 
 
+def if_secret(key: str, value: str) -> str:
+    """Stands for `value` if that looks like a secret once it is filled in, and else for nothing."""
+    return inherited(key, _IF_SECRET, value=value)
+
+
 def fill_inherited(text: str, environment: Mapping[str, str]) -> str:
     if "\0" not in text:
         return text
@@ -136,6 +144,8 @@ def fill_inherited(text: str, environment: Mapping[str, str]) -> str:
 
 def substitute(key: str, operator: str, operand: str, value: str | None) -> str:
     """A shell's `${KEY-operand}`, `${KEY+operand}` or `${KEY?operand}`, with or without a colon."""
+    if operator == _IF_SECRET:
+        return value if value and looks_secret(key, value) else ""
     if value is not None and (value or not operator.startswith(":")):
         return operand if operator.endswith("+") else value
     if operator.endswith("?"):

@@ -1,19 +1,17 @@
 """Spawning through the keeper, for services and for their one-off commands."""
 
 import asyncio
-import errno
-import os
-import shutil
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 
+from ...core.concurrency import first_of, within
 from ...core.environment import RUN_MARKER, compose, output_defaults
 from ...core.errors import RuneyaError
 from ...core.spec import ProcessSpec, fill_inherited
-from ..keeper.client import KeeperClient, Piece, Run, SpawnRefused
+from ..keeper.client import KeeperClient, Piece, Run
 from .ledger import Ledger
 from .ports import Ports
 from .process_table import ProcessTable
+from .refusals import explain_refusal
 from .tree import Tree
 
 _CAPTURED_BYTES = 64 * 1024
@@ -56,7 +54,10 @@ class Launcher:
         def capture(data: bytes) -> None:
             captured.extend(data[: _CAPTURED_BYTES - len(captured)])
 
-        return await self.stream_command(spec, base, argv, timeout, capture), bytes(captured)
+        code = await self.stream_command(spec, base, argv, timeout, capture)
+        if len(captured) == _CAPTURED_BYTES:  # half of a secret would no longer be masked
+            del captured[captured.rfind(b"\n") + 1 :]
+        return code, bytes(captured)
 
     async def stream_command(
         self,
@@ -67,9 +68,15 @@ class Launcher:
         output: Callable[[bytes], None],
     ) -> int | None:
         run = self.spawn(self.keeper.new_run_id(), spec, base, argv)
+        over = asyncio.Event()
+        failures: list[Exception] = []
 
         def deliver(piece: Piece) -> None:
-            output(piece.data)
+            try:
+                output(piece.data)
+            except Exception as error:  # here it would break the socket that all services share
+                failures.append(error)
+                over.set()
             run.acknowledge(piece.stream, piece.offset + len(piece.data))
 
         run.listen(deliver)
@@ -77,13 +84,14 @@ class Launcher:
             await run.answered.wait()
             if run.refusal:
                 raise RuneyaError(explain_refusal(run.refusal, spec, base, argv[0]))
-            with suppress(TimeoutError):
-                await asyncio.wait_for(run.exited.wait(), timeout)
+            await within(timeout, first_of(run.exited.wait(), over.wait()))
             code = run.code
         except asyncio.CancelledError:
             self.discard_later(run)
             raise
         await asyncio.wait([self.tasks.create_task(self.discard(run))])  # outlives a cancellation
+        if failures:
+            raise failures[0]
         return code
 
     def discard_later(self, run: Run) -> None:
@@ -99,25 +107,3 @@ class Launcher:
             await Tree(run, self.table).kill()
             await run.close()
         run.forget()
-
-
-def explain_refusal(
-    refusal: SpawnRefused, spec: ProcessSpec, base: Mapping[str, str], program: str
-) -> str:
-    if not os.path.isdir(spec.cwd):
-        return f"its folder {spec.cwd} does not exist; create it, or correct cwd"
-    if refusal.path == spec.cwd:
-        return f"can't enter its folder {spec.cwd}: {refusal.message}"
-    if refusal.errno == errno.ENOENT:
-        located = os.path.join(spec.cwd, program) if "/" in program else program
-        if shutil.which(located, path=compose(spec, base).get("PATH")):
-            return (
-                f"the interpreter on the #! line of {program} is missing, or the line ends in CRLF"
-            )
-        where = f"is not in {spec.cwd}" if "/" in program else "is not on its PATH"
-        return f"command not found: {program} {where}; install it, or correct command"
-    if refusal.errno == errno.EACCES:
-        return f"{program} is not executable; run: chmod +x {program}"
-    if refusal.errno == errno.ENOEXEC:
-        return f"{program} is no program for this machine; a script needs a #! line"
-    return f"can't run {program}: {refusal.message}"

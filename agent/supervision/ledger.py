@@ -42,10 +42,14 @@ class Ledger:
     def remove(self, run: int) -> None:
         self._leaders.pop(run, None)
 
-    async def close(self) -> None:
-        """The keeper is gone for good."""
+    def flush(self) -> None:
         if self._timer:
             self._timer.cancel()
+            self._write()
+
+    async def close(self) -> None:
+        """The keeper is gone for good."""
+        self.flush()
         await self._end_orphans(self._epoch, self._leaders.values())
         self._path.unlink(missing_ok=True)
 
@@ -71,6 +75,7 @@ class Ledger:
             for process in known if late else set(known) - asked:
                 with suppress(ProcessLookupError, PermissionError):
                     os.kill(process.pid, signal.SIGKILL if late else signal.SIGTERM)
+                    os.kill(process.pid, signal.SIGCONT)
             asked.update(known)
             await asyncio.sleep(0.02)
 

@@ -165,7 +165,7 @@ def step(spec: ProcessSpec, state: State, event: Event, now: float) -> Step:
 
         case Phase.RUNNING, Forked(pid):
             return replace(state, pid=pid, forked=True), [Say(f"went on as a daemon (pid {pid})")]
-        case Phase.RUNNING, Tick():
+        case Phase.RUNNING, Tick() if state.wake_at is not None:
             return replace(state, ready=True, wake_at=None, reason=_again("up", state)), []
         case Phase.RUNNING, Checked(True, answer) if state.health is not Health.HEALTHY:
             reason = _again(answer, state)
@@ -209,7 +209,9 @@ def _running(spec: ProcessSpec, state: State, pid: int, now: float) -> State:
 
 
 def _again(reason: str, state: State) -> str:
-    return f"{reason}; restarted after it {state.ending.story}" if state.ending else reason
+    if not state.ending or state.ending.cause is Cause.CANNOT_START:
+        return reason
+    return f"{reason}; restarted after it {state.ending.story}"
 
 
 def _check_failed(spec: ProcessSpec, state: State, answer: str, now: float) -> Step:

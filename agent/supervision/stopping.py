@@ -1,10 +1,9 @@
 """A service's stop policy, carried out on its tree."""
 
-import asyncio
 import signal
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 
+from ...core.concurrency import within
 from ...core.errors import RuneyaError
 from ...core.logs.levels import Level
 from ...core.spec import ProcessSpec
@@ -21,17 +20,16 @@ async def stop_gently(
     policy = spec.stop
     grace = policy.timeout_ms / 1000
     still_serving = not tree.run.exited.is_set() or (spec.daemon and tree.run.code == 0)
-    try:
-        async with asyncio.timeout(grace):
-            if policy.argv and still_serving and await _stop_command(spec, base, launcher, say):
+
+    async def stop() -> None:
+        if policy.argv and still_serving:
+            head = tree.leader if tree.run.code is None else await tree.main()
+            if await _stop_command(spec, base, launcher, say) and head:
                 # Such commands often just ask. Give that half of the time, then signal after all.
-                with suppress(TimeoutError):
-                    if head := tree.leader if tree.run.code is None else await tree.main():
-                        await asyncio.wait_for(tree.outlast([head]), grace / 2)
-            await tree.terminate(getattr(signal, policy.signal, signal.SIGTERM), policy.scope)
-    except TimeoutError:
-        return False
-    return True
+                await within(grace / 2, tree.outlast([head]))
+        await tree.terminate(getattr(signal, policy.signal, signal.SIGTERM), policy.scope)
+
+    return await within(grace, stop())
 
 
 async def _stop_command(

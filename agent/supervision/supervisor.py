@@ -3,53 +3,31 @@
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Protocol
 
 from ...core.clock import epoch_ms
+from ...core.concurrency import within
 from ...core.control import Order
 from ...core.errors import RuneyaError
 from ...core.logs.levels import Level
 from ...core.logs.masking import Masker
-from ...core.spec import Kind, ProcessSpec
-from ...core.status import Cause, Health, ProcessStatus, Status
+from ...core.spec import Kind
+from ...core.status import Cause, Health, ProcessStatus
 from ...core.wire import Wire
 from ..checks.monitor import monitor
 from ..checks.subject import Subject
 from ..keeper.client import Run
 from ..logs.intake import Intake
-from . import lifecycle
-from .launcher import Launcher, explain_refusal
+from . import daemons, lifecycle
+from .launcher import Launcher
 from .lifecycle import Effect, Event, Phase, State
-from .process_table import is_alive
-from .restart_policy import signal_name
+from .records import Recipe, Record
+from .refusals import explain_refusal
 from .stopping import stop_gently
 from .tree import Tree
 
-_STATUS = {phase: Status(phase) for phase in Phase if phase in set(Status)} | {
-    Phase.SPAWNING: Status.WAITING,
-    Phase.ENDING: Status.STOPPING,
-}
 _KEEPER_DIED = "was ended because the keeper died (its last lines may be missing)"
-
-
-@dataclass(frozen=True, slots=True)
-class Recipe(Wire):
-    spec: ProcessSpec
-    base: str | None  # the key of the environment that it inherits
-
-
-@dataclass(frozen=True, slots=True)
-class Record(Wire):
-    """With its recipes, all that a new agent needs to carry on. The keeper holds it."""
-
-    order: int = 0
-    state: State = State()  # noqa: RUF009 - immutable
-    run: int | None = None
-    started_at: int | None = None
-    first_seq: int = 0  # of the last start that was asked for
-    run_seq: int = 0  # of this run
 
 
 class Home(Protocol):
@@ -110,6 +88,11 @@ class Supervisor:
         self._note("current", self.current)
         self._note("record", self.record)
 
+    def leave(self) -> None:
+        """This agent is exiting, and what is due falls to the next."""
+        if self._timer:
+            self._timer.cancel()
+
     def erase(self) -> None:
         for part in ("next", "current", "record"):
             self._note(part, None)
@@ -120,26 +103,10 @@ class Supervisor:
         self._run.write(data)
 
     def status(self) -> ProcessStatus:
-        state, record = self.state, self.record
-        code = None if state.phase in (Phase.SPAWNING, Phase.RUNNING) else state.code
-        killed = code is not None and code < 0
-        return ProcessStatus(
-            id=self.next.spec.id,
-            name=self.next.spec.name,
-            order=record.order,
-            status=_STATUS[state.phase],
-            health=state.health,
-            ready=state.ready,
-            reason=self._home.masker.mask_text(state.reason),
-            cause=state.cause,
-            pid=state.pid,
-            exit_code=128 - code if code and killed else code,
-            signal=signal_name(-code) if code and killed else None,
-            started_at=record.started_at,
-            restarts=state.restarts,
-            crashes=state.crashes,
+        return replace(
+            self.record.status(self.next.spec),
+            reason=self._home.masker.mask_text(self.state.reason),
             checked=self.current.spec.check is not None,
-            first_seq=record.first_seq,
             errors=self.log.errors.total,
             dropped_lines=self.log.dropped_lines,
         )
@@ -192,8 +159,12 @@ class Supervisor:
         try:
             run = self._run or await self._ask_keeper()
         except RuneyaError as error:
+            self._let_go()
             return self._feed(lifecycle.SpawnFailed(str(error)))
         await run.answered.wait()
+        if not (run.pid or run.refusal):  # the keeper died first; the next ends what it began
+            self._let_go()
+            return self._begin(self._spawn)
         if run.refusal:
             spec, base = self.current.spec, self._home.environment(self.current.base)
             self._let_go()
@@ -213,13 +184,13 @@ class Supervisor:
             self.log.errors.reset()
         self.record = replace(self.record, first_seq=first_seq, run_seq=self.log.next_seq)
         ran_just_now = time.monotonic() - self._ended_at < 5
+        self.current = recipe = self.next  # a taken port is judged by the new policy too
+        self._note("current", recipe)
         await launcher.keeper_ready()
-        await launcher.ports.require_free(self.next.spec.ports, ran_just_now)
-        self.current = recipe = self.next
+        await launcher.ports.require_free(recipe.spec.ports, ran_just_now)
         run_id = launcher.keeper.new_run_id()
         # Noted first: an agent that inherits the run must know whose it is.
         self.record = replace(self.record, run=run_id)
-        self._note("current", recipe)
         self._note("record", self.record)
         self._run = launcher.spawn(run_id, recipe.spec, self._home.environment(recipe.base))
         launcher.ports.claim(self.key, recipe.spec.name, recipe.spec.ports)
@@ -253,6 +224,10 @@ class Supervisor:
     def _checked(self, passed: bool, answer: str) -> None:
         self._feed(lifecycle.Checked(passed, answer))
 
+    def _forked(self, pid: int) -> None:
+        if pid != self.state.pid:
+            self._feed(lifecycle.Forked(pid))
+
     async def _until_exit(self, tree: Tree) -> lifecycle.Exited:
         run, spec = tree.run, self.current.spec
         await run.exited.wait()
@@ -260,14 +235,14 @@ class Supervisor:
             return lifecycle.Exited(None, _KEEPER_DIED)
         if run.code or not spec.daemon or spec.kind is Kind.TASK:
             return lifecycle.Exited(run.code)
-        while (main := await tree.main()) and not run.closed.is_set():
-            if main.pid != self.state.pid:
-                self._feed(lifecycle.Forked(main.pid))
-            with suppress(TimeoutError):
-                await asyncio.wait_for(tree.outlast([main], slowest=0.25), 2)
-            # Forks in the first moments are the daemon settling; later, its death is the end.
-            if time.monotonic() - (run.exited_at or 0) > 2 and not is_alive(main):
-                break
+        if self.record.settled:  # under an earlier agent: if it died since, no worker stands in
+            daemon = (await tree.members()).get(self.state.pid or 0)
+        else:
+            daemon = await daemons.settle(tree, self._forked)
+        if daemon:
+            self.record = replace(self.record, settled=True)
+            self._note("record", self.record)
+            await daemons.outlive(tree, daemon)
         if run.closed.is_set():
             return lifecycle.Exited(None, _KEEPER_DIED)
         story = "lost its daemon" if self.state.forked else "exited with code 0 and left no daemon"
@@ -299,8 +274,7 @@ class Supervisor:
             if (timed_out or self.state.killing) and (survivors := await tree.kill()):
                 pids = ", ".join(map(str, survivors))
                 self.log.say(f"could not kill pid {pids}, which may need sudo", Level.ERROR)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(run.exited.wait(), 5)
+        await within(5, run.exited.wait())
         await run.close()
         await self.log.detach()
         return lifecycle.Gone(None if self.state.forked else run.code, leftovers, timed_out)
@@ -310,4 +284,4 @@ class Supervisor:
             self._launcher.ledger.remove(self._run.id)
         self._launcher.ports.release(self.key, self.current.spec.ports)
         self._run = self.tree = None
-        self.record = replace(self.record, run=None)
+        self.record = replace(self.record, run=None, settled=False)

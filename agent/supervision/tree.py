@@ -7,6 +7,7 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 
+from ...core.concurrency import within
 from ...core.spec import StopScope
 from ..keeper.client import Run
 from .process_table import Process, ProcessTable, Snapshot, inspect, is_alive
@@ -50,8 +51,7 @@ class Tree:
         """What is left after the leader's exit, once a `tee` or the like has had time to finish."""
         members = await self.members()
         if members and time.monotonic() - (self.run.exited_at or 0) < _FINISHING_SECONDS:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self.outlast(members.values()), _FINISHING_SECONDS)
+            await within(_FINISHING_SECONDS, self.outlast(members.values()))
             members = await self.members()
         return members
 
@@ -84,8 +84,7 @@ class Tree:
         deadline = time.monotonic() + _KILL_SECONDS
         while (members := await self.members()) and time.monotonic() < deadline:
             _signal(members.values(), signal.SIGKILL)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self.outlast(members.values()), 0.5)
+            await within(0.5, self.outlast(members.values()))
         return list(members)
 
     async def outlast(self, processes: Collection[Process], slowest: float = 0.05) -> None:

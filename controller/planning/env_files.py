@@ -1,30 +1,17 @@
 """Layer 2: a service's `envFiles`, each read once for a whole plan."""
 
 import os
-import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...core.errors import InvalidState
-from ...core.spec import fill_inherited
+from ...core.secret_keys import looks_secret
+from ...core.spec import fill_inherited, if_secret
 from ..state.text_files import decode_text, read_bytes
 from .dotenv import evaluate, parse_dotenv
 
 _LARGEST_FILE = 4 * 2**20
-_SHORTEST_GUESSED_SECRET = 8
-_SECRET_KEY = re.compile(
-    r"PASSWORD|PASSWD|PASSPHRASE|SECRET|CREDENTIAL|APIKEY|PRIVATE_?KEY|ACCESS_?KEY|API_KEY"
-    r"|TOKEN$|(?:^|_)TOKEN_|_(?:KEY|PWD|PAT|AUTH)$|(?:^|_)(?:PASS|DSN|SALT)$",
-    re.IGNORECASE,
-)
-_NAMES_A_PLACE = re.compile(r"_(?:FILE|PATH|DIR)$", re.IGNORECASE)
-
-
-def looks_secret(key: str, value: str) -> bool:
-    if len(value) < _SHORTEST_GUESSED_SECRET or not _SECRET_KEY.search(key):
-        return False
-    return not (_NAMES_A_PLACE.search(key) and value.startswith(("/", "./", "~/")))
 
 
 @dataclass(slots=True, repr=False)
@@ -72,4 +59,6 @@ class EnvFiles:
                 with suppress(InvalidState):
                     if looks_secret(assignment.key, written := fill_inherited(value, {})):
                         found.secrets.add(written)
+                if "\0" in value:  # only the agent will know what it is
+                    found.secrets.add(if_secret(assignment.key, value))
         return found

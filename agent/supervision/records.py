@@ -1,0 +1,55 @@
+"""What the keeper holds of a service, so that a new agent can carry on."""
+
+from dataclasses import dataclass
+
+from ...core.spec import ProcessSpec
+from ...core.status import ProcessStatus, Status
+from ...core.wire import Wire
+from .lifecycle import Phase, State
+from .restart_policy import signal_name
+
+_STATUS = {phase: Status(phase) for phase in Phase if phase in set(Status)} | {
+    Phase.SPAWNING: Status.WAITING,
+    Phase.ENDING: Status.STOPPING,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe(Wire):
+    spec: ProcessSpec
+    base: str | None  # the key of the environment that it inherits
+
+
+@dataclass(frozen=True, slots=True)
+class Record(Wire):
+    """Where a service stands."""
+
+    order: int = 0
+    state: State = State()  # noqa: RUF009 - immutable
+    run: int | None = None
+    started_at: int | None = None
+    first_seq: int = 0  # of the last start that was asked for
+    run_seq: int = 0  # of this run
+    settled: bool = False  # `state.pid` is the daemon for good
+
+    def status(self, spec: ProcessSpec) -> ProcessStatus:
+        """It has no reason yet, since that must be masked first."""
+        state = self.state
+        code = None if state.phase in (Phase.SPAWNING, Phase.RUNNING) else state.code
+        killed = code is not None and code < 0
+        return ProcessStatus(
+            id=spec.id,
+            name=spec.name,
+            order=self.order,
+            status=_STATUS[state.phase],
+            health=state.health,
+            ready=state.ready,
+            cause=state.cause,
+            pid=state.pid,
+            exit_code=128 - code if code and killed else code,
+            signal=signal_name(-code) if code and killed else None,
+            started_at=self.started_at,
+            restarts=state.restarts,
+            crashes=state.crashes,
+            first_seq=self.first_seq,
+        )
