@@ -15,7 +15,6 @@ async def ask_command(check: Check, subject: Subject) -> Answer:
     if code == 0:
         return Answer(True, "the check command succeeds")
     # Masked before it is shortened, since half of a secret would no longer be recognised.
-    whole = output[: subject.masker.safe_cut(output, len(output))]
-    lines = strip_escapes(subject.masker.mask(whole)).decode(errors="replace").strip().splitlines()
+    lines = strip_escapes(subject.masker.mask(output)).decode(errors="replace").strip().splitlines()
     said = f": {lines[-1].strip()[:200]}" if lines else ""
     return Answer(False, f"the check command exited with code {code}{said}")

@@ -1,6 +1,7 @@
 """When to ask: often until a service is healthy, then at its interval."""
 
 import asyncio
+import re
 from collections.abc import Callable
 
 from ...core.clock import describe_seconds
@@ -29,7 +30,10 @@ async def monitor(
     if check.type is CheckType.LOG:
         if not was_healthy:
             report(False, f"no line has matched '{check.pattern}'")
-            report(*await await_line(check, subject))
+            while not (answer := await await_line(check, subject)).passed:  # its reader died
+                report(*answer)
+                await asyncio.sleep(check.interval_ms / 1000)
+            report(*answer)
         return
     waited = 0.0
     while True:
@@ -44,7 +48,8 @@ async def _ask(check: Check, subject: Subject) -> Answer:
     try:
         return await _ASK[check.type](check, subject)
     except TimeoutError:
-        what = {CheckType.HTTP: check.url, CheckType.TCP: f"port {check.port}"}
+        url = re.sub(r"//[^/]*@", "//", check.url, count=1)  # less any password
+        what = {CheckType.HTTP: url, CheckType.TCP: f"port {check.port}"}
         limit = describe_seconds(check.timeout_ms / 1000)
         return Answer(False, f"no answer from {what.get(check.type, 'the check')} within {limit}")
     except RuneyaError as error:

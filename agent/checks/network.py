@@ -1,6 +1,7 @@
 """TCP and HTTP checks. They go straight to the service, whatever proxy variables say."""
 
 import asyncio
+import errno
 import os
 from collections.abc import Awaitable, Callable
 from functools import cache
@@ -17,6 +18,9 @@ async def ask_tcp(check: Check, subject: Subject) -> Answer:
     async def knock(address: str) -> Answer:
         _, writer = await asyncio.open_connection(address, check.port)
         writer.close()
+        # With nobody listening, the system may give us that very port, and we reach ourselves.
+        if writer.get_extra_info("sockname") == writer.get_extra_info("peername"):
+            raise OSError(errno.ECONNREFUSED, "")
         return Answer(True, f"port {check.port} accepts connections")
 
     return await _on_any_address(check, check.host, f"port {check.port}", knock)
@@ -27,7 +31,7 @@ async def ask_http(check: Check, subject: Subject) -> Answer:
         url = urlsplit(check.url)
         host, port = url.hostname or "localhost", url.port or (443 if url.scheme == "https" else 80)
     except ValueError as error:
-        return Answer(False, f"{check.url} is no URL: {error}")
+        return Answer(False, f"the check's url is not valid: {error}")
     target = quote((url.path or "/") + (f"?{url.query}" if url.query else ""), _URL_CHARACTERS)
     headers = [
         f"{check.method} {target} HTTP/1.1",
@@ -69,7 +73,7 @@ async def _on_any_address(
         for address in ("127.0.0.1", "::1") if local else (host,):
             try:
                 return await ask(address)
-            except (OSError, UnicodeError) as error:
+            except (OSError, ValueError) as error:
                 number = getattr(error, "errno", None) or 0
                 known = number > 0 and not isinstance(error, SSLError)
                 problems.append(os.strerror(number).lower() if known else str(error))
