@@ -1,0 +1,20 @@
+import pytest
+
+from support.agent_rig import Rig, Site
+
+
+@pytest.fixture
+async def rig(tmp_path, private_home):
+    """An agent in this process. The test fails if shutting it down leaves anything."""
+    rig = Rig(tmp_path, private_home)
+    await rig.open()
+    yield rig
+    await rig.close()
+
+
+@pytest.fixture
+def site(tmp_path, private_home):
+    """Folders for an agent or a keeper that the test starts itself, and must end."""
+    site = Site(tmp_path, private_home)
+    yield site
+    assert not (complaints := site.kill_what_is_left()), "\n".join(complaints)

@@ -1,0 +1,45 @@
+import asyncio
+import os
+import signal
+import subprocess
+
+import pytest
+
+from runeya.agent.supervision import ledger, process_table
+from runeya.agent.supervision.ledger import Ledger
+from runeya.agent.supervision.process_table import ProcessTable, inspect
+
+EPOCH = os.getpid() << 4  # no other test's, and even, which a keeper's never is
+
+
+@pytest.mark.parametrize("portable", [False, True])
+async def test_what_a_dead_keeper_left_is_ended_and_no_stranger(tmp_path, monkeypatch, portable):
+    if portable:
+        monkeypatch.setattr(process_table, "_LINUX", False)
+    monkeypatch.setattr(ledger, "_GRACE_SECONDS", 1)
+
+    def start(script="", run=None):
+        env = {"PATH": os.environ["PATH"]} | ({"RUNEYA_RUN": str(run)} if run else {})
+        argv = ["sh", "-c", f"{script} echo; exec sleep 600"]
+        process = subprocess.Popen(argv, env=env, stdout=subprocess.PIPE, start_new_session=True)
+        with process.stdout:
+            process.stdout.readline()
+        return process
+
+    noted, stubborn, marked = start(), start("trap '' TERM;"), start(run=EPOCH << 32 | 1)
+    namesake, foreign = start(), start(run=(EPOCH + 2) << 32 | 1)
+    try:
+        old = Ledger(tmp_path / "ledger.json", ProcessTable())
+        await old.open(EPOCH)
+        old.add(1, inspect(noted.pid))
+        old.add(2, inspect(stubborn.pid))
+        old.add(3, inspect(namesake.pid)._replace(born=1))
+        old.flush()
+        await Ledger(tmp_path / "ledger.json", ProcessTable()).open(EPOCH + 4)
+        codes = [await asyncio.to_thread(each.wait, 60) for each in (noted, marked, stubborn)]
+        assert codes == [-signal.SIGTERM, -signal.SIGTERM, -signal.SIGKILL]
+        assert (namesake.poll(), foreign.poll()) == (None, None)
+    finally:
+        for process in (noted, stubborn, marked, namesake, foreign):
+            process.kill()
+            process.wait()

@@ -1,0 +1,44 @@
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from runeya.core.daemon import bare_environment, check_start, listen_on_loopback
+from runeya.core.errors import RuneyaError
+from support.programs import free_port
+
+CHATTY = """
+import logging, pathlib, sys
+from runeya.core.daemon import settle_in
+settle_in(pathlib.Path(sys.argv[1]))
+for n in range(500):
+    logging.warning("%s %d", "x" * 10_000, n)
+"""
+
+
+def test_a_daemons_own_log_is_capped_and_keeps_the_newest(tmp_path):
+    log = tmp_path / "agent.log"
+    with log.open("ab") as errors:
+        subprocess.run([sys.executable, "-c", CHATTY, log], stderr=errors, check=True)
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 2.1 * 2**20
+    assert log.read_text().endswith(" 499\n")
+
+
+def test_a_taken_port_gives_way_to_the_next_and_only_loopback_is_bound():
+    with (
+        socket.create_server(("127.0.0.1", first := free_port())),
+        listen_on_loopback(first) as own,
+    ):
+        host, port = own.getsockname()
+    assert host == "127.0.0.1" and port > first and (port - first) % 2 == 0
+
+
+def test_a_daemon_gets_none_of_the_shells_variables(monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "hunter2")
+    assert "hunter2" not in bare_environment().values()
+
+
+def test_a_daemon_that_dies_while_starting_points_to_its_log(tmp_path):
+    with pytest.raises(RuneyaError, match=r"The agent died while starting\. See .*agent\.log"):
+        check_start(b"", "agent", tmp_path / "agent.log")
