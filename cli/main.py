@@ -31,6 +31,7 @@ _SECTIONS = {
         "check": "check:check",
         "project": "project:project",
         "service": "service:service",
+        "parser": "parser:parser",
         "env": "env:env",
         "secret": "secret:secret",
     },
