@@ -2,8 +2,10 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
 
+from ...core.concurrency import first_of
 from .notice import Notice
 from .undelivered import Undelivered
 
@@ -17,7 +19,7 @@ class Courier:
         self,
         send: Callable[[Notice], Awaitable[None]],
         on_failure: Callable[[Notice, str], None],
-        sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
+        sleep: Callable[[float], Coroutine[Any, Any, None]] = asyncio.sleep,
     ) -> None:
         self._send = send
         self._on_failure = on_failure
@@ -26,6 +28,7 @@ class Courier:
         self._in_hand: Notice | None = None
         self._last_failure = ""
         self._posted = asyncio.Event()
+        self._hurried = asyncio.Event()
         self._idle = asyncio.Event()
         self._idle.set()
 
@@ -36,6 +39,10 @@ class Courier:
         self._queue.append(notice)
         self._idle.clear()
         self._posted.set()
+
+    def hurry(self) -> None:
+        """From now on each notification gets one more attempt, with no backoff before it."""
+        self._hurried.set()
 
     async def emptied(self) -> None:
         await self._idle.wait()
@@ -62,13 +69,15 @@ class Courier:
                 self._in_hand, self._last_failure = None, ""
             except Undelivered as failure:
                 self._last_failure = str(failure)
-                delay = next(delays, 0) if failure.passing else 0
+                delay = next(delays, 0) if failure.passing and not self._hurried.is_set() else 0
                 if not delay:
                     self._in_hand = None
                     self._on_failure(notice, self._last_failure)
                 # A pause that the server asked for holds for the next notification too.
-                if pause := max(delay, min(failure.wait, _LONGEST_WAIT)):
-                    await self._sleep(pause)
+                if failure.wait:
+                    await self._sleep(min(failure.wait, _LONGEST_WAIT))
+                if delay > failure.wait:
+                    await first_of(self._sleep(delay - failure.wait), self._hurried.wait())
 
     def _give_up(self, notice: Notice, why: str) -> None:
         self._on_failure(notice, f"{why} {self._last_failure}".rstrip())

@@ -50,6 +50,8 @@ class Dispatch:
             route.courier.take(notice)
 
     async def close(self, grace: float) -> None:
+        for route in self._routes.values():
+            route.courier.hurry()
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(grace):

@@ -1,14 +1,17 @@
 """The events that may be worth a notification, as typed values."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...core.spec import Kind
 from ...core.status import Cause, Health, Status
+from ...core.unit import LOCAL_AGENT
 from ..events import Event
 from ..planning.plan import Plan
 from .notice import Topic
 
-EVENT_TYPES = (Topic.STATUS, Topic.HEALTH, Topic.ERRORS)
+SERVICE_TOPICS = (Topic.STATUS, Topic.HEALTH, Topic.ERRORS)
+EVENT_TYPES = (*SERVICE_TOPICS, "agent_lost", "agent_connected")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +20,7 @@ class Subject:
     label: str
     is_task: bool = False
     checked: bool = False  # it has a health check
+    agent: str = LOCAL_AGENT
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,21 +46,32 @@ class ErrorsLogged:
     first_line: str
 
 
-News = StatusChanged | HealthChanged | ErrorsLogged
+@dataclass(frozen=True, slots=True)
+class ReachChanged:
+    agent: str
+    reachable: bool
 
 
-def read_news(event: Event, plan: Plan) -> News:
-    """`event` has one of the `EVENT_TYPES`."""
+ServiceNews = StatusChanged | HealthChanged | ErrorsLogged
+News = ServiceNews | ReachChanged
+
+
+def read_news(event: Event, plan: Plan, clean: Callable[[str], str]) -> News:
+    """`event` has one of the `EVENT_TYPES`. All text but names goes through `clean`."""
     told = event.payload
+    if event.type not in SERVICE_TOPICS:
+        return ReachChanged(told["agent"], event.type == "agent_connected")
     planned = plan.units.get(told["id"])
     subject = Subject(
         told["id"],
         told["service"],
         is_task=bool(planned and planned.unit.kind is Kind.TASK),
         checked=bool(planned and planned.spec and planned.spec.check),
+        agent=planned.unit.agent if planned else LOCAL_AGENT,
     )
     if event.type == Topic.STATUS:
-        return StatusChanged(subject, Status(told["status"]), Cause(told["cause"]), told["reason"])
+        status, cause = Status(told["status"]), Cause(told["cause"])
+        return StatusChanged(subject, status, cause, clean(told["reason"]))
     if event.type == Topic.HEALTH:
-        return HealthChanged(subject, Health(told["health"]), told["reason"])
-    return ErrorsLogged(subject, told["count"], told["seq"], told["text"])
+        return HealthChanged(subject, Health(told["health"]), clean(told["reason"]))
+    return ErrorsLogged(subject, told["count"], told["seq"], clean(told["text"]))

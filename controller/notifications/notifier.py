@@ -11,11 +11,12 @@ from ..events import Event, EventLog
 from ..live_state import LiveState
 from .dispatch import Dispatch
 from .inbox import EVENT_TYPE, Inbox
-from .news import EVENT_TYPES, read_news
+from .news import EVENT_TYPES, News, read_news
 from .notice import Notice, Severity, Topic
 from .plain_text import fit, plain
 from .policy import Policy
 from .preferences import Preferences
+from .recall import recall
 
 _LONGEST_TITLE, _LONGEST_TEXT = 300, 32_000
 
@@ -57,7 +58,9 @@ class Notifier:
         if not self._preferences.want(topic, id):
             return None
         self._bell.ring()
-        return self._tell(Notice(topic, title, text, severity, service, id))
+        return self._tell(
+            Notice(topic, self._clean(title), self._clean(text), severity, service, id)
+        )
 
     async def run(self) -> None:
         """Until cancelled. Then what was held back is told, and briefly given time to arrive."""
@@ -76,6 +79,8 @@ class Notifier:
         """Only takes note: an event added from here would reach other listeners out of order."""
         if event.type in EVENT_TYPES:
             self._heard.append((event, self._clock()))
+        elif event.type == "controller_started" and event.payload.get("revived"):
+            recall(self._policy, list(self._events.recent), self._read, self._clock())
         if event.type in (*EVENT_TYPES, "state_changed"):
             self._bell.ring()
 
@@ -84,7 +89,7 @@ class Notifier:
         dispatch.follow_files()
         heard, self._heard = self._heard, []
         for event, when in heard:
-            self._policy.hear(read_news(event, self._state.plan), when)
+            self._policy.hear(self._read(event), when)
         for notice in take(self._clock()):
             self._tell(notice)
         unsent, self._unsent = self._unsent, []
@@ -95,14 +100,16 @@ class Notifier:
         self._state.refresh()
         self._preferences = Preferences.of(self._state.stack)
 
+    def _read(self, event: Event) -> News:
+        return read_news(event, self._state.plan, self._clean)
+
+    def _clean(self, text: str) -> str:
+        """Masked last, since dropping a control character can put a secret together."""
+        return self._state.masker.mask_text(plain(text))
+
     def _tell(self, notice: Notice) -> Event:
-        title, text = plain(notice.title).replace("\n", " "), plain(notice.text)
-        mask = self._state.masker.mask_text
-        # The titles of a service's notifications hold only its name, and names are never masked.
-        title = title if notice.kind in EVENT_TYPES else mask(title)
-        notice = replace(
-            notice, title=fit(title, _LONGEST_TITLE), text=fit(mask(text), _LONGEST_TEXT)
-        )
+        title = fit(plain(notice.title).replace("\n", " ") or notice.kind, _LONGEST_TITLE)
+        notice = replace(notice, title=title, text=fit(plain(notice.text), _LONGEST_TEXT))
         self._unsent.append(notice)
         event = self._events.add(EVENT_TYPE, notice.payload())
         self.inbox.add(event)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from math import inf
 
-from .news import News
+from .news import SERVICE_TOPICS, News, ReachChanged
 from .notice import Notice, Topic
 from .pacing import Gate
 from .story import Story, Wanted
@@ -21,6 +21,11 @@ class Policy:
         self._gates: dict[Topic, Gate] = defaultdict(Gate)
 
     def hear(self, news: News, now: float) -> None:
+        if isinstance(news, ReachChanged):
+            for story in self._stories.values():
+                if story.subject.agent == news.agent:
+                    story.reach_changed(news.reachable, now)
+            return
         if news.subject.id not in self._stories:
             self._stories[news.subject.id] = Story(news.subject)
         self._stories[news.subject.id].hear(news, now, self._wanted)
@@ -53,6 +58,23 @@ class Policy:
                 story.told(untold, now)
         return notices
 
+    def was_told(self, notice: Notice, now: float) -> None:
+        """Take account of what an earlier controller told."""
+        waiting = self._waiting(now)[Topic(notice.kind)]
+        if notice.id:
+            waiting = [
+                (story, untold) for story, untold in waiting if story.subject.id == notice.id
+            ]
+        else:
+            waiting = sorted(waiting, key=lambda each: each[0].due(each[1]))[: notice.count]
+        for story, untold in waiting:
+            story.told(untold, now)
+
+    def lose_sight(self, now: float) -> None:
+        """Every agent is out of reach, until news says otherwise."""
+        for story in self._stories.values():
+            story.reach_changed(False, now)
+
     def next_due(self) -> float:
         """When to call `take_due` again, if no news comes first. It may be infinite."""
         gathering = {t: g.gathering_until for t, g in self._gates.items() if g.gathering_until}
@@ -63,12 +85,12 @@ class Policy:
         return min(times)
 
     def _waiting(self, now: float) -> dict[Topic, _Waiting]:
-        waiting: dict[Topic, _Waiting] = {topic: [] for topic in self._gates}
+        waiting: dict[Topic, _Waiting] = {topic: [] for topic in SERVICE_TOPICS}
         for story in self._stories.values():
             story.tick(now)
             for untold in story.untold:
                 if self._wanted(untold.topic, untold.subject.id):
-                    waiting.setdefault(untold.topic, []).append((story, untold))
+                    waiting[untold.topic].append((story, untold))
                 else:  # muted while it waited
                     story.drop(untold)
         return waiting

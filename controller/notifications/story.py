@@ -6,7 +6,7 @@ from math import inf
 
 from ...core.clock import describe_seconds
 from ...core.status import Cause, Health, Status
-from .news import ErrorsLogged, HealthChanged, News, StatusChanged, Subject
+from .news import ErrorsLogged, HealthChanged, ServiceNews, StatusChanged, Subject
 from .notice import Topic
 from .pacing import Pace
 from .wording import Turn, Untold
@@ -24,6 +24,7 @@ class Story:
         self._change: Untold | None = None  # a later one replaces it, so the last word is true
         self._errors: Untold | None = None
         self._trouble: Topic | None = None  # what it has yet to recover from
+        self._on_trial = False  # it runs again, and only time will show whether it has recovered
         self._stopped_at = inf
         self._paces: dict[Turn, Pace] = defaultdict(Pace)
 
@@ -48,7 +49,11 @@ class Story:
         if now >= self.steady_at:
             self._recover(f"It has stayed up for {describe_seconds(STEADY)}.", self.steady_at)
 
-    def hear(self, news: News, now: float, wanted: Wanted) -> None:
+    def reach_changed(self, reachable: bool, now: float) -> None:
+        """While its agent is out of reach, silence is no proof that it stays up."""
+        self.steady_at = now + STEADY if reachable and self._on_trial else inf
+
+    def hear(self, news: ServiceNews, now: float, wanted: Wanted) -> None:
         self.tick(now)
         self.subject = news.subject
         match news:
@@ -68,11 +73,11 @@ class Story:
     def _status_changed(self, news: StatusChanged, now: float, wanted: bool) -> None:
         if now - self._stopped_at > _LONGEST_RESTART:
             self._trouble = None
-        self.steady_at = self._stopped_at = inf
+        self._on_trial, self.steady_at, self._stopped_at = False, inf, inf
         match news.status, news.cause:
             case Status.RUNNING, cause:
                 if self._trouble and not (self.subject.checked or self.subject.is_task):
-                    self.steady_at = now + STEADY
+                    self._on_trial, self.steady_at = True, now + STEADY
                 if cause is Cause.ASKED:
                     self._since("started again")
             case Status.STOPPED, _:
@@ -92,7 +97,7 @@ class Story:
                 self._turn(Topic.STATUS, Turn.CRASHED, _sentence(news.reason), now)
 
     def _recover(self, detail: str, now: float) -> None:
-        self.steady_at = inf
+        self._on_trial, self.steady_at = False, inf
         if self._trouble:
             self._turn(self._trouble, Turn.RECOVERED, detail, now)
 

@@ -7,6 +7,9 @@ from enum import Enum
 
 from .news import Subject
 from .notice import Notice, Severity, Topic
+from .plain_text import fit
+
+_DETAIL_IN_SUMMARY = 200
 
 
 class Turn(Enum):
@@ -72,6 +75,6 @@ def tell_together(crowd: Sequence[Untold]) -> Notice:
     heading = f"{len(crowd):,} services"
     title = f"{heading}: {counts}" if len(names) > 1 else f"{heading} {next(iter(names))}"
     first = ordered[0]
-    lines = [f"{first.subject.label}: {first.detail}"]
+    lines = [f"{first.subject.label}: {fit(first.detail, _DETAIL_IN_SUMMARY)}"]
     lines += [f"{outcome.capitalize()}: {', '.join(group)}" for outcome, group in names.items()]
     return Notice(first.topic, title, "\n".join(lines), first.turn.severity, count=len(crowd))
