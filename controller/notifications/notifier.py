@@ -69,7 +69,7 @@ class Notifier:
             try:
                 while True:
                     self._catch_up(dispatch, self._policy.take_due)
-                    wait = self._policy.next_due() - self._clock()
+                    wait = self._policy.next_due - self._clock()
                     await self._bell.after(self._bell.rings, None if wait == inf else wait)
             finally:
                 self._catch_up(dispatch, self._policy.take_all)

@@ -7,7 +7,7 @@ CALM = 15 * 60  # this long with no repeat, and the next one is news again
 _GROWTH = 4
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 30, 4 * 3600
-_AT_ONCE, _REFILL = 3, 60
+AT_ONCE, _REFILL = 3, 60
 _FIRST_GATHERING, _LONGEST_GATHERING = 2, 300
 
 
@@ -38,15 +38,15 @@ class Gate:
     """Lets a few services be told one by one, and gathers the rest for a summary."""
 
     gathering_until: float | None = None
-    _allowance: float = _AT_ONCE
+    _allowance: float = AT_ONCE
     _counted: float = -inf
     _gathering: float = _FIRST_GATHERING
 
     def admit(self, waiting: int, now: float) -> int:
         """How many may pass now. If that is not all of them, a gathering begins."""
-        self._allowance = min(self._allowance + (now - self._counted) / _REFILL, _AT_ONCE)
+        self._allowance = min(self._allowance + (now - self._counted) / _REFILL, AT_ONCE)
         self._counted = now
-        if self._allowance == _AT_ONCE:
+        if self._allowance == AT_ONCE:
             self._gathering = _FIRST_GATHERING
         admitted = min(waiting, int(self._allowance))
         self._allowance -= admitted
@@ -56,4 +56,4 @@ class Gate:
         return admitted
 
     def summarised(self, now: float) -> None:
-        self.gathering_until, self._allowance, self._counted = None, 0, now
+        self._allowance, self._counted = 0, now

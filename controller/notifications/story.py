@@ -35,6 +35,9 @@ class Story:
     def due(self, untold: Untold) -> float:
         return self._paces[untold.turn].due
 
+    def is_repeat(self, untold: Untold) -> bool:
+        return self.due(untold) > -inf
+
     def told(self, untold: Untold, now: float) -> None:
         self._paces[untold.turn].told(now)
         self.drop(untold)
