@@ -26,6 +26,7 @@ class LogView:
         self._terminal = sys.stdout.isatty()
         self._heads: dict[str, str] = {}
         self._dated = False
+        self._unfinished: set[tuple[str, Stream]] = set()
 
     def learn(self, labels: Mapping[str, str]) -> None:
         self.labels |= labels
@@ -44,6 +45,13 @@ class LogView:
 
     def render(self, excerpt: Excerpt) -> bytes:
         text = self._text_of(excerpt).removeprefix(b"\r")
+        if (source := (excerpt.owner, excerpt.stream)) in self._unfinished:
+            self._unfinished.remove(source)
+            text = text.removeprefix(b"\n")  # all that the line shown before still lacked
+        if excerpt.partial:
+            self._unfinished.add(source)
+        if not text:
+            return b""
         head = self._head(excerpt).encode(errors="replace")
         tail = (
             _RESET if self._colour and (b"\x1b" in text or excerpt.stream is Stream.SYSTEM) else b""
@@ -89,14 +97,22 @@ class PlainView(LogView):
         self._open_line: tuple[str, Stream] | None = None
 
     def render(self, excerpt: Excerpt) -> bytes:
-        if excerpt.stream is Stream.SYSTEM:
-            if excerpt.role is Role.NOTICE:
-                warn(f"{self.labels[excerpt.owner]}: {excerpt.text.decode().strip()}")
+        if excerpt.role is Role.NOTICE:
+            warn(f"{self.labels[excerpt.owner]}: {excerpt.text.decode().strip()}")
             return b""
         text, source = self._text_of(excerpt), (excerpt.owner, excerpt.stream)
+        if self._open_line != source:
+            text = text.removeprefix(b"\r")
+            if source in self._unfinished:  # another's line came between, and ended this one
+                text = text.removeprefix(b"\n")
+        self._unfinished.discard(source)
+        if excerpt.partial and self._whole:
+            self._unfinished.add(source)
+        if not text:
+            return b""
         if self._open_line not in (None, source):
             text = b"\n" + text
-        self._open_line = source if excerpt.partial and self._whole else None
+        self._open_line = source if source in self._unfinished else None
         return text[:-1] if self._open_line else text
 
 

@@ -44,7 +44,11 @@ if __name__ == "__main__":
             threading.Thread(target=_end_with_parent, daemon=True).start()
             os.nice(5)  # a search must not slow the services that it reads
             answer(Path(sys.argv[1]), asked)
-        except RuneyaError as error:
+        except BrokenPipeError:
+            raise
+        except (RuneyaError, OSError) as error:
+            if isinstance(error, OSError):
+                error = RuneyaError(f"Can't read {error.filename or 'a log'}: {error.strerror}.")
             sys.stdout.buffer.write(pack_error(error))
             sys.stdout.buffer.flush()
     os._exit(0)

@@ -15,12 +15,12 @@ WARM_UP = 200  # a line's level can depend on this many above it, as in a stack 
 class Annotator:
     """Quickest when asked for lines in rising order."""
 
-    def __init__(self, log: StoredLog, raw: bool) -> None:
+    def __init__(self, log: StoredLog, raw: bool, fields: bool) -> None:
         self._log = log
         self._raw = raw
-        self._classifiers: dict[Stream, Classifier] = defaultdict(Classifier)
+        self._classifiers: dict[Stream, Classifier] = defaultdict(lambda: Classifier(fields=fields))
         self._next = 0
-        self._split: tuple[int, list[str], list[bytes]] = (0, [], [])
+        self._split: tuple[StoredChunk | None, list[str], list[bytes]] = (None, [], [])
 
     def read(self, chunk: StoredChunk, start: int, stop: int) -> list[Reading]:
         """For the chunk's lines from index `start` up to `stop`."""
@@ -55,11 +55,8 @@ class Annotator:
                     read(line)
 
     def _lines_of(self, chunk: StoredChunk) -> tuple[list[str], list[bytes]]:
-        if self._split[0] != chunk.excerpt.seq:
-            lines = strip_escapes(chunk.excerpt.text).decode(errors="replace").split("\n")[:-1]
-            self._split = (
-                chunk.excerpt.seq,
-                lines,
-                chunk.fields.split(b"\n") if chunk.fields else [],
-            )
+        if self._split[0] is not chunk:
+            text = strip_escapes(chunk.excerpt.text).removeprefix(b"\r")
+            fields = chunk.fields.split(b"\n") if chunk.fields else []
+            self._split = (chunk, text.decode(errors="replace").split("\n")[:-1], fields)
         return self._split[1], self._split[2]

@@ -16,6 +16,7 @@ from ...core.logs.levels import Level
 from ..keeper.client import Piece, Run
 from .lines import Cut, LineCutter
 from .recorder import LogContext, Recorder
+from .stored import StoredLog
 from .writer import Position
 
 _CHUNK_BYTES = 256 * 1024
@@ -23,6 +24,7 @@ _SAME_MOMENT_US = 5_000  # pieces this close share a chunk and its timestamp
 _IDLE_SECONDS = 0.25
 _LONGEST_HOLD = 2.0  # for a line that grows and grows, such as a row of dots
 _LONGEST_REDRAW_PAUSE = 15.0
+_CONFIRM_SECONDS = 0.03
 _RETRY_SECONDS = 1.0
 
 
@@ -71,7 +73,8 @@ class Intake:
         self._idle = asyncio.Event()
         self._idle.set()
         self._timer: asyncio.TimerHandle | None = None
-        self._suspected = False
+        self._confirming = False
+        self._silent_at: float | None = None  # whatever was due by then is due for sure
 
     @property
     def next_seq(self) -> int:
@@ -83,9 +86,13 @@ class Intake:
 
     def attach(self, run: Run) -> None:
         stored = self.recorder.writer.position
-        self._offsets = [stored.stdout, stored.stderr] if stored.run == run.id else [0, 0]
-        streams = zip((Stream.STDOUT, Stream.STDERR), self._offsets, strict=True)
-        self._sources = [_Source(stream, LineCutter(offset)) for stream, offset in streams]
+        resumed = stored.run == run.id
+        self._offsets = [stored.stdout, stored.stderr] if resumed else [0, 0]
+        unfinished = StoredLog(self.folder).unfinished_streams() if resumed else ()
+        self._sources = [
+            _Source(stream, LineCutter(offset, mid_line=stream in unfinished))
+            for stream, offset in zip((Stream.STDOUT, Stream.STDERR), self._offsets, strict=True)
+        ]
         self._run = run
         run.listen(self._put)
 
@@ -150,7 +157,6 @@ class Intake:
         if cuts:
             source.redraw_pause = _IDLE_SECONDS
         source.ts, source.last_heard, source.flushed = piece.ts, now, not cutter.pending
-        self._suspected = False
         return await self._record(source, cuts)
 
     async def _record(self, source: _Source, cuts: list[Cut]) -> None:
@@ -164,18 +170,19 @@ class Intake:
 
     async def _flush_what_is_due(self) -> bool:
         """Returns whether more has been queued meanwhile."""
-        if self._suspected:
-            for source in self._sources:
-                if (due := source.flush_at) is not None and due <= time.monotonic():
-                    source.flushed = True
-                    source.redraw_pause = min(source.redraw_pause * 2, _LONGEST_REDRAW_PAUSE)
-                    await self._record(source, source.cutter.flush(self._context.masker))
-        elif self.recorder.owes_notice:
+        silent_at, self._silent_at = self._silent_at, None
+        for source in self._sources:
+            if silent_at and (due := source.flush_at) is not None and due <= silent_at:
+                source.flushed = True
+                source.redraw_pause = min(source.redraw_pause * 2, _LONGEST_REDRAW_PAUSE)
+                await self._record(source, source.cutter.flush(self._context.masker))
+        if self.recorder.owes_notice:
             self.recorder.tell_of_drops()
-        self._suspected = False
         return bool(self._queue)
 
     def _set_timer(self) -> None:
+        if self._confirming:  # or a line that grows faster than that would never be shown
+            return
         if self._timer:
             self._timer.cancel()
         now = time.monotonic()
@@ -187,9 +194,11 @@ class Intake:
 
     def _suspect(self) -> None:
         """The silence may be our own, if the agent was busy: let waiting bytes in, then look."""
+        now = time.monotonic()
 
         def confirm() -> None:
-            self._suspected = True
+            self._confirming, self._silent_at = False, now
             self._wake()
 
-        self._timer = asyncio.get_running_loop().call_later(0.03, confirm)
+        self._confirming = True
+        self._timer = asyncio.get_running_loop().call_later(_CONFIRM_SECONDS, confirm)

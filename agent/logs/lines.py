@@ -1,13 +1,15 @@
 """Cuts a byte stream into whole, masked, valid lines, without an object per line."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
+from ...core.logs.ansi import strip_escapes, whole_escapes
 from ...core.logs.masking import Masker
 
 LONGEST_LINE = 2**20
-_RETURNS_AT_END = re.compile(rb"(?<!\r)\r+(?:\x1b\[[0-9;]*K)?\n")
-_OVERWRITTEN = re.compile(rb"^[^\n]*\r", re.MULTILINE)
+_REDRAWN_LINE = re.compile(rb"^[^\r\n]*+\r.*+", re.MULTILINE)
+_MOST_STEPS_BACK = 16
 
 
 class Cut(NamedTuple):
@@ -17,10 +19,10 @@ class Cut(NamedTuple):
 
 
 class LineCutter:
-    def __init__(self, offset: int = 0) -> None:
+    def __init__(self, offset: int = 0, mid_line: bool = False) -> None:
         self.offset = offset
         self.pending = b""
-        self._mid_line = False  # a piece of the current line has gone out
+        self._mid_line = mid_line  # a piece of the current line has gone out
 
     @property
     def end(self) -> int:
@@ -31,39 +33,39 @@ class LineCutter:
         self.pending += data
         cuts = []
         while True:
-            newline = self.pending.rfind(b"\n", 0, LONGEST_LINE + 1)
-            if (length := self._whole_lines(newline + 1, masker)) > 0:
+            if length := self._safe(LONGEST_LINE + 1, masker, _whole_lines):
                 cuts.append(self._take(length, masker))
-            elif len(self.pending) > LONGEST_LINE and (length := self._safe(LONGEST_LINE, masker)):
-                cuts += self._take_through(length, masker)
+            elif len(self.pending) > LONGEST_LINE:
+                # With no safe place at all, as amid endless overlapping secrets, cut anyway:
+                # a service whose output is never taken would block.
+                length = self._safe(LONGEST_LINE, masker, _whole_piece)
+                cuts += self._take_through(
+                    length or _whole_characters(self.pending, LONGEST_LINE), masker
+                )
             else:
                 return cuts
 
     def flush(self, masker: Masker) -> list[Cut]:
         """The line so far, less whatever may be the start of a secret or of a character."""
-        length = self._safe(len(self.pending.rstrip(b"\r")), masker)
-        return self._take_through(length, masker) if length else []
+        return self._take_through(self._safe(len(self.pending), masker, _whole_piece), masker)
 
     def finish(self, masker: Masker) -> list[Cut]:
         """The stream has ended, so its last line is whole even with no newline."""
-        if not self.pending:
+        if not (self.pending or self._mid_line):
             return []
         return [self._take(len(self.pending), masker, final=True)]
 
-    def _whole_lines(self, length: int, masker: Masker) -> int:
-        while (safe := masker.safe_cut(self.pending, length)) != length:
-            length = self.pending.rfind(b"\n", 0, safe) + 1
-        return length
-
-    def _safe(self, length: int, masker: Masker) -> int:
-        while (
-            safe := _whole_characters(self.pending, masker.safe_cut(self.pending, length))
-        ) < length:
+    def _safe(self, length: int, masker: Masker, settle: Callable[[bytes, int], int]) -> int:
+        """The last place up to `length` that suits both `settle` and the masker, or 0."""
+        for _ in range(_MOST_STEPS_BACK):
+            length = settle(self.pending, length)
+            if (safe := masker.safe_cut(self.pending, length)) == length:
+                return length
             length = safe
-        return length
+        return 0
 
     def _take_through(self, length: int, masker: Masker) -> list[Cut]:
-        lines = self._whole_lines(self.pending.rfind(b"\n", 0, length) + 1, masker)
+        lines = self._safe(length, masker, _whole_lines)
         return [self._take(each, masker) for each in (lines, length - lines) if each]
 
     def _take(self, length: int, masker: Masker, final: bool = False) -> Cut:
@@ -86,13 +88,32 @@ def _overwrite(text: bytes, mid_line: bool) -> bytes:
     text = text.replace(b"\r\n", b"\n")
     if b"\r" not in text:
         return text
-    text = _RETURNS_AT_END.sub(b"\n", text)
-    replaces = mid_line and b"\r" in text[: text.index(b"\n")]
-    return b"\r" * replaces + _OVERWRITTEN.sub(b"", text)
+    replaces = mid_line and _last_drawn(text, 0, text.index(b"\n"))[0] > 0
+    return b"\r" * replaces + _REDRAWN_LINE.sub(
+        lambda line: text[slice(*_last_drawn(text, *line.span()))], text
+    )
+
+
+def _last_drawn(data: bytes, start: int, end: int) -> tuple[int, int]:
+    """Of the stretches that CRs divide a line into, the last with any text, or else the first."""
+    while (back := data.rfind(b"\r", start, end)) >= 0:
+        if back + 1 < end and strip_escapes(data[back + 1 : end]):
+            return back + 1, end
+        end = back
+    return start, end
+
+
+def _whole_lines(data: bytes, length: int) -> int:
+    return data.rfind(b"\n", 0, length) + 1
+
+
+def _whole_piece(data: bytes, length: int) -> int:
+    """Back off from half a character or colour code, and from a CR with nothing drawn after it."""
+    length = whole_escapes(data, _whole_characters(data, length))
+    return _last_drawn(data, _whole_lines(data, length), length)[1]
 
 
 def _whole_characters(data: bytes, length: int) -> int:
-    """Back off to before a UTF-8 character or a colour code that `length` would split."""
     for back in range(1, min(3, length) + 1):
         byte = data[length - back]
         if byte < 0x80:
@@ -100,9 +121,4 @@ def _whole_characters(data: bytes, length: int) -> int:
         if byte >= 0xC0:
             needed = 2 if byte < 0xE0 else 3 if byte < 0xF0 else 4
             return length - back if needed > back else length
-    escape = data.rfind(b"\x1b", max(0, length - 32), length)
-    return (
-        escape
-        if escape >= 0 and re.fullmatch(rb"\x1b(\[[0-9;?]*)?", data[escape:length])
-        else length
-    )
+    return length

@@ -6,6 +6,8 @@ from ...core.logs.ansi import strip_escapes
 from ...core.logs.query import LogFilter
 from .patterns import compile_pattern, required_text, time_limit
 
+_FEW = 64
+
 
 class Matcher:
     """It sees lines without their colour codes."""
@@ -41,7 +43,7 @@ class Matcher:
         return all(needle in text.lower() for needle in self._folded_needles)
 
     def matching_lines(self, text: bytes) -> list[int]:
-        text = strip_escapes(text)
+        text = strip_escapes(text).removeprefix(b"\r")
         found: set[int] | None = None
         for needles, fold in ((self._needles, False), (self._folded_needles, True)):
             for needle in needles:
@@ -57,6 +59,12 @@ class Matcher:
 
 
 def lines_holding(needle: bytes, text: bytes) -> list[int]:
-    if needle not in text:
-        return []
-    return [index for index, line in enumerate(text.split(b"\n")) if needle in line]
+    found: list[int] = []
+    index = position = 0
+    while b"\n" not in needle and (hit := text.find(needle, position)) >= 0:
+        if len(found) == _FEW:  # to split is quicker when most lines hold it
+            rest = enumerate(text[position:].split(b"\n"), index)
+            return found + [index for index, line in rest if needle in line]
+        found.append(index + text.count(b"\n", position, hit))
+        index, position = found[-1] + 1, text.index(b"\n", hit) + 1
+    return found

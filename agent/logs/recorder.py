@@ -3,11 +3,13 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
 from ...core.clock import epoch_us
 from ...core.control import ErrorBurst
+from ...core.errors import RuneyaError
 from ...core.logs.ansi import strip_escapes
 from ...core.logs.excerpt import Stream
 from ...core.logs.levels import NO_MARK, Level
@@ -18,7 +20,7 @@ from ...parsers.formats.errors import ErrorSpotter
 from ...parsers.sandbox.host import Batch, ParserHost
 from .error_tally import ErrorTally
 from .lines import Cut
-from .stored import NO_END, StoredLog
+from .stored import NO_END, StoredLog, count_of
 from .writer import Chunk, LogWriter, Position
 
 _log = logging.getLogger(__name__)
@@ -57,7 +59,8 @@ class Recorder:
 
     def recount_errors(self, since_seq: int) -> None:
         entries = StoredLog(self.writer.folder).entries(since_seq, NO_END)
-        self.errors.total = sum(e.errors for e in entries if e.stream < 2)
+        with suppress(OSError, RuneyaError):  # an unreadable log must not prevent adoption
+            self.errors.total = sum(e.errors for e in entries if e.stream < 2)
 
     async def record(self, cut: Cut, stream: Stream, ts: int, position: Position) -> None:
         chunk = Chunk(ts, stream, cut.text, cut.text.count(b"\n"), cut.partial)
@@ -82,30 +85,33 @@ class Recorder:
 
     def tell_of_drops(self) -> None:
         """Once the disk takes lines again, say how many it refused."""
-        lines = "1 line was" if self._untold == 1 else f"{self._untold:,} lines were"
+        lines = count_of(self._untold)
         text = f"{lines} dropped because the log could not be written: {self._trouble}\n"
+        chunk = _own_chunk(text.encode(errors="replace"), Level.WARN, 0)
         try:
-            self.writer.append(_own_chunk(text.encode(), Level.WARN, 0), self.writer.position)
+            self.writer.append(chunk._replace(tells_of_drops=True), self.writer.position)
         except OSError:
             return
         self._untold = 0
 
     async def _parse(self, chunk: Chunk, chain: list[ParserSource]) -> tuple[Chunk, list[str]]:
         context = self._context
+        redraw = b"\r" * chunk.text.startswith(b"\r")  # our own sign, and no part of the text
         batch = Batch(
             owner=str(self.writer.folder),
             label=context.label_of(self._owner),
             stream=chunk.stream.value,
             timestamp_ms=chunk.ts // 1000,
             first_seq=self.writer.next_seq,
-            text=chunk.text,
+            text=chunk.text.removeprefix(redraw),
         )
         parsed = await context.parsers.parse(batch, chain)
         chunk = chunk._replace(
             marks=parsed.marks, fields=mask_fields(parsed.fields, context.masker)
         )
         if parsed.text is not None:
-            chunk = chunk._replace(text=context.masker.mask_lines(parsed.text), raw=chunk.text)
+            text = redraw + context.masker.mask_lines(parsed.text)
+            chunk = chunk._replace(text=text, raw=chunk.text)
         return chunk, parsed.notices
 
     def _errors_in(self, chunk: Chunk) -> list[int]:

@@ -3,17 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ...core.clock import epoch_us
 from ...core.logs.ansi import strip_escapes
-from ...core.logs.excerpt import Excerpt, Reading, Role, Stream
-from ...core.logs.levels import HIDDEN_MARKS
+from ...core.logs.excerpt import Excerpt, Reading, Role
+from ...core.logs.levels import HIDDEN_MARKS, Level
 from ...core.logs.query import LogFilter
-from ...parsers.formats.errors import may_reach
-from .annotator import WARM_UP, Annotator
 from .conditions import Condition
 from .matcher import Matcher, lines_holding
-from .stored import NO_END, Block, StoredChunk, StoredLog
+from .stored import NO_END, Block, StoredChunk, StoredLog, count_of, notice
+
+if TYPE_CHECKING:
+    from .annotator import Annotator
+    from .troubles import Troubles
 
 _VISIBLE_MARKS = bytes(set(range(256)) - set(HIDDEN_MARKS))
 
@@ -22,122 +24,144 @@ class Scanner:
     def __init__(self, folder: Path, wanted: LogFilter, annotate: bool = False) -> None:
         self.log = StoredLog(folder)
         self._wanted = wanted
-        self._annotate = annotate
         self._matcher = Matcher(wanted)
         self._conditions = [Condition(text) for text in wanted.where]
         self._field_needles = [each.needle for each in self._conditions if each.needle]
         self._levels = wanted.level.and_worse() if wanted.level else None
-        self._annotator = Annotator(self.log, wanted.raw)
-        self._quiet_since = 0  # no line from here up to `_quiet_until` reaches the level
-        self._quiet_until = 0
+        self._earliest = 0 if wanted.since is None else wanted.since * 1000
+        self._latest = NO_END if wanted.until is None else wanted.until * 1000 + 999
+        self._annotator: Annotator | None = None
+        self._troubles: Troubles | None = None
+        fields = annotate or bool(wanted.where)
+        # The formats are imported late: compiling them takes longer than most searches.
+        if wanted.level and wanted.level in Level.WARN.and_worse():
+            from . import troubles
+
+            self._troubles = troubles.Troubles(self.log, wanted.level, wanted.raw, fields)
+        elif wanted.level or fields:
+            from . import annotator
+
+            self._annotator = annotator.Annotator(self.log, wanted.raw, fields)
 
     def forward(self, start: int = 0, stop: int = NO_END) -> Iterator[Excerpt]:
         """A start of 0 means wherever the log begins. Where lines are missing, a notice says so."""
         low, high = self._within_time(start, stop)
-        expected = max(low, 1)
+        expected = low
         for block in self.log.blocks(low, high):
-            if (head := block.entries[0]).seq > expected:
-                yield self._notice(head.seq - expected, head.seq, head.ts)
+            yield from self._gap(expected, block.entries[0].seq)
             expected = block.entries[-1].end
             yield from self._matches_in(block, low, high)
+        yield from self._gap(expected, high)
 
     def backward(
         self, start: int = 0, stop: int = NO_END, most: int | None = None
     ) -> Iterator[Excerpt]:
         """Excerpts newest first. `most` says that no more lines than that will be used."""
         low, high = self._within_time(start, stop)
-        reached = None
+        reached = high
         for block in self.log.blocks(low, high, backward=True):
-            reached = block.entries[0]
+            yield from self._gap(block.entries[-1].end, reached)
+            reached = block.entries[0].seq
             yield from reversed(list(self._matches_in(block, low, high, most)))
-        if reached and reached.seq > max(low, 1):
-            yield self._notice(reached.seq - max(low, 1), reached.seq, reached.ts)
+        yield from self._gap(low, reached)
 
     def _within_time(self, start: int, stop: int) -> tuple[int, int]:
-        since, until = self._wanted.since, self._wanted.until
-        if since is not None:
-            after = self.log.seq_after_time(since * 1000 - 1)
+        if self._wanted.since is not None:
+            after = self.log.seq_after_time(self._earliest - 1)
             # If even the oldest line is recent enough, those that retention took may have been too.
             start = max(start, after if after > self.log.first_seq() else 0)
-        if until is not None:
-            stop = min(stop, self.log.seq_after_time(until * 1000 + 999))
-        return start, stop
+        if self._wanted.until is not None:
+            stop = min(stop, self.log.end_of_time(self._latest))
+        return max(start, 1), stop
 
-    def _notice(self, missing: int, seq: int, ts: int) -> Excerpt:
-        text = f"{missing:,} earlier lines were removed to keep this log within its limits\n"
-        return Excerpt(
-            *(self.log.folder.name, seq - 1, 1, min(ts, epoch_us()), Stream.SYSTEM, text.encode()),
-            role=Role.NOTICE,
-        )
+    def _gap(self, start: int, stop: int) -> Iterator[Excerpt]:
+        """A notice for the lines in this range, unless they are only yet to come."""
+        if start >= stop:
+            return
+        after = next((each for each in self.log.entries(start, NO_END) if each.end > start), None)
+        if after and after.seq > start:
+            lines = count_of(min(stop, after.seq) - start)
+            if start < self.log.first_seq():
+                words = f"{lines} removed here to keep this log within its limits"
+            else:
+                words = f"{lines} lost here, as the log's files are damaged"
+            yield notice(self.log.owner, start, after.ts, words)
 
     def _matches_in(
         self, block: Block, low: int, high: int, most: int | None = None
     ) -> Iterator[Excerpt]:
-        if not block.notes and self._rules_out(block):
+        plain = block.is_plain
+        if plain and self._rules_out(block.text):
+            return
+        troubled = self._troubles.find(block) if self._troubles else None
+        if plain and troubled == {}:
             return
         for chunk in block.chunks(self._wanted.raw):
             excerpt = chunk.excerpt
-            if self._wanted.streams and excerpt.stream not in self._wanted.streams:
-                continue
-            indexes = self._candidates(chunk, max(0, low - excerpt.seq), high - excerpt.seq)
-            judged = bool(self._levels or self._conditions)
-            if most is not None and not judged:
-                indexes = indexes[-most:]
-            lines = None if len(indexes) in (0, excerpt.count) else excerpt.lines()
-            for start, stop in _runs(indexes):
-                found = excerpt.part(start, stop, lines)
-                if not (judged or self._annotate):
-                    yield found
-                    continue
-                found = replace(found, readings=self._annotator.read(chunk, start, stop))
-                yield from self._passing(found) if judged else (found,)
+            if excerpt.role is Role.NOTICE:
+                yield from (excerpt,) if low <= excerpt.seq < high else ()
+            elif self._is_wanted(excerpt):
+                indexes = range(max(0, low - excerpt.seq), min(excerpt.count, high - excerpt.seq))
+                yield from self._matches_among(chunk, indexes, troubled, most)
 
-    def _rules_out(self, block: Block) -> bool:
-        if not self._matcher.may_match(block.text):
+    def _rules_out(self, text: bytes) -> bool:
+        if not self._matcher.may_match(text):
             return True
-        if self._field_needles:
-            bare = strip_escapes(block.text)
-            return not all(needle in bare for needle in self._field_needles)
-        return self._wanted.level is not None and self._is_quiet(block)
+        bare = strip_escapes(text) if self._field_needles else b""
+        return not all(needle in bare for needle in self._field_needles)
 
-    def _is_quiet(self, block: Block) -> bool:
-        """No record that is bad enough starts in the block, or runs into it from above."""
-        level, start = self._wanted.level, block.entries[0].seq
-        if level is None or may_reach(block.text, level):
-            return False
-        if not (self._quiet_since <= start - WARM_UP and self._quiet_until == start):
-            for above in self.log.blocks(max(0, start - WARM_UP), start):
-                if above.notes or may_reach(above.text, level):
-                    return False
-            self._quiet_since = start - WARM_UP
-        self._quiet_until = block.entries[-1].end
-        return True
+    def _is_wanted(self, excerpt: Excerpt) -> bool:
+        streams = self._wanted.streams or (excerpt.stream,)
+        return excerpt.stream in streams and self._earliest <= excerpt.ts <= self._latest
 
-    def _candidates(self, chunk: StoredChunk, start: int, stop: int) -> Sequence[int]:
-        text, stop = chunk.excerpt.text, min(stop, chunk.excerpt.count)
-        indexes: Sequence[int] = range(start, stop)
-        if self._matcher:
-            indexes = [
-                index for index in self._matcher.matching_lines(text) if start <= index < stop
-            ]
-        if not chunk.fields:
-            for needle in self._field_needles:
-                indexes = sorted(
-                    set(lines_holding(needle, strip_escapes(text))).intersection(indexes)
-                )
+    def _matches_among(
+        self, chunk: StoredChunk, span: range, troubled: dict[int, Reading] | None, most: int | None
+    ) -> Iterator[Excerpt]:
+        excerpt, judged = chunk.excerpt, bool(self._levels or self._conditions)
+        indexes: Sequence[int] = span
+        if troubled is not None:
+            seqs = range(excerpt.seq + span.start, excerpt.seq + span.stop)
+            few, many = sorted((troubled, seqs), key=len)
+            indexes = sorted(seq - excerpt.seq for seq in few if seq in many)
+        indexes = self._candidates(chunk, indexes)
+        if most is not None and not judged:
+            indexes = indexes[-most:]
+        lines = None if len(indexes) in (0, excerpt.count) else excerpt.lines()
+        for start, stop in _runs(indexes):
+            found = excerpt.part(start, stop, lines)
+            if troubled is not None:
+                found = replace(found, readings=[troubled[s] for s in range(found.seq, found.end)])
+            elif self._annotator:
+                found = replace(found, readings=self._annotator.read(chunk, start, stop))
+            yield from self._passing(found) if judged else (found,)
+
+    def _candidates(self, chunk: StoredChunk, indexes: Sequence[int]) -> Sequence[int]:
+        text = chunk.excerpt.text
+        if indexes and self._matcher:
+            indexes = _among(indexes, self._matcher.matching_lines(text))
+        for needle in self._field_needles if indexes else ():
+            holding = lines_holding(needle, strip_escapes(text))
+            if chunk.fields:
+                holding = sorted({*holding, *lines_holding(needle, chunk.fields)})
+            indexes = _among(indexes, holding)
         if chunk.marks.translate(None, _VISIBLE_MARKS):
             indexes = [index for index in indexes if chunk.marks[index] not in HIDDEN_MARKS]
         return indexes
 
     def _passing(self, excerpt: Excerpt) -> Iterator[Excerpt]:
         passing = [index for index, each in enumerate(excerpt.readings or ()) if self._passes(each)]
-        lines = excerpt.lines() if passing else None
+        lines = excerpt.lines() if 0 < len(passing) < excerpt.count else None
         return (excerpt.part(start, stop, lines) for start, stop in _runs(passing))
 
     def _passes(self, reading: Reading) -> bool:
         if self._levels and reading[0] not in self._levels:
             return False
         return all(condition.holds(reading[1]) for condition in self._conditions)
+
+
+def _among(allowed: Sequence[int], indexes: list[int]) -> list[int]:
+    members = allowed if isinstance(allowed, range) else set(allowed)
+    return [index for index in indexes if index in members]
 
 
 def _runs(indexes: Sequence[int]) -> Iterable[tuple[int, int]]:

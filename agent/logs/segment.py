@@ -10,7 +10,8 @@ The entry is written last, so a chunk exists exactly when its entry is whole.
 import os
 import struct
 from bisect import bisect_right
-from contextlib import suppress
+from collections.abc import Callable
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +21,9 @@ from ...core.logs.excerpt import Stream
 HEADER = b"RUNEYA-LOG-1\n\0\0\0"
 ENTRY = struct.Struct("<QQQQIIIIIIBBQQQ")
 STREAMS = (Stream.STDOUT, Stream.STDERR, Stream.SYSTEM)
-SUFFIXES = (".idx", ".log", ".notes")
+DROPS = 3  # in place of a stream: a system line that counts the lines that the disk refused
+SUFFIXES = (".log", ".notes", ".idx")
+_LARGEST_FILE = 2**32
 
 
 class Entry(NamedTuple):
@@ -56,73 +59,99 @@ def list_segments(folder: Path) -> list[int]:
         names = os.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):
         return []
-    return sorted(int(name[:-4]) for name in names if name.endswith(".idx") and name[:-4].isdigit())
+    stems = (name[:-4] for name in names if name.endswith(".idx"))
+    return sorted(int(stem) for stem in stems if len(stem) == 16 and stem.isdecimal())
 
 
 def stem_of(folder: Path, first: int) -> str:
     return f"{folder}/{first:016d}"
 
 
+def read_part(stem: str, suffix: str, offset: int, length: int) -> bytes:
+    """Nothing if retention has taken the file meanwhile."""
+    if not length:
+        return b""
+    try:
+        descriptor = os.open(stem + suffix, os.O_RDONLY)
+    except FileNotFoundError:
+        return b""
+    try:
+        return os.pread(descriptor, length, offset)
+    finally:
+        os.close(descriptor)
+
+
 class Segment:
-    """Read access. Once it is open, its index and text stay readable even if they are removed."""
+    """The index as it was when this was made. No file stays open: a reader may merge thousands."""
 
     def __init__(self, folder: Path, first: int) -> None:
         self.first = first
-        self._stem = stem_of(folder, first)
-        self._files: dict[str, int] = {}
+        self.stem = stem_of(folder, first)
         self.length = 0
-
-    def __enter__(self) -> "Segment":
-        with suppress(FileNotFoundError):
-            for suffix in (".idx", ".log"):
-                self._files[suffix] = os.open(self._stem + suffix, os.O_RDONLY)
-            header = self.read(".idx", 0, len(HEADER))
-            if header == HEADER:
-                self.length = (os.fstat(self._files[".idx"]).st_size - len(HEADER)) // ENTRY.size
-                self._leave_out_torn_entries()
-            elif len(header) == len(HEADER) and header.startswith(b"RUNEYA-LOG-"):
-                self.__exit__()
-                raise RuneyaError(f"{self._stem}.idx was written by a newer Runeya.", "Upgrade.")
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        while self._files:
-            os.close(self._files.popitem()[1])
+        self.last: Entry | None = None
+        self.claimed_end = first  # counting lines whose text is lost, as their seqs are spent
+        header = read_part(self.stem, ".idx", 0, len(HEADER))
+        if header == HEADER:
+            self._find_last(max(0, _size(self.stem + ".idx") - len(HEADER)) // ENTRY.size)
+        elif len(header) == len(HEADER) and header.startswith(b"RUNEYA-LOG-"):
+            raise RuneyaError(
+                f"{self.stem}.idx was written by a newer Runeya.", "Upgrade, or remove its folder."
+            )
 
     def entries(self, start: int, stop: int) -> list[Entry]:
-        data = self.read(".idx", len(HEADER) + start * ENTRY.size, (stop - start) * ENTRY.size)
-        whole = data[: len(data) - len(data) % ENTRY.size]
-        return list(map(Entry._make, ENTRY.iter_unpack(whole)))
-
-    def entry(self, index: int) -> Entry:
-        return self.entries(index, index + 1)[0]
-
-    def last(self) -> Entry | None:
-        return self.entry(self.length - 1) if self.length else None
+        """Those that a crash left blank or garbled are left out."""
+        if self.last and (start, stop) == (self.length - 1, self.length):
+            return [self.last]  # all that a follower needs, as a rule
+        offset, length = len(HEADER) + start * ENTRY.size, (stop - start) * ENTRY.size
+        data = read_part(self.stem, ".idx", offset, length)
+        found = map(Entry._make, ENTRY.iter_unpack(data[: len(data) - len(data) % ENTRY.size]))
+        first = self.first
+        return [
+            entry
+            for entry in found
+            if 0 < entry.lines <= entry.text_length
+            and 0 <= entry.seq - first <= entry.text_at < _LARGEST_FILE > entry.notes_at
+        ]
 
     def index_of_seq(self, seq: int) -> int:
         """The first entry that holds this line or a later one."""
-        if seq <= self.first:
+        if seq <= self.first or not self.last:
             return 0
-        return bisect_right(range(self.length), seq, key=lambda index: self.entry(index).end)
+        if seq >= self.last.seq:
+            return self.length - (seq < self.last.end)
+        return self._first_above(seq, attrgetter("end"))
 
-    def index_after_time(self, ts: int) -> int:
-        return bisect_right(range(self.length), ts, key=lambda index: self.entry(index).ts)
+    def seq_after_time(self, ts: int) -> int | None:
+        if not self.last or self.last.ts <= ts:
+            return None
+        return self._entry_from(self._first_above(ts, attrgetter("ts"))).seq
 
-    def read(self, suffix: str, offset: int, length: int) -> bytes:
-        if not length:
-            return b""
-        try:
-            if suffix not in self._files:
-                self._files[suffix] = os.open(self._stem + suffix, os.O_RDONLY)
-        except FileNotFoundError:
-            return b""
-        return os.pread(self._files[suffix], length, offset)
+    def _first_above(self, value: int, key: Callable[[Entry], int]) -> int:
+        return bisect_right(range(self.length), value, key=lambda at: key(self._entry_from(at)))
 
-    def _leave_out_torn_entries(self) -> None:
+    def _entry_from(self, index: int) -> Entry:
+        """The first sound one."""
+        assert self.last
+        for step in (1, self.length - index):
+            for entry in self.entries(index, index + step):
+                return entry
+        return self.last
+
+    def _find_last(self, length: int) -> None:
         """After a power cut, the index may have reached the disk ahead of the text."""
-        size = os.fstat(self._files[".log"]).st_size
-        while (last := self.last()) and not (
-            last.lines and last.text_at + last.text_length <= size
-        ):
-            self.length -= 1
+        size = _size(self.stem + ".log")
+        for index in reversed(range(length)):
+            for entry in self.entries(index, index + 1):
+                self.claimed_end = max(self.claimed_end, entry.end)
+                if entry.text_at + entry.text_length <= size:
+                    self.length, self.last = index + 1, entry
+                    return
+                if not size:
+                    return
+
+
+def _size(path: str) -> int:
+    try:
+        return os.stat(path).st_size
+    except FileNotFoundError:
+        return 0

@@ -22,15 +22,18 @@ class Surroundings:
     def around(self, matches: Iterable[Excerpt], stop: int) -> Iterator[Excerpt]:
         """`matches` are in order, and no other match lies before `stop`."""
         for match in matches:
+            yield from self._context(self._shown_until, min(self._owed_until, match.seq))
             if match.role is Role.MATCH:
-                yield from self._context(self._shown_until, min(self._owed_until, match.seq))
                 yield from self._context(match.seq - self._lines, match.seq)
                 self._shown_until, self._owed_until = match.end, match.end + self._lines
+            else:
+                self._shown_until = max(self._shown_until, match.end)
             yield match
         yield from self._context(self._shown_until, min(self._owed_until, stop))
 
     def _context(self, start: int, stop: int) -> Iterator[Excerpt]:
-        for excerpt in self._scanner.forward(max(start, self._shown_until), stop):
+        start = max(start, self._shown_until)
+        for excerpt in self._scanner.forward(start, stop) if start < stop else ():
             self._shown_until = excerpt.end
             if excerpt.role is Role.MATCH:
                 yield replace(excerpt, role=Role.CONTEXT)

@@ -10,14 +10,17 @@ from contextlib import suppress
 from pathlib import Path
 
 _IN_MODIFY, _IN_DELETE_SELF, _IN_IGNORED = 0x2, 0x400, 0x8000
+_CHANGES = _IN_MODIFY | _IN_DELETE_SELF
 _EVENT = struct.Struct("iIII")
 _POLL_SECONDS = 0.04
+_RECHECK_SECONDS = 2.0
 
 
 class Wakeups:
     def __init__(self) -> None:
         self._watched: dict[int, Path] = {}
         self._polled: set[Path] = set()  # not there yet, or inotify has no room
+        self._recheck_at = time.monotonic() + _RECHECK_SECONDS
         self._descriptor = -1
         if sys.platform == "linux":
             import ctypes
@@ -30,6 +33,9 @@ class Wakeups:
 
     def wait(self, timeout: float) -> set[Path]:
         """The folders that may have grown. It errs on the side of too many."""
+        if time.monotonic() > self._recheck_at:
+            self._drop_moved()
+        timeout = min(timeout, _RECHECK_SECONDS)
         if fresh := {folder for folder in tuple(self._polled) if self._watch(folder)}:
             return fresh
         if self._polled:
@@ -50,17 +56,24 @@ class Wakeups:
     def _watch(self, folder: Path) -> bool:
         if self._descriptor < 0:
             return False
-        mask = _IN_MODIFY | _IN_DELETE_SELF
-        if (handle := self._libc.inotify_add_watch(self._descriptor, bytes(folder), mask)) < 0:
+        if (handle := self._libc.inotify_add_watch(self._descriptor, bytes(folder), _CHANGES)) < 0:
             return False
         self._watched[handle] = folder
         self._polled.discard(folder)
         return True
 
+    def _drop_moved(self) -> None:
+        """A watch stays with a folder that is moved away, as to the trash, and misses the new."""
+        self._recheck_at = time.monotonic() + _RECHECK_SECONDS
+        for handle, folder in tuple(self._watched.items()):
+            if self._libc.inotify_add_watch(self._descriptor, bytes(folder), _CHANGES) != handle:
+                self._libc.inotify_rm_watch(self._descriptor, handle)
+                self._polled.add(self._watched.pop(handle))
+
     def _changed(self) -> set[Path]:
         changed: set[Path] = set()
         with suppress(BlockingIOError):
-            data, position = os.read(self._descriptor, 2**18), 0
+            data, position = os.read(self._descriptor, 2**16), 0
             while position < len(data):
                 handle, mask, _, length = _EVENT.unpack_from(data, position)
                 position += _EVENT.size + length

@@ -1,17 +1,20 @@
 """Appends chunks to one service's log, and keeps it within its size and age."""
 
+import errno
 import os
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ...core.errors import RuneyaError
 from ...core.logs.excerpt import Stream
 from ...core.paths import private_folder
-from .segment import ENTRY, HEADER, STREAMS, SUFFIXES, Entry, Segment, list_segments, stem_of
+from .segment import DROPS, ENTRY, HEADER, STREAMS, SUFFIXES, Entry, Segment, list_segments, stem_of
 
 _LARGEST_SEGMENT = 16 * 2**20
 _DAY = 86_400
+_CLOCK_SLACK = 5  # seconds by which the clock may go back while timestamps just stand still
 
 
 class Position(NamedTuple):
@@ -32,6 +35,7 @@ class Chunk(NamedTuple):
     marks: bytes = b""
     raw: bytes = b""  # the text before parsers, if they changed it
     fields: bytes = b""
+    tells_of_drops: bool = False
 
 
 class LogWriter:
@@ -48,15 +52,24 @@ class LogWriter:
         self._sizes: dict[str, int] = dict.fromkeys(SUFFIXES, 0)
         self._began = 0.0
         self._torn = True
-        self._recover()
+        self._recovered = False
+        self._pruned_for: tuple[int, float] | None = None
+        with suppress(OSError):  # an unreadable log must not keep its service from starting
+            self._recover()
 
     def append(self, chunk: Chunk, position: Position) -> None:
         """Raises OSError, with the store as it was, if the disk refuses."""
+        if not self._recovered:
+            self._recover()
         try:
             self._append(chunk, position)
         except FileNotFoundError:
             self._first = None
             self._append(chunk, position)
+        if self._pruned_for != (limits := (self.max_bytes, self.max_age_days)):
+            self._pruned_for = limits
+            with suppress(OSError):
+                self.prune()
 
     def prune(self) -> None:
         """Remove the oldest segments until the rest fit, with room for the newest to fill."""
@@ -73,17 +86,19 @@ class LogWriter:
                 room = -1
             # The segment just closed may be oversized by one chunk; it holds the latest lines.
             if room < 0 and (first != newest_first[1] or touched < oldest_kept):
-                for suffix in SUFFIXES:
-                    with suppress(OSError):
-                        os.unlink(stem + suffix)
+                with suppress(OSError):
+                    for suffix in SUFFIXES:  # the index last, so that a crash leaves no stray file
+                        Path(stem + suffix).unlink(missing_ok=True)
 
     @property
     def _segment_bytes(self) -> int:
         return min(_LARGEST_SEGMENT, self.max_bytes // 16)
 
     def _append(self, chunk: Chunk, position: Position) -> None:
-        sizes = self._sizes
-        spent = sum(sizes.values()) >= self._segment_bytes or time.time() - self._began > _DAY
+        sizes, now = self._sizes, time.time()
+        spent = sum(sizes.values()) >= self._segment_bytes or now - self._began > _DAY
+        if chunk.ts < self._ts > (now + _CLOCK_SLACK) * 1e6:
+            spent, self._ts = True, 0  # time never falls within a segment
         if self._first is None or (spent and self._first != self.next_seq):
             self._begin_segment()
         assert self._first is not None
@@ -94,9 +109,10 @@ class LogWriter:
                     os.truncate(stem + suffix, size)
         ts = max(self._ts, chunk.ts)
         lengths = map(len, (chunk.text, chunk.marks, chunk.raw, chunk.fields))
+        stream = DROPS if chunk.tells_of_drops else STREAMS.index(chunk.stream)
         entry = ENTRY.pack(
             *(self.next_seq, ts, sizes[".log"], sizes[".notes"], chunk.lines, *lengths),
-            *(chunk.errors, STREAMS.index(chunk.stream), chunk.partial, *position),
+            *(chunk.errors, stream, chunk.partial, *position),
         )
         notes = chunk.marks + chunk.raw + chunk.fields
         parts = {".log": chunk.text, ".notes": notes, ".idx": entry}
@@ -118,24 +134,26 @@ class LogWriter:
         _write_at(stem + ".idx", 0, HEADER, create=True)
         self._sizes.update({".idx": len(HEADER), ".log": 0, ".notes": 0})
         self._first, self._began = self.next_seq, time.time()
-        if self.next_seq > 1:
-            self.prune()
+        self._pruned_for = None
 
     def _recover(self) -> None:
-        firsts = list_segments(self.folder)
-        self.next_seq = max(firsts, default=1)
-        for first in reversed(firsts):
-            with Segment(self.folder, first) as segment:
-                if last := segment.last():
-                    if first == firsts[-1]:
+        try:
+            for age, first in enumerate(reversed(list_segments(self.folder))):
+                segment = Segment(self.folder, first)
+                self.next_seq = max(self.next_seq, segment.claimed_end)
+                if last := segment.last:
+                    if not age and last.end == self.next_seq:
                         self._resume(segment, last)
                     self._ts = last.ts
                     self.position = Position(last.run, last.stdout_offset, last.stderr_offset)
-                    return
+                    break
+        except RuneyaError as error:
+            raise OSError(errno.EINVAL, error.message) from None
+        self._recovered = True
 
     def _resume(self, segment: Segment, last: Entry) -> None:
-        self._first, self.next_seq = segment.first, last.end
-        self._began = segment.entry(0).ts / 1e6
+        self._first = segment.first
+        self._began = (segment.entries(0, 1) or [last])[0].ts / 1e6
         self._sizes[".idx"] = len(HEADER) + segment.length * ENTRY.size
         self._sizes[".log"] = last.text_at + last.text_length
         self._sizes[".notes"] = last.notes_at + last.notes_length

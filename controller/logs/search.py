@@ -78,7 +78,7 @@ async def search_page(logs: StackLogs, units: list[Unit], search: PagedSearch) -
     excerpts, summary = await within_time(logs, query)
     stop = dict(summary["cursors"])
     for excerpt in excerpts:
-        if excerpt.role is Role.MATCH:
+        if excerpt.role is not Role.CONTEXT:
             stop[excerpt.owner] = min(stop[excerpt.owner], excerpt.seq)
     lines = [line for excerpt in excerpts for line in excerpt.records(labels[excerpt.owner])]
     more = summary["more"] and any(seq > 1 for seq in stop.values())

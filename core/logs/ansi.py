@@ -1,6 +1,7 @@
 """Terminal escape sequences in log text."""
 
 import re
+from bisect import bisect_right
 
 # CSI (colours, cursor moves), then strings such as titles and links, then the short forms.
 # None spans a line, so a whole chunk can be cleaned at once.
@@ -12,6 +13,28 @@ _BUT_COLOURS = re.compile(
     + _SEQUENCE.encode()
     + rb"|[\x00-\x08\x0b-\x1a\x1c-\x1f]|\xc2[\x80-\x9f]"
 )
+_UNFINISHED = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+|[\]PX^_][^\x07\x1b\n]*+|[ -/]*+)")
+_LONGEST_SEQUENCE = 4096  # that is worth waiting for; a link can be long
+
+
+class Uncoloured:
+    """Text without its escapes, which can tell where each of its bytes stood among them."""
+
+    def __init__(self, data: bytes) -> None:
+        self.text = strip_escapes(data)
+        self._places, self._removed = [0], [0]
+        for found in _IN_BYTES.finditer(data):
+            self._places.append(found.start() - self._removed[-1])
+            self._removed.append(found.end() - self._places[-1])
+
+    def origin(self, index: int) -> int:
+        return index + self._removed[bisect_right(self._places, index) - 1]
+
+
+def whole_escapes(data: bytes, length: int) -> int:
+    """Back off to before a sequence that is unfinished at `length`."""
+    start = data.rfind(b"\x1b", max(0, length - _LONGEST_SEQUENCE), length)
+    return start if start >= 0 and _UNFINISHED.fullmatch(data, start, length) else length
 
 
 def strip_escapes(data: bytes) -> bytes:

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from itertools import product
 from urllib.parse import quote, quote_plus
 
-from .ansi import strip_escapes
+from .ansi import Uncoloured, strip_escapes, whole_escapes
 from .excerpt import SOFT_NEWLINE
 
 MASK = "********"
@@ -12,12 +13,14 @@ SHORTEST_SECRET = 4
 # A line of a multi-line secret is masked alone from this length; "}" or "true" would be noise.
 _SHORTEST_FRAGMENT = 8
 _MASK = MASK.encode()
+_MOST_COLOUR_BYTES = 64  # for each byte of a secret; a gradient in 24-bit colour takes about 25
+_MOST_COMPARED = 16
 
 
 class Masker:
     def __init__(self, secrets: Iterable[str]) -> None:
         spellings = {
-            spelling.encode("utf-8", "replace")
+            _encode(spelling)
             for secret in secrets
             if len(secret) >= SHORTEST_SECRET
             for spelling in _spellings(secret)
@@ -25,56 +28,126 @@ class Masker:
         # Longest first, so that a secret that contains another is hidden whole.
         self._patterns = sorted(spellings, key=lambda pattern: (-len(pattern), pattern))
         self._multiline = [pattern for pattern in self._patterns if b"\n" in pattern]
+        self._overlaps: dict[tuple[bytes, ...], bool] = {}
 
     def mask(self, data: bytes) -> bytes:
-        if not self._patterns:
-            return data
-        data = self._replace(data)
-        if b"\x1b" in data and self._reveals(strip_escapes(data)):
-            # Colour codes split a secret, which would come together for a reader who drops them.
-            data = b"\n".join(
-                self._replace(bare) if self._reveals(bare := strip_escapes(line)) else line
-                for line in data.split(b"\n")
-            )
-        return data
+        return self._mask(data, keep_lines=False)
 
     def mask_lines(self, data: bytes) -> bytes:
         """Like `mask`, but a secret that spans lines leaves their number as it was."""
-        for pattern in self._multiline:
-            data = data.replace(pattern, b"\n".join([_MASK] * (pattern.count(b"\n") + 1)))
-            data = data.replace(pattern.replace(b"\n", SOFT_NEWLINE.encode()), _MASK)
-        return self.mask(data)
+        return self._mask(data, keep_lines=True)
 
     def mask_text(self, text: str) -> str:
-        return self.mask(text.encode("utf-8", "replace")).decode("utf-8", "replace")
+        return self.mask(_encode(text)).decode("utf-8", "replace")
 
     def safe_cut(self, data: bytes, cut: int) -> int:
-        """The last place at or before `cut` that splits no secret, nor what may yet become one."""
-        while cut:
-            patterns = self._multiline if data[cut - 1] == ord("\n") else self._patterns
-            start = min((_start_across(data, cut, pattern) for pattern in patterns), default=cut)
-            if start == cut:
-                break
-            cut = start
-        return cut
+        """`cut`, or else where a secret that it splits begins, or what may yet become one.
 
-    def _replace(self, data: bytes) -> bytes:
-        for pattern in self._patterns:
-            data = data.replace(pattern, _MASK)
+        Another secret may overlap that place, so ask again until the answer stands.
+        """
+        patterns = self._multiline if data[cut - 1 : cut] == b"\n" else self._patterns
+        if not (cut and patterns):
+            return cut
+        return min(_start_across(data, cut, patterns), _start_across_colours(data, cut, patterns))
+
+    def _mask(self, data: bytes, keep_lines: bool) -> bytes:
+        present = _present(self._patterns, data)
+        split = []
+        if self._patterns and b"\x1b" in data:
+            # Colour codes may split a secret, which comes together for a reader who drops them.
+            split = _present(self._patterns, strip_escapes(data))
+        if split or self._may_overlap(present):
+            return _cover(data, _spans(data, present, split), keep_lines)
+        for pattern in present:
+            data = data.replace(pattern, _mask_for(pattern, keep_lines))
         return data
 
-    def _reveals(self, data: bytes) -> bool:
-        return any(pattern in data for pattern in self._patterns)
+    def _may_overlap(self, patterns: list[bytes]) -> bool:
+        """Replacing one of two secrets that overlap would leave a part of the other to be read."""
+        if len(patterns) > _MOST_COMPARED:
+            return True
+        for pair in product(patterns, repeat=2):
+            if pair not in self._overlaps:
+                self._overlaps[pair] = _runs_into(*pair)
+            if self._overlaps[pair]:
+                return True
+        return False
 
 
-def _start_across(data: bytes, cut: int, pattern: bytes) -> int:
-    """Where a whole or unfinished `pattern` that crosses `cut` begins; `cut` if none does."""
-    start = data.find(pattern[:1], max(0, cut - len(pattern) + 1), cut)
+def _present(patterns: list[bytes], data: bytes) -> list[bytes]:
+    return [pattern for pattern in patterns if pattern in data]
+
+
+def _runs_into(first: bytes, second: bytes) -> bool:
+    return _start_across(first[1:], len(first) - 1, [second]) < len(first) - 1
+
+
+def _spans(data: bytes, whole: list[bytes], split: list[bytes]) -> Iterator[tuple[int, int]]:
+    for pattern in whole:
+        yield from _occurrences(data, pattern)
+    if split:
+        bare = Uncoloured(data)
+        for pattern in split:
+            for start, end in _occurrences(bare.text, pattern):
+                yield bare.origin(start), bare.origin(end - 1) + 1
+
+
+def _occurrences(data: bytes, pattern: bytes) -> Iterator[tuple[int, int]]:
+    """Those that overlap come as one, found in long steps: "0000" may meet a million zeros."""
+    size, start = len(pattern), data.find(pattern)
     while start >= 0:
-        if pattern.startswith(data[start : start + len(pattern)]):
-            return start
-        start = data.find(pattern[:1], start + 1, cut)
-    return cut
+        last = start
+        while (later := data.rfind(pattern, last + 1, last + 2 * size - 1)) >= 0:
+            last = later
+        yield start, last + size
+        start = data.find(pattern, last + size)
+
+
+def _cover(data: bytes, spans: Iterable[tuple[int, int]], keep_lines: bool) -> bytes:
+    merged: list[list[int]] = []
+    for start, end in sorted(spans):
+        if merged and start < merged[-1][1]:
+            merged[-1][1] = max(merged[-1][1], end)
+        else:
+            merged.append([start, end])
+    parts, position = [], 0
+    for start, end in merged:
+        parts += (data[position:start], _mask_for(data[start:end], keep_lines))
+        position = end
+    return b"".join((*parts, data[position:]))
+
+
+def _mask_for(secret: bytes, keep_lines: bool) -> bytes:
+    return b"\n".join([_MASK] * (secret.count(b"\n") + 1)) if keep_lines else _MASK
+
+
+def _start_across(data: bytes, cut: int, patterns: list[bytes]) -> int:
+    """Where the first whole or unfinished pattern that crosses `cut` begins; `cut` if none does."""
+    first, view = cut, memoryview(data)
+    for pattern in patterns:
+        start = data.find(pattern[0], max(0, cut - len(pattern) + 1), first)
+        while start >= 0 and not pattern.startswith(view[start : start + len(pattern)]):
+            start = data.find(pattern[0], start + 1, first)
+        first = first if start < 0 else start
+    return first
+
+
+def _start_across_colours(data: bytes, cut: int, patterns: list[bytes]) -> int:
+    reach = len(patterns[0]) * _MOST_COLOUR_BYTES
+    low, high = max(0, cut - reach), whole_escapes(data, min(len(data), cut + reach))
+    if high < cut or data.find(b"\x1b", low, cut + reach) < 0:
+        return cut
+    bare, bare_cut = Uncoloured(data[low:high]), len(strip_escapes(data[low:cut]))
+    start = _start_across(bare.text, bare_cut, patterns)
+    return low + bare.origin(start) if start < bare_cut else cut
+
+
+def _encode(text: str) -> bytes:
+    """As a service gets it in its environment, where a value need not be UTF-8."""
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode("utf-8", "replace")
 
 
 def _spellings(secret: str) -> Iterator[str]:
@@ -83,12 +156,14 @@ def _spellings(secret: str) -> Iterator[str]:
     for value in {secret.strip("\r\n"), trimmed}:
         if len(value) >= SHORTEST_SECRET:
             yield value
-            yield value.replace("\r\n", "\n").replace("\n", "\r\n")  # as a terminal passes it on
+            yield value.replace("\n", "\r\n")  # as a terminal passes it on
+            for newline in ("\n", "\r\n", SOFT_NEWLINE):
+                yield value.replace("\r\n", "\n").replace("\n", newline)
     if "\n" in trimmed:
         lines = (line.strip() for line in trimmed.splitlines())
         yield from (line for line in lines if len(line) >= _SHORTEST_FRAGMENT)
     for value in {secret, trimmed if len(trimmed) >= SHORTEST_SECRET else secret}:
-        yield from _url_spellings(value.encode("utf-8", "replace"))
+        yield from _url_spellings(_encode(value))
         yield from _json_spellings(value)
         yield repr(value)[1:-1]
 
@@ -112,5 +187,6 @@ def _json_spellings(value: str) -> Iterator[str]:
     for ascii_only in (True, False):
         escaped = json.dumps(value, ensure_ascii=ascii_only)[1:-1]
         yield escaped
+        yield json.dumps(escaped, ensure_ascii=False)[1:-1]  # JSON inside a JSON string
         yield escaped.replace("/", "\\/")  # PHP
         yield escaped.replace("<", "\\u003c").replace(">", "\\u003e").replace("&", "\\u0026")  # Go

@@ -9,7 +9,7 @@ from .classifier import Classifier
 from .json_lines import UNTROUBLED_JSON
 from .loggers import UNTROUBLED_TEXT
 from .prefilter import Suspects
-from .reading import ERRORS
+from .reading import ERRORS, Reading
 
 # Floods of these often mention errors in passing, as in `"error":null` or `GET /errors`.
 _UNTROUBLED_LINES = re.compile(
@@ -42,6 +42,35 @@ class ErrorSpotter:
                 errors.append(index)
             position, index = end + 1, index + 1
         return errors
+
+
+class TroubleReader:
+    """Reads, as a `Classifier` would, just the warnings or errors of one stream of one service."""
+
+    def __init__(self, level: Level, *, fields: bool) -> None:
+        self.in_record = False  # the next line may belong to one of them
+        self._levels = level.and_worse()
+        self._classifier = Classifier(fields=fields)
+
+    def scan(self, text: bytes) -> dict[int, Reading]:
+        """The lines of that level or worse, by index. `text` is whole lines."""
+        text = _framed(text)
+        suspects = Suspects(text, warnings=Level.WARN in self._levels)
+        found: dict[int, Reading] = {}
+        position, index = 1, 0
+        while position < len(text):
+            if not self.in_record:
+                if (start := _next_suspect(text, suspects, position)) is None:
+                    break
+                index += text.count(b"\n", position, start)
+                position = start
+            end = text.index(b"\n", position)
+            reading = self._classifier.read(text[position:end].decode("utf-8", "replace"))
+            self.in_record = reading.level in self._levels or self._classifier.in_error
+            if reading.level in self._levels:
+                found[index] = reading
+            position, index = end + 1, index + 1
+        return found
 
 
 def may_reach(text: bytes, level: Level) -> bool:
