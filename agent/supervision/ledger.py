@@ -60,9 +60,9 @@ class Ledger:
             write_atomically(self._path, json.dumps(books).encode(), sync=False)
 
     async def _end_orphans(self, epoch: int, leaders: Iterable[Process]) -> None:
-        began, asked = time.monotonic(), set[Process]()
+        began, asked = 0.0, set[Process]()
         known = list(leaders)
-        while time.monotonic() < began + 2 * _GRACE_SECONDS:
+        while True:
             snapshot = await self._table.snapshot()
             roots = [process for process in known if is_alive(process)]
             roots += [each for root in roots for each in snapshot.sessions.get(root.pid, ())]
@@ -71,11 +71,15 @@ class Ledger:
             ]
             if not (known := list(snapshot.with_descendants(roots).values())):
                 return
-            late = time.monotonic() > began + _GRACE_SECONDS
+            began = began or time.monotonic()  # from the first signal, however slow the look was
+            waited = time.monotonic() - began
+            late = waited > _GRACE_SECONDS
             for process in known if late else set(known) - asked:
                 with suppress(ProcessLookupError, PermissionError):
                     os.kill(process.pid, signal.SIGKILL if late else signal.SIGTERM)
                     os.kill(process.pid, signal.SIGCONT)
+            if waited > 2 * _GRACE_SECONDS:
+                return
             asked.update(known)
             await asyncio.sleep(0.02)
 

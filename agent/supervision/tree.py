@@ -81,10 +81,12 @@ class Tree:
 
     async def kill(self) -> list[int]:
         """SIGKILL until none is left. Returns the pids that we may not or could not kill."""
+        members = await self.members()
         deadline = time.monotonic() + _KILL_SECONDS
-        while (members := await self.members()) and time.monotonic() < deadline:
+        while members and time.monotonic() < deadline:
             _signal(members.values(), signal.SIGKILL)
             await within(0.5, self.outlast(members.values()))
+            members = await self.members()
         return list(members)
 
     async def outlast(self, processes: Collection[Process], slowest: float = 0.05) -> None:

@@ -68,7 +68,7 @@ async def test_a_flood_is_stored_exactly_once_however_often_the_agent_is_killed(
         site.touch("enough")
         assert (await agent.until("flood", status="failed")).exit_code == 42
     total = await site.pid_in("total")
-    out, err = (site.text("flood", stream).splitlines() for stream in ("stdout", "stderr"))
+    out, err = (site.lines("flood", stream=stream) for stream in ("stdout", "stderr"))
     assert err == [f"e{n}" for n in range(0, total, 500)]
     wanted = (f"{n} ********" for n in range(total))
     assert next((pair for pair in itertools.zip_longest(out, wanted) if len(set(pair)) > 1), 0) == 0

@@ -70,18 +70,19 @@ class Site:
     def order(self, name, run=True, **fields):
         return Order(name, next(self._numbers), run, **fields)
 
-    def lines(self, name, system=False):
+    def lines(self, name, system=False, stream=None):
+        """The service's own lines, or else ours. A line that was stored in pieces comes whole."""
+        lines, open_line = [], {}
         with LogReader(self.logs, LogQuery((name,))) as reader:
-            wanted = (each for each in reader.history() if (each.stream is Stream.SYSTEM) == system)
-            return [line.decode() for each in wanted for line in each.lines()]
-
-    def text(self, name, stream):
-        """One stream as it was written, with the pieces of partial lines joined."""
-        with LogReader(self.logs, LogQuery((name,))) as reader:
-            wanted = (each for each in reader.history() if each.stream == stream)
-            return b"".join(
-                each.text[:-1] if each.partial else each.text for each in wanted
-            ).decode()
+            for each in reader.history():
+                if (each.stream is Stream.SYSTEM) == system and stream in (None, each.stream):
+                    pieces = [line.decode() for line in each.lines()]
+                    if (index := open_line.pop(each.stream, None)) is not None:
+                        lines[index] += pieces.pop(0)
+                    lines += pieces
+                    if each.partial:
+                        open_line[each.stream] = len(lines) - 1 if pieces else index
+        return lines
 
     async def until_line(self, name, line, count=1):
         await eventually(lambda: self.lines(name).count(line) >= count, lambda: self.lines(name))
