@@ -1,6 +1,7 @@
 """Keeps the files, the orchestrator, the agents and the event log in step with one another."""
 
 import os
+from collections.abc import Container, Hashable
 from dataclasses import replace
 
 from ..core.concurrency import Bell
@@ -10,9 +11,9 @@ from ..core.paths import DataDir
 from ..core.unit import LOCAL_AGENT
 from .agents.link import Link
 from .events import EventLog
-from .happenings import record_happening
+from .happenings import events_of, fingerprint
 from .live_state import LiveState
-from .orchestration.applied import load_applied, save_applied
+from .orchestration.applied import AppliedFile, load_applied
 from .orchestration.board import Board
 from .orchestration.orchestrator import Inherited, Orchestrator
 
@@ -30,8 +31,9 @@ class Coordinator:
         self.links: dict[str, Link] = {}
         self.changes = Bell()
         self.going_down = False  # nothing may start any more
+        self.keeper_survived = False  # the controller before this one
         self.closing = False  # we are letting go of the agents
-        self._data = data
+        self._applied = AppliedFile(data)
         self._revived = revived
         self._inherited = Inherited.of(inheritable(os.environ))
         state.on_change = self._files_changed
@@ -39,9 +41,8 @@ class Coordinator:
     def settle(self) -> None:
         """Send whatever orders have become due. They are saved first, so none is ever forgotten."""
         outboxes = self.orchestrator.take_orders()
-        if self.orchestrator.unsaved:
-            self.orchestrator.unsaved = False
-            save_applied(self._data, self.board.entries.values())
+        unsaved, self.orchestrator.unsaved = self.orchestrator.unsaved, set()
+        self._applied.save(self.board.entries, unsaved)
         for name, outbox in outboxes.items():
             for start in range(0, max(len(outbox.orders), 1), _ORDERS_PER_MESSAGE):
                 orders = tuple(outbox.orders[start : start + _ORDERS_PER_MESSAGE])
@@ -53,7 +54,7 @@ class Coordinator:
     def agent_connected(self, link: Link, report: Report) -> None:
         local, first = link.name == LOCAL_AGENT, link.connections == 1
         # With every daemon gone, as after a reboot, nothing starts again until someone asks.
-        resume = not (local and first and not report.processes)
+        resume = self.keeper_survived or not (local and first and not report.processes)
         self.orchestrator.connected(link.name, report.processes, resume)
         directive = self._settings_for(link)
         if local:
@@ -62,7 +63,10 @@ class Coordinator:
         link.send(directive)
         if not first or self._revived:
             self.events.add("agent_connected", {"agent": link.name})
-        self._record(link, report)
+        # The agent repeats what it never saw acknowledged, which we may have recorded all the same.
+        self._record(
+            link, report, {fingerprint(e.type, e.payload, e.ts) for e in self.events.recent}
+        )
 
     def agent_reported(self, link: Link, report: Report) -> None:
         self.orchestrator.observe(link.name, report.processes)
@@ -74,10 +78,12 @@ class Coordinator:
             self.events.add("agent_lost", {"agent": link.name})
             self.settle()
 
-    def _record(self, link: Link, report: Report) -> None:
+    def _record(self, link: Link, report: Report, known: Container[Hashable] = ()) -> None:
         for happening in report.happenings:
             entry = self.board.entries.get(happening.process.id)
-            record_happening(self.events, happening, entry and entry.unit)
+            for kind, payload in events_of(happening, entry and entry.unit):
+                if fingerprint(kind, payload, happening.ts) not in known:
+                    self.events.add(kind, payload, happening.ts)
         self.settle()
         if report.happenings:
             link.send(Directive(recorded=report.happenings[-1].number))
@@ -89,7 +95,7 @@ class Coordinator:
             self.events.add("state_changed", {"environment": self.state.plan.environment})
             for link in self.links.values():
                 link.send(self._settings_for(link))
-        self.changes.ring()
+        self.settle()  # whatever changed the files may have taken the applied state with it
 
     def _settings_for(self, link: Link) -> Directive:
         if not self.state.stack:  # never valid in our time: the agent's own are better than none

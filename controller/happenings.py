@@ -1,16 +1,19 @@
 """An agent's happenings, as events."""
 
+from collections.abc import Hashable, Iterator
+from typing import Any
+
 from ..core.control import Happening
 from ..core.status import Health
 from ..core.unit import Unit
-from .events import EventLog
 
 
-def record_happening(events: EventLog, happening: Happening, unit: Unit | None) -> None:
+def events_of(happening: Happening, unit: Unit | None) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The type and payload of each."""
     process = happening.process
     who = {"id": process.id, "service": unit.label if unit else process.name}
     if burst := happening.errors:
-        events.add("service_error_log", who | burst.to_json(), happening.ts)
+        yield "service_error_log", who | burst.to_json()
     if process.status is not happening.previous_status:
         change = {
             "status": process.status,
@@ -21,11 +24,14 @@ def record_happening(events: EventLog, happening: Happening, unit: Unit | None) 
             "exitCode": process.exit_code,
             "restarts": process.restarts,
         }
-        events.add("service_status_changed", who | change, happening.ts)
+        yield "service_status_changed", who | change
     # Health that merely begins or ends with its process is no news.
     told = process.health in (Health.HEALTHY, Health.UNHEALTHY)
     if told and process.health is not happening.previous_health:
         change = {"health": process.health, "previous": happening.previous_health}
-        events.add(
-            "service_health_changed", who | change | {"reason": process.reason}, happening.ts
-        )
+        yield "service_health_changed", who | change | {"reason": process.reason}
+
+
+def fingerprint(kind: str, payload: dict[str, Any], ts: int) -> Hashable:
+    """Equal for two accounts of one happening."""
+    return ts, kind, *(str(payload.get(key)) for key in ("id", "status", "health", "seq"))

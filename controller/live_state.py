@@ -25,6 +25,12 @@ class LiveState:
         self.problem: RuneyaError | None = None
         self.on_change: Callable[[], None] = lambda: None
         self._seen: Hashable = None
+        self._checked: dict[Hashable, Stack] = {}
+
+    def check(self) -> None:
+        """Raise if the files are invalid, writing nothing. `refresh` reuses what this read."""
+        signature = self.store.signature()
+        self._checked = {signature: self.store.load()}
 
     def refresh(self) -> None:
         """Cheap when nothing changed, so every operation begins with it."""
@@ -89,7 +95,8 @@ class LiveState:
             raise InvalidState(
                 f"{self.store.data.path} is gone.", "Restore it, or run: runeya down"
             )
-        return self.store.load()
+        checked, self._checked = self._checked, {}
+        return checked.get(self.store.signature()) or self.store.load()
 
     def _signature(self) -> Hashable:
         stamps = []

@@ -1,6 +1,7 @@
 """Everything that can be asked of a running stack. The API is a thin layer over this."""
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncGenerator, Callable, Collection, Sequence
 from dataclasses import replace
@@ -22,6 +23,9 @@ _AGENT_START_SECONDS = 45
 _ANSWER_SECONDS = 3  # an agent that is silent for this long has its services shown as unknown
 _START_GRACE_SECONDS = 3  # `runeya up & runeya wait` must not depend on who comes first
 _ROWS_SECONDS = 0.08
+_HEARTBEAT_SECONDS = 2  # so that a client can tell a long wait from a frozen controller
+_REST_FACTOR = 9  # however large the stack, judging a wait takes at most a tenth of our time
+_UNIT_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(\.\d+)?", re.IGNORECASE)
 
 
 class Operations:
@@ -85,27 +89,28 @@ class Operations:
         self, wish: WaitWish, with_rows: bool = True
     ) -> AsyncGenerator[Progress, None]:
         """Rows as they change, and last a verdict."""
-        if not wish.timeout >= 0:
-            raise BadRequest("The timeout must be 0 or more seconds.", field="timeout")
         changes, began = self._coordinator.changes, time.monotonic()
         ids = await self._awaited(wish)
         shown: dict[str, ServiceRow] = {}
-        shown_at = float("-inf")
+        shown_at = spoke_at = float("-inf")
         while True:
             rings, now = changes.rings, time.monotonic()
+            worked = time.thread_time()
             patience = began + wish.timeout - now
             verdict = self._judge(wish, ids, out_of_time=patience <= 0)
             if verdict or (with_rows and now >= shown_at + _ROWS_SECONDS):
                 rows = [row for row in self._rows_of(ids) if shown.get(row.id) != row]
                 shown |= {row.id: row for row in rows}
                 shown_at = now
-                if rows or verdict:
+                if rows or verdict or now >= spoke_at + _HEARTBEAT_SECONDS:
+                    spoke_at = now
                     yield Progress(tuple(rows), verdict)
             elif with_rows:
                 patience = min(patience, _ROWS_SECONDS)
             if verdict:
                 return
-            await changes.after(rings, min(patience, 3600))
+            await asyncio.sleep(min((time.thread_time() - worked) * _REST_FACTOR, 0.5))
+            await changes.after(rings, min(patience, _HEARTBEAT_SECONDS))
 
     async def wait(self, wish: WaitWish) -> Outcome:
         return await self._conclude(Outcome(awaited=tuple(await self._awaited(wish))), wish)
@@ -114,6 +119,7 @@ class Operations:
         self, name: str, wish: StartWish, decide: Callable[[Wishes], Outcome]
     ) -> Outcome:
         coordinator = self._coordinator
+        _require_timeout(wish.timeout)
         self._refuse_while_closing()
         await coordinator.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
         self._refuse_while_closing()
@@ -122,9 +128,8 @@ class Operations:
         if wish.environment is not None:
             from .state.environment_edits import use_environment
 
-            select(
-                (each.unit for each in plan.units.values()), wish.names
-            )  # a typo changes nothing
+            # First, so that a mistyped name changes nothing.
+            select((each.unit for each in plan.units.values()), wish.names)
             use_environment(self._state.store, wish.environment)
             plan = self._state.require_valid()
         outcome = decide(Wishes(coordinator.orchestrator, plan, inherited))
@@ -147,13 +152,14 @@ class Operations:
         return outcome
 
     async def _awaited(self, wish: WaitWish) -> list[str]:
+        _require_timeout(wish.timeout)
         await self._coordinator.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
         self._state.refresh()
         entries, changes = self._board.entries, self._coordinator.changes
         deadline = time.monotonic() + min(wish.timeout, _START_GRACE_SECONDS)
         # The id of a removed unit stops meaning anything the moment that it has stopped.
         known = {unit.id for unit in self.units()}
-        names = [name for name in wish.names if name in known or not _looks_like_an_id(name)]
+        names = [name for name in wish.names if name in known or not _UNIT_ID.fullmatch(name)]
         while True:
             rings = changes.rings
             units = self.units(names) if names or not wish.names else []
@@ -190,5 +196,6 @@ class Operations:
             raise Unreachable("The stack is going down.", "Try again when it is down.")
 
 
-def _looks_like_an_id(name: str) -> bool:
-    return len(name) >= 36 and name.count("-") == 4
+def _require_timeout(seconds: float) -> None:
+    if not seconds >= 0:
+        raise BadRequest("The timeout must be 0 or more seconds.", field="timeout")

@@ -43,6 +43,7 @@ async def serve(
     """Returns whether the stack was taken down."""
     state = LiveState(StateStore(data))
     identity = _resume(runtime, state) if revived else _begin(state)
+    keeper_survived = bool(runtime.keeper.occupant())  # asked before an agent can start one
     local = LocalAgent(data, runtime, _passphrase(state.store), agent)
     state.refresh()
     with listen_on_loopback(FIRST_PORT, identity.port) as listener:
@@ -51,6 +52,7 @@ async def serve(
             write_atomically(runtime.identity, identity.dumps().encode(), sync=False)
         address = Address(os.getpid(), VERSION, f"http://127.0.0.1:{identity.port}", identity.token)
         coordinator = Coordinator(data, state, identity.stack_id, revived)
+        coordinator.keeper_survived = keeper_survived
         controller = Controller(coordinator, local, identity.stack_id, runtime, address)
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, controller.finished.set)
@@ -71,7 +73,7 @@ async def serve(
 
 def _begin(state: LiveState) -> _Identity:
     """A new stack needs valid files. Invalid ones are left exactly as they are."""
-    state.store.load()
+    state.check()
     state.store.seed()
     return _Identity(state.store.stack_id(), secrets.token_urlsafe(32))
 

@@ -73,7 +73,10 @@ class LocalAgent:
         if not (self._child and self._is_starting()):
             if self._child:
                 self._child.poll()  # reaps the dead one
-            self._child = launch_agent(self._data, self._runtime)
+            try:
+                self._child = launch_agent(self._data, self._runtime)
+            except OSError as error:
+                raise Unreachable(f"Can't start the agent: {error}.") from None
             self._hand_over_passphrase(self._child)
         assert self._child.stdout
         reader = asyncio.StreamReader()

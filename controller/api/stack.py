@@ -96,7 +96,10 @@ async def wait(controller: Controller, body: WaitWish) -> Outcome:
 async def progress(
     controller: Controller, request: web.Request, body: WaitWish
 ) -> web.StreamResponse:
-    """Wait, with a line of JSON whenever rows change. The last line has the verdict."""
+    """Wait, with a line of JSON whenever rows change. The last line has the verdict.
+
+    While nothing changes, a line with no rows comes every few seconds.
+    """
     response = web.StreamResponse(headers={"Content-Type": _JSON_LINES})
     async with aclosing(controller.operations.progress(body)) as updates:
         async for update in updates:

@@ -1,9 +1,11 @@
 """The applied state: what was last asked of each unit. It holds no spec, and so no secret."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 
 from ...core.errors import BadRequest
 from ...core.files import write_atomically
@@ -39,31 +41,75 @@ class Entry(Wire):
     digest: str = ""
     variables_digest: str = ""
     problem: dict[str, str | None] | None = None  # why it could not be applied
-    finished: bool = False  # a task that has succeeded since it was last ordered
-    succeeded: bool = False  # or ever
+    finished: bool = False  # a task that has succeeded and was not stopped since
+    succeeded: bool = False  # a task whose last run succeeded, however long ago
     removed: bool = False
+    bound: tuple[int, ...] = ()  # the ports of the run last ordered
     followed: dict[str, int] = field(default_factory=dict)  # dependency: its start that we saw
+
+    def follows(self, unit_id: str) -> bool:
+        """Whether it restarts when that dependency does."""
+        had_its_once = self.unit.once and self.succeeded
+        return self.goal is Goal.RUN and unit_id in self.followed and not had_its_once
 
 
 @dataclass(frozen=True, slots=True)
-class _File(Wire):
-    version: int = 1
+class _Line(Wire):
+    """The file's first line has every entry, and each further one those that changed together."""
+
     entries: tuple[Entry, ...] = ()
+    gone: tuple[str, ...] = ()
+
+
+def applied_path(data: DataDir) -> Path:
+    return data.run / "applied.json"
 
 
 def load_applied(data: DataDir) -> dict[str, Entry]:
-    """A lost file is no disaster: agents report what they run."""
-    try:
-        entries = _File.loads((data.run / "applied.json").read_bytes()).entries
-    except (OSError, BadRequest):
-        return {}
-    return {entry.unit.id: entry for entry in entries}
+    """A lost file or a torn line is no disaster: agents report what they run."""
+    entries: dict[str, Entry] = {}
+    with suppress(OSError, BadRequest):
+        for line in map(_Line.loads, applied_path(data).read_bytes().splitlines()):
+            entries |= {entry.unit.id: entry for entry in line.entries}
+            for unit_id in line.gone:
+                entries.pop(unit_id, None)
+    return entries
 
 
-def save_applied(data: DataDir, entries: Iterable[Entry]) -> None:
-    try:
-        if data.path.is_dir():  # never bring a deleted checkout back
-            content = _File(entries=tuple(entries)).dumps().encode()
-            write_atomically(private_folder(data.run) / "applied.json", content, sync=False)
-    except OSError as error:
-        _log.warning("Can't save the applied state: %s", error)
+class AppliedFile:
+    """Appends changes, so that saving one costs the same in a stack of any size."""
+
+    def __init__(self, data: DataDir) -> None:
+        self._data = data
+        self._path = applied_path(data)
+        self._size = -1  # as we left it
+        self._room = 0  # for changed entries, until the file is written afresh
+
+    def save(self, entries: Mapping[str, Entry], changed: Collection[str]) -> None:
+        try:
+            if len(changed) > self._room or not self._is_as_we_left_it():
+                self._rewrite(entries)
+            elif changed:
+                self._append(entries, changed)
+        except OSError as error:
+            self._size = -1
+            _log.warning("Can't save the applied state: %s", error)
+
+    def _is_as_we_left_it(self) -> bool:
+        return self._path.exists() and self._path.stat().st_size == self._size
+
+    def _rewrite(self, entries: Mapping[str, Entry]) -> None:
+        if self._data.path.is_dir():  # never bring a deleted checkout back
+            content = _Line(tuple(entries.values())).dumps().encode() + b"\n"
+            private_folder(self._data.run)
+            write_atomically(self._path, content, sync=False)
+            self._size, self._room = len(content), len(entries) + 20
+
+    def _append(self, entries: Mapping[str, Entry], changed: Collection[str]) -> None:
+        line = _Line(
+            tuple(entries[key] for key in changed if key in entries),
+            tuple(key for key in changed if key not in entries),
+        )
+        with self._path.open("ab") as file:
+            self._size += file.write(line.dumps().encode() + b"\n")
+        self._room -= len(changed)

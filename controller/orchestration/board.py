@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from ...core.spec import Kind
 from ...core.status import Cause, ProcessStatus, Status
@@ -15,14 +16,21 @@ class Board:
         self.actual: dict[str, ProcessStatus] = {}
         self.reachable: set[str] = set()
         self.dependents: dict[str, list[Entry]] = {}
+        self.removed: dict[str, Entry] = {}
+        self.binders: dict[tuple[str, int], Entry] = {}  # who last ran on an agent's port
         self.index()
 
     def index(self) -> None:
-        """Call after the units' needs have changed."""
+        """Call after the units' needs have changed, or units were removed."""
         self.dependents = defaultdict(list)
         for entry in self.entries.values():
             for need in entry.unit.needs:
                 self.dependents[need.unit].append(entry)
+        self.removed = {key: entry for key, entry in self.entries.items() if entry.removed}
+        resting_first = sorted(self.entries.values(), key=lambda entry: not self.at_rest(entry))
+        self.binders = {
+            (entry.host, port): entry for entry in resting_first for port in entry.bound
+        }
 
     def current(self, entry: Entry) -> ProcessStatus | None:
         """The agent's account, if it has taken the last order and can still be heard."""
@@ -67,11 +75,13 @@ class Board:
 
     def must_outlast(self, entry: Entry) -> Entry | None:
         """A dependent, however indirect, that is on its way down and not there yet."""
-        for dependent in self.dependents_of([entry]):
-            leaving = dependent.goal in (Goal.STOP, Goal.START)
-            if leaving and dependent.host in self.reachable and not self.at_rest(dependent):
-                return dependent
-        return None
+        return next(filter(self._is_leaving, self.dependents_of([entry])), None)
+
+    def in_the_way_of(self, entry: Entry) -> Entry | None:
+        """One on its way down that has this one's port, or that this one may be the new name of."""
+        binders = (self.binders.get((entry.host, port)) for port in entry.unit.ports)
+        others = chain(self.removed.values(), filter(None, binders))
+        return next((each for each in others if each is not entry and self._is_leaving(each)), None)
 
     def dependents_of(self, entries: Iterable[Entry], following: bool = False) -> Iterator[Entry]:
         """All that depend on these; with `following`, only those that restart along with them."""
@@ -82,10 +92,15 @@ class Board:
             for dependent in self.dependents.get(needed, ()):
                 if dependent.unit.id in seen:
                     continue
-                if not following or (dependent.goal is Goal.RUN and needed in dependent.followed):
+                if not following or dependent.follows(needed):
                     seen.add(dependent.unit.id)
                     todo.append(dependent)
                     yield dependent
 
     def is_down(self, entry: Entry) -> bool:
         return self.at_rest(entry) and (entry.ordered is not Ordered.RUN or entry.order == 0)
+
+    def _is_leaving(self, entry: Entry) -> bool:
+        return (
+            entry.goal is not Goal.RUN and entry.host in self.reachable and not self.at_rest(entry)
+        )

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...core.control import Order
 from ...core.errors import RuneyaError
-from ...core.spec import Kind, ProcessSpec
+from ...core.spec import ProcessSpec
 from ...core.status import ProcessStatus, Status
 from ...core.unit import LOCAL_AGENT, Unit
 from .applied import Entry, Goal, Ordered
@@ -43,11 +43,12 @@ class Outbox:
 class Orchestrator:
     def __init__(self, board: Board, planned: Callable[[str], "Planned | None"], salt: str) -> None:
         self.board = board
-        self.unsaved = False
+        self.unsaved: set[str] = set()
         self._planned = planned
         self._salt = salt
         self._recipes: dict[str, tuple[ProcessSpec, Inherited | None]] = {}
-        self._pending = dict(board.entries)
+        self._due = dict.fromkeys(board.entries)  # the units that may have a step to take
+        self._held_up: dict[str, dict[str, None]] = defaultdict(dict)  # by whom
         self._outboxes: dict[str, Outbox] = defaultdict(Outbox)
         self._number = max((entry.order for entry in board.entries.values()), default=0)
 
@@ -75,11 +76,16 @@ class Orchestrator:
 
     def set_goal(self, entry: Entry, goal: Goal, kill: bool = False) -> None:
         entry.goal, entry.kill = goal, kill
-        self._pending[entry.unit.id] = entry
-        self.unsaved = True
+        self._changed(entry)
+
+    def remove(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            entry.removed = True
+            self.stop(entry)
+        self.board.index()
 
     def entry_for(self, unit: Unit) -> Entry:
-        self.unsaved = True
+        self.unsaved.add(unit.id)
         return self.board.entries.setdefault(unit.id, Entry(unit, unit.agent))
 
     def take_graph(self, units: dict[str, Unit]) -> None:
@@ -91,8 +97,12 @@ class Orchestrator:
                     unit, agent=old.agent, ports=old.ports, url=old.url, kind=old.kind
                 )
                 entry.removed = False
+                entry.followed = {
+                    key: entry.followed.get(key, start)
+                    for key, start in self._starts(entry).items()
+                }
+            self._changed(entry)
         self.board.index()
-        self.unsaved = True
 
     def variables_digest(self, spec: ProcessSpec) -> str:
         return _hash([self._salt, spec.env])
@@ -112,11 +122,13 @@ class Orchestrator:
                 self._resynchronise(entry, reported.get(entry.unit.id), resume)
         board.reachable.add(agent)
         board.index()
+        self._due |= dict.fromkeys(board.entries)
         self.observe(agent, reported.values())
 
     def disconnected(self, agent: str) -> None:
         self.board.reachable.discard(agent)
         self._outboxes.pop(agent, None)
+        self._due |= dict.fromkeys(self.board.entries)
 
     def observe(self, agent: str, processes: Iterable[ProcessStatus]) -> None:
         board = self.board
@@ -124,55 +136,74 @@ class Orchestrator:
             if not (entry := board.entries.get(process.id)) or entry.host != agent:
                 continue
             board.actual[process.id] = process
-            if entry.goal is not Goal.RUN or not board.current(entry):
-                continue
-            if entry.unit.kind is Kind.TASK and process.ready and not entry.finished:
-                entry.finished = entry.succeeded = self.unsaved = True
-            for dependent in board.dependents.get(process.id, ()):
+            self._wake(process.id)
+            ordered = entry.goal is Goal.RUN
+            if ordered and not board.current(entry):
+                continue  # news of an earlier run
+            succeeded = process.ready and process.status is Status.COMPLETED
+            if succeeded and (entry.finished, entry.succeeded) != (ordered, True):
+                entry.finished, entry.succeeded = ordered, True
+                self._changed(entry)
+            for dependent in board.dependents.get(process.id, ()) if ordered else ():
                 if process.id in dependent.followed:
                     self._follow(dependent, process)
 
     # Orders
 
     def take_orders(self) -> dict[str, Outbox]:
-        for unit_id, entry in list(self._pending.items()):
-            if self._advance(entry):
-                del self._pending[unit_id]
+        """Looks only at the units that a change can have freed, so a report costs little."""
+        while self._due:
+            due, self._due = self._due, {}
+            for entry in filter(None, map(self.board.entries.get, due)):
+                if obstacle := self._advance(entry):
+                    self._held_up[obstacle][entry.unit.id] = None
         outboxes, self._outboxes = self._outboxes, defaultdict(Outbox)
         return outboxes
 
-    def _advance(self, entry: Entry) -> bool:
-        """Take the next step, if there is one to take. Returns whether it was the last."""
+    def _changed(self, entry: Entry) -> None:
+        self.unsaved.add(entry.unit.id)
+        self._wake(entry.unit.id)
+
+    def _wake(self, unit_id: str) -> None:
+        self._due[unit_id] = None
+        self._due |= self._held_up.pop(unit_id, {})
+
+    def _advance(self, entry: Entry) -> str | None:
+        """Take the next step, if there is one to take. Returns the unit that holds it up."""
         board = self.board
-        if entry.goal is Goal.RUN:
-            return True
-        if entry.order and entry.host not in board.reachable:
-            return False
+        if entry.goal is Goal.RUN or (entry.order and entry.host not in board.reachable):
+            return None
         if not board.is_down(entry) and not (entry.goal is Goal.START and board.at_rest(entry)):
-            if entry.kill and entry.ordered is not Ordered.KILL:
-                self._order(entry, Ordered.KILL)
-            elif entry.ordered is Ordered.RUN and (
-                board.at_rest(entry) or not board.must_outlast(entry)
-            ):
-                self._order(entry, Ordered.STOP)
-            return False
+            return self._bring_down(entry)
         if entry.removed or entry.host != entry.unit.agent:
             self._release(entry)
-        if entry.goal is not Goal.START:
-            return True
-        if entry.host not in board.reachable:
-            return False
-        if not (entry.staged or self._has_recipe(entry)):
-            return True
-        if next(board.unmet_needs(entry), None):
+        startable = entry.goal is Goal.START and entry.host in board.reachable
+        if not (startable and (entry.staged or self._has_recipe(entry))):
+            return None
+        need, other = next(board.unmet_needs(entry), None), board.in_the_way_of(entry)
+        if obstacle := (need and need.unit) or (other and other.unit.id):
             if not entry.staged:  # so the spec that was applied outlives this controller
                 self._order(entry, Ordered.STOP)
-            return False
+            return obstacle
         self._order(entry, Ordered.RUN)
-        entry.goal, entry.finished = Goal.RUN, False
-        followed = (board.actual.get(need.unit) for need in entry.unit.needs if need.restart)
-        entry.followed = {each.id: each.started_at or 0 for each in followed if each}
-        return True
+        entry.goal, entry.finished, entry.followed = Goal.RUN, False, self._starts(entry)
+        entry.succeeded, entry.bound = False, entry.unit.ports
+        board.binders |= {(entry.host, port): entry for port in entry.bound}
+        return None
+
+    def _bring_down(self, entry: Entry) -> str | None:
+        if entry.kill and entry.ordered is not Ordered.KILL:
+            self._order(entry, Ordered.KILL)
+        elif entry.ordered is Ordered.RUN:
+            if not self.board.at_rest(entry) and (dependent := self.board.must_outlast(entry)):
+                return dependent.unit.id
+            self._order(entry, Ordered.STOP)
+        return None
+
+    def _starts(self, entry: Entry) -> dict[str, int]:
+        """When each dependency started whose restarts this unit follows."""
+        followed = (self.board.actual.get(need.unit) for need in entry.unit.needs if need.restart)
+        return {each.id: each.started_at or 0 for each in followed if each}
 
     def _order(self, entry: Entry, kind: Ordered) -> None:
         self._number += 1
@@ -185,18 +216,22 @@ class Orchestrator:
             outbox.bases.update([inherited] if inherited else [])
             entry.staged = True
         outbox.orders.append(order)
-        entry.order, entry.ordered, self.unsaved = self._number, kind, True
+        entry.order, entry.ordered = self._number, kind
+        self._changed(entry)
 
     def _has_recipe(self, entry: Entry) -> bool:
         """After a restart of ours, a spec that no agent holds has to come from the files."""
         if entry.unit.id not in self._recipes:
             planned = self._planned(entry.unit.id)
             if planned and planned.spec and planned.unit.agent == entry.host:
-                self.start(planned, None)
+                # Needs change only all at once, in `take_graph`.
+                self.start(
+                    replace(planned, unit=replace(planned.unit, needs=entry.unit.needs)), None
+                )
             else:
                 lost = RuneyaError("its spec was lost with the daemons", "Run: runeya up")
                 entry.problem = ((planned and planned.problem) or lost).to_json()
-                entry.goal, self.unsaved = Goal.STOP, True
+                self.set_goal(entry, Goal.STOP)
         return entry.unit.id in self._recipes
 
     def _release(self, entry: Entry) -> None:
@@ -205,15 +240,17 @@ class Orchestrator:
         if entry.order:
             self._outboxes[entry.host].forget.append(unit_id)
         self.board.actual.pop(unit_id, None)
-        entry.host, entry.order, entry.staged, self.unsaved = entry.unit.agent, 0, False, True
+        entry.host, entry.order, entry.staged = entry.unit.agent, 0, False
+        self._changed(entry)
         if entry.removed:
             del self.board.entries[unit_id]
+            self.board.removed.pop(unit_id, None)
             self._recipes.pop(unit_id, None)
 
     def _follow(self, dependent: Entry, process: ProcessStatus) -> None:
         restarted = (process.started_at or 0) != dependent.followed[process.id]
         needs = (need for need in dependent.unit.needs if need.unit == process.id and need.restart)
-        if restarted and dependent.goal is Goal.RUN and any(map(self.board.meets, needs)):
+        if restarted and dependent.follows(process.id) and any(map(self.board.meets, needs)):
             self.set_goal(dependent, Goal.START)
 
     def _recognise(self, agent: str, process: ProcessStatus) -> None:

@@ -97,13 +97,16 @@ def _leaving(board: Board, entry: Entry, actual: ProcessStatus) -> ProcessStatus
     verb = "restarting" if entry.goal is Goal.START else "stopping"
     if entry.ordered is Ordered.RUN and (dependent := board.must_outlast(entry)):
         verb = f"{verb} once {dependent.unit.label} has stopped"
+    elif entry.goal is not Goal.START:
+        verb = "waiting for its processes to end"
     return replace(actual, status=Status.STOPPING, ready=False, health=Health.NONE, reason=verb)
 
 
 def _waiting_for(board: Board, entry: Entry) -> str:
     needs = list(board.unmet_needs(entry))
     if not needs:
-        return "starting"
+        other = board.in_the_way_of(entry)
+        return f"waiting for {other.unit.label} to stop" if other else "starting"
     parts = [_awaited(board, need) for need in needs[:_MOST_NAMED]]
     more = f" and {len(needs) - _MOST_NAMED} more" if len(needs) > _MOST_NAMED else ""
     return f"waiting for {', '.join(parts)}{more}"

@@ -57,8 +57,9 @@ def timed_out(board: Board, ids: Sequence[str], seconds: float) -> Verdict:
     if not (culprit := next(iter(roots or late), None)):
         return Verdict()
     others = f" (nor were {len(late) - 1} more)" if len(late) > 1 else ""
+    fault = "had not stopped" if culprit.removed else "was not ready"
     error = RuneyaError(
-        f"{culprit.unit.label} was not ready after {describe_seconds(seconds)}{others}: "
+        f"{culprit.unit.label} {fault} after {describe_seconds(seconds)}{others}: "
         f"{row_of(board, culprit.unit, None).reason}",
         "It carries on. If it only needs longer, raise --timeout.",
     )
@@ -82,7 +83,9 @@ def _only_finished(board: Board, entry: Entry) -> bool:
 
 def _blockers(board: Board, entry: Entry) -> list[Entry]:
     needs = board.unmet_needs(entry) if entry.goal is Goal.START else ()
-    return [board.entries[need.unit] for need in needs if need.unit in board.entries]
+    found = [board.entries[need.unit] for need in needs if need.unit in board.entries]
+    other = board.in_the_way_of(entry) if entry.goal is Goal.START else None
+    return [*found, other] if other and other.removed else found
 
 
 def _with_blockers(board: Board, entries: list[Entry]) -> Iterator[Entry]:
@@ -100,6 +103,11 @@ def _failure(board: Board, entry: Entry) -> RuneyaError | None:
     if entry.problem:
         problem = error_from_json(entry.problem)
         return type(problem)(f"{name} can't start: {problem.message}", problem.fix)
+    if entry.goal is Goal.START and any(n.unit not in board.entries for n in entry.unit.needs):
+        return RuneyaError(
+            f"{name} waits for a new dependency that was never started.",
+            f"Run: runeya start {quote(name)}",
+        )
     if entry.removed or entry.goal in (Goal.START, Goal.DONE):
         return None
     if entry.goal is Goal.STOP:

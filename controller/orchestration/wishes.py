@@ -6,6 +6,7 @@ from dataclasses import replace
 from ...core.errors import RuneyaError
 from ...core.operations import Outcome
 from ...core.spec import Kind, fill_inherited
+from ...core.status import Status
 from ...core.unit import LOCAL_AGENT, Condition, Need, Unit
 from ..planning.plan import Plan, Planned
 from ..planning.selection import select
@@ -32,20 +33,18 @@ class Wishes:
         def needs_a_run(unit: Unit) -> bool:
             if self._has_had_its_once(unit):
                 return False
-            return not self._is_active(unit.id) or self._is_outdated(unit.id)
+            return self._wants_a_fresh_start(unit.id)
 
         outcome = self._bring_up(named, needs_a_run)
         removed = [e for unit_id, e in self._board.entries.items() if unit_id not in self._units]
         running = tuple(entry.unit.id for entry in removed if not self._board.at_rest(entry))
-        for entry in removed:
-            entry.removed = True
-            self._orchestrator.stop(entry)
+        self._orchestrator.remove(removed)
         return replace(outcome, stopped=running, awaited=outcome.awaited + running)
 
     def start(self, names: Sequence[str]) -> Outcome:
         units = self._units.values()
         named = select(units, names) if names else [unit for unit in units if unit.autostart]
-        due = {u.id for u in named if not self._is_active(u.id) or self._is_outdated(u.id)}
+        due = {u.id for u in named if self._wants_a_fresh_start(u.id)}
         if not names:
             due = {unit_id for unit_id in due if not self._has_had_its_once(self._units[unit_id])}
         return self._bring_up(named, lambda unit: unit.id in due or self._is_missing(unit))
@@ -125,8 +124,14 @@ class Wishes:
         entry = self._board.entries.get(unit_id)
         return entry is not None and self._board.is_active(entry)
 
-    def _is_outdated(self, unit_id: str) -> bool:
-        return self._board.entries[unit_id].digest != self._plan.units[unit_id].digest
+    def _wants_a_fresh_start(self, unit_id: str) -> bool:
+        """Whoever has just mended a crashing service must not be left to wait out its backoff."""
+        if not self._is_active(unit_id):
+            return True
+        entry = self._board.entries[unit_id]
+        actual = self._board.current(entry)
+        backing_off = actual is not None and actual.status is Status.BACKOFF
+        return backing_off or entry.digest != self._plan.units[unit_id].digest
 
     def _has_had_its_once(self, unit: Unit) -> bool:
         entry = self._board.entries.get(unit.id)
