@@ -23,7 +23,7 @@ _COLOURS = {
 
 
 def badge(word: str, size: int = 0) -> str:
-    return pad(click.style(word, fg=_COLOURS.get(word), dim=word not in _COLOURS), size)
+    return pad(click.style(word, fg=_COLOURS.get(word), dim=word not in _COLOURS or None), size)
 
 
 def stage_of(row: Mapping[str, Any]) -> str:

@@ -21,6 +21,8 @@ _TRIES = 3
 
 
 class NotRunning(RuneyaError):
+    code = "not_running"  # its own, or every plain failure from the API would be read as this
+
     def __init__(self) -> None:
         super().__init__("The stack is not running.", "Start it with: runeya up -d")
 
@@ -47,6 +49,7 @@ class Client:
         self.data = data
         self.runtime = RuntimeDir.of(data)
         self.headers: dict[str, str] = {}  # of the last answer
+        self.controller_pid = 0  # of the last request
         self.started_stack = False
         self._may_start = may_start
 
@@ -57,10 +60,9 @@ class Client:
         return self._retrying("POST", path, body)
 
     def stream(self, path: str, body: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        """Lines of JSON. It just ends if the controller goes away."""
+        """Lines of JSON. It just ends if the controller goes away or falls silent."""
         try:
             with self._request("POST", path, body) as answer:
-                answer.patience(None)
                 yield from (json.loads(line) for line in answer.body if line.endswith(b"\n"))
         except _Dropped:
             return
@@ -105,6 +107,7 @@ class Client:
     @contextmanager
     def _request(self, method: str, path: str, body: dict[str, Any] | None) -> Iterator["_Answer"]:
         address = self.address()
+        self.controller_pid = address.pid
         url, payload = urlsplit(address.url), b"" if body is None else json.dumps(body).encode()
         head = (
             f"{method} {_PREFIX}{path} HTTP/1.0\r\nHost: {url.netloc}\r\n"
@@ -117,7 +120,7 @@ class Client:
                 connection.sendall(head.encode() + payload)
                 self._await_answer(connection, address)
                 with connection.makefile("rb") as file:
-                    answer = _Answer(connection, file)
+                    answer = _Answer(file)
                     self.headers = answer.headers
                     if answer.status != 200:
                         raise error_from_json(answer.json()["error"])
@@ -150,8 +153,7 @@ def dashboard_link(client: Client) -> str:
 
 
 class _Answer:
-    def __init__(self, connection: socket.socket, body: BinaryIO) -> None:
-        self.patience = connection.settimeout
+    def __init__(self, body: BinaryIO) -> None:
         self.body = body
         if len(words := body.readline().split()) < 2:
             raise _Dropped

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ..agent.logs.reader import LogReader
+from ..controller.orchestration.applied import applied_path
 from ..core.errors import RuneyaError
 from ..core.unit import Unit
 from .client import Client
@@ -32,7 +33,7 @@ def follow(
         with suppress(RuneyaError, OSError):
             if not client.runtime.controller.occupant() and client.runtime.has_remains():
                 client.address()
-            if wanted and seen != (seen := (client.data.run / "applied.json").stat().st_mtime_ns):
+            if wanted and seen != (seen := applied_path(client.data).stat().st_mtime_ns):
                 labels = {u.id: u.label for u in wanted(list(applied_units(client.data).values()))}
                 if not labels.items() <= view.labels.items():
                     view.learn(labels)

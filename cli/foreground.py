@@ -1,5 +1,6 @@
 """`runeya up` without -d: progress and logs together, and a clean end however the user leaves."""
 
+import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,10 +12,11 @@ from ..agent.logs.stored import StoredLog
 from ..core.errors import RuneyaError
 from ..core.logs.query import LogQuery
 from ..core.operations import Outcome, WaitWish
+from ..core.status import Status
 from .client import Client, NotRunning
 from .following import follow
 from .interrupts import catching
-from .live import begin, explain_empty_stack, is_idle, show_dashboard_link, stop_services, take_down
+from .live import begin, explain_empty_stack, show_dashboard_link, stop_services, take_down
 from .log_view import LogView
 from .names import applied_units
 from .output import describe_error
@@ -27,7 +29,13 @@ def run_in_foreground(
 ) -> None:
     data, screen, leaving = client.data, Screen(), threading.Event()
     start = {folder.name: StoredLog(folder).next_seq() for folder in data.logs.glob("*")}
-    with catching(lambda _: leaving.set()):
+    signals: list[int] = []
+
+    def leave(number: int) -> None:
+        signals.append(number)
+        leaving.set()
+
+    with catching(leave):
         outcome = begin(client, "/up", names, environment)
         show_dashboard_link(client)
         if not outcome.awaited:
@@ -50,7 +58,7 @@ def run_in_foreground(
             screen.show([])
             with _still_printing(reader, view, screen), suppress(NotRunning):
                 if asked:
-                    _stop_what_we_started(client, screen, outcome, started_stack)
+                    _stop_what_we_started(client, screen, outcome, started_stack, signals)
             if not asked:
                 screen.note("The stack was taken down.")
 
@@ -71,18 +79,21 @@ def _report_progress(
 
 
 def _stop_what_we_started(
-    client: Client, screen: Screen, outcome: Outcome, started_stack: bool
+    client: Client, screen: Screen, outcome: Outcome, started_stack: bool, signals: list[int]
 ) -> None:
-    applied = applied_units(client.data)
-    ours = tuple(key for key in outcome.started if key in applied)
+    rows, started = client.get("/services"), set(outcome.started)
+    ours = tuple(row["id"] for row in rows if row["id"] in started)
+    others = any(row["id"] not in started and not Status(row["status"]).at_rest for row in rows)
+    over_the_echo = "\r" if screen.is_live else ""  # of ^C
     if ours:
-        screen.note("\rStopping. Press Ctrl-C again to kill.")
-    if started_stack and is_idle(client, but=frozenset(ours)):
-        take_down(client, screen)
+        screen.note(f"{over_the_echo}Stopping. Press Ctrl-C again to kill.")
+    kill = signals.count(signal.SIGINT) > 1  # the second may have come before the stop began
+    if started_stack and not others:
+        take_down(client, screen, kill)
     elif ours:
-        stop_services(client, screen, ours)
-    else:
-        screen.note("\rWhat was running before runs on. To stop it: runeya down")
+        stop_services(client, screen, ours, kill)
+    if others:
+        screen.note(f"{over_the_echo}What other commands started runs on. To stop it: runeya down")
 
 
 @contextmanager

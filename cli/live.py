@@ -4,9 +4,10 @@ import os
 import time
 from contextlib import suppress
 
-from ..core.errors import Unreachable
+from ..core.errors import RuneyaError, Unreachable
 from ..core.operations import DEFAULT_TIMEOUT, Outcome, StartWish, StopWish, Until, WaitWish
 from ..core.paths import DataDir
+from ..core.status import Status
 from .client import Client, NotRunning, dashboard_link
 from .interrupts import killing_on_interrupt
 from .output import note, warn
@@ -29,8 +30,8 @@ def begin(
                 raise
             outcome = Outcome.from_json(client.post(path, wish))
     except Exception:
-        if client.started_stack and is_idle(client):  # such as a mistyped name: leave nothing
-            take_down(client, Screen())
+        if client.started_stack:  # such as for a mistyped name
+            _leave_nothing_idle(client)
         raise
     for warning in outcome.warnings:
         warn(warning)
@@ -42,18 +43,18 @@ def show_dashboard_link(client: Client) -> None:
 
 
 def await_ready(client: Client, outcome: Outcome, timeout: float) -> None:
-    if outcome.awaited:
-        wait_for(client, WaitWish(outcome.awaited, timeout=timeout))
-
-
-def is_idle(client: Client, but: frozenset[str] = frozenset()) -> bool:
-    """Whether nothing runs, other than these."""
     try:
-        rows = Client(client.data).get("/services")
-    except NotRunning:
-        return False
-    at_rest = ("stopped", "completed", "failed")
-    return all(row["status"] in at_rest or row["id"] in but for row in rows)
+        if outcome.awaited:
+            wait_for(client, WaitWish(outcome.awaited, timeout=timeout))
+    except KeyboardInterrupt:
+        note("\nThe start carries on. To stop it: runeya down")
+        raise
+
+
+def _leave_nothing_idle(client: Client) -> None:
+    with suppress(RuneyaError):
+        if all(Status(row["status"]).at_rest for row in Client(client.data).get("/services")):
+            take_down(client, Screen())
 
 
 def stop_services(
@@ -82,17 +83,16 @@ def take_down(client: Client, screen: Screen, kill: bool = False) -> None:
             stop_services(client, screen, (), kill)
         finally:
             with killing_on_interrupt(lambda: client.post("/stop", {"kill": True, "wait": False})):
-                pid = client.address().pid
                 with suppress(Unreachable):
                     client.post("/down", {"kill": kill})
-                _await_exit(client, pid)
+                _await_exit(client)
 
 
-def _await_exit(client: Client, pid: int) -> None:
+def _await_exit(client: Client) -> None:
     from ..agent.supervision.process_table import inspect
 
     deadline = time.monotonic() + 10
-    while inspect(pid):
+    while inspect(client.controller_pid):
         if time.monotonic() > deadline:
             raise Unreachable(
                 "The controller did not exit.", f"See {client.runtime.controller.log}."
@@ -100,7 +100,7 @@ def _await_exit(client: Client, pid: int) -> None:
         time.sleep(0.004)
 
 
-def apply_environment(data: DataDir, previous: str | None) -> None:
+def apply_environment(data: DataDir) -> None:
     """After `env use`: restart the running services whose variables have changed."""
     client = Client(data)
     with suppress(NotRunning):

@@ -67,7 +67,8 @@ def follow_wait(
             for update in client.stream("/progress", wish.to_json()):
                 if abandoned():
                     return view.rows, None, None
-                view.update(update["services"])
+                if update["services"]:
+                    view.update(update["services"])
                 if verdict := update["verdict"]:
                     screen.keep()
                     for warning in verdict["warnings"]:

@@ -10,7 +10,7 @@ def completion(context: click.Context, shell: str) -> None:
     """Print the script that completes commands and service names.
 
     \b
-    Add one of these to your shell's start-up file:
+    Examples, for your shell's start-up file:
       eval "$(runeya completion bash)"
       eval "$(runeya completion zsh)"
       runeya completion fish | source

@@ -123,9 +123,9 @@ def use(name: str) -> None:
     from ..live import apply_environment
 
     store = open_store()
-    previous = use_environment(store, name)
+    use_environment(store, name)
     result(f"The environment '{name}' is active.")
-    apply_environment(store.data, previous)
+    apply_environment(store.data)
 
 
 @env.command("set")

@@ -1,0 +1,54 @@
+import signal
+
+from support.programs import is_alive
+from support.sample_services import gated, idle, lingering, pids
+from support.waiting import until
+
+
+def test_start_stop_restart_and_wait_are_true_when_they_return(checkout):
+    like_an_id = "a-name-with-four-dashes_and_as_long_as_an_id"
+    checkout.services(
+        idle("db"), idle("api", "db", groups=["app"]), gated("slow"), idle(like_an_id)
+    )
+    checkout.run("start", "app")
+    first = pids(checkout)
+    assert [name for name, pid in first.items() if pid] == ["db", "api"]
+    checkout.run("restart", "api")
+    second = pids(checkout)
+    assert (second["db"], is_alive(first["api"]), is_alive(second["api"])) == (
+        *(first["db"], False, True),
+    )
+    checkout.run("stop", "api")
+    assert (is_alive(second["api"]), is_alive(second["db"])) == (False, True)
+    assert "Not running: api" in checkout.run("stop", "api").stderr
+    assert "is not running" in checkout.run("wait", like_an_id, "--timeout", 0, code=1).stderr
+    assert "Did you mean 'api'?" in checkout.run("stop", "apii", code=2).stderr
+
+    checkout.run("start", "slow", "--timeout", 0, code=1)
+    waiting = checkout.spawn("wait")
+    until(lambda: "slow" in waiting.err.read_text())
+    assert waiting.poll() is None
+    (checkout.root / "open").touch()
+    assert waiting.wait(60) == 0
+
+
+def test_ctrl_c_kills_what_is_slow_to_stop(checkout):
+    checkout.services(lingering("stuck"))
+    checkout.up()
+    down = checkout.spawn("down")
+    checkout.until_row("stuck", status="stopping")
+    down.send_signal(signal.SIGINT)
+    assert down.wait(60) == 0
+    assert checkout.processes() == []
+
+
+def test_with_nothing_running_no_command_starts_a_daemon(checkout):
+    checkout.services(idle("api"))
+    assert "Nothing is running" in checkout.run("down").stderr
+    assert "Not running: api" in checkout.run("stop", "api").stderr
+    assert "runeya up -d" in checkout.run("info", code=1).stderr
+    assert "runeya up -d" in checkout.run("wait", "api", "--timeout", 0, code=1).stderr
+    assert checkout.status()["api"]["status"] == "stopped"
+    assert checkout.events() == []
+    assert checkout.processes() == []
+    assert [path.name for path in checkout.data.iterdir()] == ["services.json"]
