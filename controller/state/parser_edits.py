@@ -24,7 +24,7 @@ def add_parser(
     _refuse_unusable(code, version)
     with store.edit(f"Added the parser '{name}'.") as draft:
         parsers = child(draft.settings, "logParsers", list)
-        _refuse_taken(name, parsers)
+        _require_free(name, parsers)
         parser_id = derived_id("parser", name, {_id_of(draft, raw) for raw in objects_in(parsers)})
         append_record(parsers, {"name": name, "code": code, "version": version}, parser_id)
         _use_in(draft, services, name, {name, parser_id}, only=False)
@@ -47,7 +47,7 @@ def set_parser(store: StateStore, name: str, changes: Mapping[str, Any]) -> Edit
         if record != unchanged:
             touch(record)
         if new != old:
-            _refuse_taken(new, [raw for raw in draft.settings["logParsers"] if raw is not record])
+            _require_free(new, [raw for raw in draft.settings["logParsers"] if raw is not record])
             pin_id(record, parser_id)
             _rewrite_chains(draft, lambda _, chain: [new if p == old else p for p in chain])
         if services is not None:
@@ -113,7 +113,9 @@ def _id_of(draft: Draft, raw: Mapping[str, Any]) -> str:
     return str(raw.get("id") or (known.id if known else derived_id("parser", _name_of(raw))))
 
 
-def _refuse_taken(name: str, parsers: list[Any]) -> None:
+def _require_free(name: str, parsers: list[Any]) -> None:
+    if not name:
+        raise BadRequest("The parser has no name.", "Give it one.", field="name")
     if any(name in (_name_of(raw), raw.get("id")) for raw in objects_in(parsers)):
         raise BadRequest(
             f"There is already a parser named '{name}'.",

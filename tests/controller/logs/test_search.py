@@ -1,0 +1,101 @@
+"""Over a real reader process, with only the socket to the agent left out."""
+
+import asyncio
+from contextlib import aclosing, asynccontextmanager
+from types import SimpleNamespace
+
+import psutil
+import pytest
+from fixtures.log_store import put, query, read, records, writer
+
+from runeya.agent.logs.reader import LogReader
+from runeya.agent.logs.reader_process import read_in_process
+from runeya.controller.logs import search
+from runeya.controller.logs.gathering import StackLogs
+from runeya.controller.logs.search import PagedSearch, Search, search_page, within_time
+from runeya.core.errors import BadRequest, RuneyaError
+from runeya.core.logs.levels import Level
+from runeya.core.unit import LOCAL_AGENT
+
+UNITS = [SimpleNamespace(id=name, label=name) for name in "abc"]
+
+
+@pytest.fixture
+def logs(tmp_path):
+    @asynccontextmanager
+    async def call(_, asked):
+        async with aclosing(read_in_process(tmp_path, asked)) as answer:
+            yield SimpleNamespace(receive_any=lambda: anext(answer, None))
+
+    yield StackLogs({LOCAL_AGENT: SimpleNamespace(call=call)})
+    assert not [p for p in psutil.Process().children() if str(tmp_path) in p.cmdline()]
+
+
+@pytest.mark.parametrize("text", ["", "7"])
+@pytest.mark.parametrize("limit", [1, 4, 25])
+async def test_pages_have_no_gap_and_no_repeat_while_more_is_written(tmp_path, text, limit):
+    async def collect(asked):  # in this process, as there are many pages
+        with LogReader(tmp_path, asked) as reader:
+            return list(reader.history()), {"cursors": reader.cursors, "more": reader.more}
+
+    a, b = writer(tmp_path / "a", max_bytes=3000), writer(tmp_path / "b")
+    for n in range(60):
+        put(a, f"a{n}", "7", ts=1000 * (1 + n // 3))
+        put(b, f"b{n}", ts=1000 * (1 + n // 5))
+    whole = [row for name in "ab" for row in read(tmp_path / name, text=text, annotate=True)]
+    whole.sort(key=lambda row: (row["ts"], row["service"], row["seq"]), reverse=True)
+    assert sum("notice" in row for row in whole) == 1
+    lines, cursor = [], None
+    while cursor or not lines:
+        asked = PagedSearch(text=text, limit=limit, cursor=cursor)
+        page = await search_page(SimpleNamespace(collect=collect), UNITS, asked)
+        lines, cursor = lines + page.lines, page.next
+        put(b, "late 7")
+    assert lines == whole
+
+
+async def test_a_stream_gives_the_past_with_its_cursors_and_then_what_comes(tmp_path, logs):
+    put(log := writer(tmp_path / "a"), "one", "WARN two")
+    seen = []
+    async with aclosing(logs.stream(query("a", last=1, follow=True, annotate=True))) as answer:
+        async for excerpts, summary in answer:
+            seen += [(row["text"], row["level"]) for row in records(excerpts)]
+            if summary and log.next_seq == 3:
+                assert summary == {"cursors": {"a": 3}, "more": True}
+                put(log, "three")
+            if len(seen) == 2:
+                break
+    assert seen == [("WARN two", "warn"), ("three", None)]
+
+
+async def test_a_histogram_comes_in_the_summary(tmp_path, logs):
+    put(writer(tmp_path / "a"), "one", "WARN two", ts=5000)
+    excerpts, summary = await within_time(logs, query("a", buckets=1))
+    assert (excerpts, summary) == ([], {"histogram": {"start": 5, "width": 1, "bars": [[2, 1, 0]]}})
+
+
+async def test_a_pathological_pattern_times_out_and_holds_up_no_other_search(
+    tmp_path, logs, monkeypatch
+):
+    put(writer(tmp_path / "a"), "a" * 60 + "!")
+    stuck = asyncio.create_task(within_time(logs, query("a", pattern="(a+)+$")))
+    assert (await within_time(logs, query("a", text="!")))[0]
+    with pytest.raises(RuneyaError, match="backtracks too much") as caught:
+        await stuck
+    assert caught.value.field == "pattern"
+    monkeypatch.setattr(search, "SEARCH_SECONDS", 0.3)
+    with pytest.raises(RuneyaError, match="Narrow it"):
+        await within_time(logs, query("a", pattern="(a+)+$"))
+
+
+async def test_a_bad_cursor_or_id_is_refused(logs):
+    with pytest.raises(BadRequest, match="no cursor"):
+        await search_page(logs, UNITS, PagedSearch(cursor="W10="))
+    with pytest.raises(BadRequest, match="no service id"):
+        await within_time(logs, query("../a"))
+
+
+def test_a_search_becomes_a_filter():
+    asked = Search(text="t", grep="g", level=Level.WARN, where=("a=1",), until="1767225600")
+    same = query(text="t", pattern="g", level=Level.WARN, where=("a=1",), until=1767225600000)
+    assert asked.filter() == same.filter

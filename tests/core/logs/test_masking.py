@@ -1,0 +1,66 @@
+import json
+from urllib.parse import quote, quote_plus
+
+import pytest
+
+from runeya.core.logs.masking import MASK, Masker
+from runeya.core.logs.parsed_fields import mask_fields
+
+AWKWARD = 'p@ss "wörd"/<1>&2\\x'
+KEY = "-----BEGIN KEY-----\nMIIEvQIBADANBgkq\nAB==\n-----END KEY-----"
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        AWKWARD,
+        quote(AWKWARD),
+        quote(AWKWARD, safe=""),
+        quote_plus(AWKWARD),
+        json.dumps(AWKWARD)[1:-1],
+        json.dumps(AWKWARD, ensure_ascii=False)[1:-1],
+        json.dumps(json.dumps(AWKWARD)[1:-1])[1:-1],
+        repr(AWKWARD)[1:-1],
+    ],
+)
+def test_a_secret_is_hidden_however_a_program_escapes_it(spelling):
+    assert Masker([AWKWARD]).mask_text(f"a {spelling} b") == f"a {MASK} b"
+
+
+@pytest.mark.parametrize(
+    ("secrets", "text", "masked"),
+    [
+        (["abc"], "abc", "abc"),
+        (["pass", "password1"], "password1 pass", "@ @"),
+        (["abcdef", "defghi"], "<abcdefghi> abcdefdefghi", "<@> @@"),
+        (["abab"], "xabababx", "x@x"),
+        (["0000"], "1" + "0" * 1001 + "1", "1@1"),
+        (["hunter2"], "\x1b[1ma hun\x1b[31mter2\x1b[0m", "\x1b[1ma @\x1b[0m"),
+        (["pass", "password1"], "pass\x1b[0mword1", "@"),
+        (["hunter2"], "\x1b]8;;http://h/?t=hunter2\x07link", "\x1b]8;;http://h/?t=@\x07link"),
+        (["ab\ncd"], "\x1b[2mab\x1b[0m\n\x1b[2mcd\x1b[0m", "\x1b[2m@\x1b[0m"),
+        ([KEY], KEY.replace("\n", "\r\n"), "@"),
+        ([KEY], "db | MIIEvQIBADANBgkq", "db | @"),
+        (["hunter2\n"], "hunter2.", "@."),
+    ],
+)
+def test_no_part_of_a_secret_is_left_and_nothing_else_is_touched(secrets, text, masked):
+    assert Masker(secrets).mask_text(text) == masked.replace("@", MASK)
+
+
+def test_a_secret_that_is_not_utf_8_is_hidden_as_the_service_prints_it():
+    secret = b"caf\xe9-key".decode(errors="surrogateescape")
+    assert Masker([secret]).mask(b"<caf\xe9-key> caf%E9-key") == b"<********> ********"
+
+
+def test_masking_a_parsers_text_keeps_the_number_of_lines():
+    text = "a ab\ncd b\nab\u2028cd\na\x1b[1mb\ncd\n".encode()
+    masked = Masker(["ab\ncd"]).mask_lines(text).decode()
+    assert masked == "a @\n@ b\n@\n@\n@\n".replace("@", MASK)
+
+
+def test_a_parsers_fields_stay_json_when_a_number_or_a_key_is_secret():
+    fields = b'{"pin":123456,"hunter2":["x hunter2"],"n":1}\n\n{"a":1}\n'
+    first, *rest = mask_fields(fields, Masker(["123456", "hunter2"])).split(b"\n")
+    assert json.loads(first) == {"pin": MASK, MASK: [f"x {MASK}"], "n": 1}
+    assert rest == [b"", b'{"a":1}', b""]
