@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Any
+from unicodedata import normalize
 
 from ...core.errors import BadRequest, Conflict, nearest, unknown_name
 from ...core.models.base import as_list
@@ -111,7 +112,7 @@ def name_for_channel(stack: Stack, keyring: Keyring, kind: ChannelKind, name: st
     working = {n: c for n, c in channels.items() if not channel_row(n, c, keyring).problem}
     if kind is ChannelKind.DESKTOP and any(c.kind == kind for c in working.values()):
         raise Conflict("There is a desktop channel already.", "One is enough.", field="kind")
-    if not (name := (name or "").strip()):
+    if not (name := normalize("NFC", (name or "").strip())):
         return free_name(kind.value, working)
     _check_name(name)
     if name in working:
@@ -124,7 +125,7 @@ def _check_name(name: str) -> None:
     if not is_channel_name(name):
         raise BadRequest(
             "That can't be a channel's name.",
-            "Use up to 64 letters, digits, spaces, '.', '_' and '-', a letter or digit first.",
+            "Use up to 64 characters with no colon, slash or bracket, and no '-' or '.' first.",
             field="name",
         )
 

@@ -1,11 +1,15 @@
 """An entry of `channels` in local.private.json: a place that notifications are sent to."""
 
+import re
 from enum import StrEnum
 from typing import Annotated, Any
+from unicodedata import normalize
 
 from pydantic import BeforeValidator, Field
 
 from .base import Model, as_keyword, as_list
+
+_NAME = re.compile(r"(?![-.])[^:/{}\[\]]{1,64}")
 
 
 class ChannelKind(StrEnum):
@@ -20,7 +24,7 @@ def _as_any_text(value: Any) -> str:
     """An array or an object becomes its brackets, which nothing later takes for a valid value."""
     if isinstance(value, list | dict):
         return "[]" if isinstance(value, list) else "{}"
-    return str(value).strip().encode("utf-8", "replace").decode()
+    return normalize("NFC", str(value).strip().encode("utf-8", "replace").decode())
 
 
 _AnyText = Annotated[str, BeforeValidator(_as_any_text)]
@@ -66,9 +70,7 @@ def by_name(channels: list[Channel]) -> dict[str, Channel]:
 
 def is_channel_name(text: str) -> bool:
     """No URL or bot token is one, and each is harmless in a path or on a command line."""
-    return (
-        0 < len(text) <= 64 and text[0].isalnum() and all(c.isalnum() or c in " ._-" for c in text)
-    )
+    return text.isprintable() and _NAME.fullmatch(text) is not None
 
 
 def free_name(wanted: str, taken: dict[str, Channel]) -> str:
