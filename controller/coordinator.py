@@ -41,7 +41,7 @@ class Coordinator:
     def settle(self) -> None:
         """Send whatever orders have become due. They are saved first, so none is ever forgotten."""
         outboxes = self.orchestrator.take_orders()
-        unsaved, self.orchestrator.unsaved = self.orchestrator.unsaved, set()
+        unsaved, self.orchestrator.unsaved = self.orchestrator.unsaved, {}
         self._applied.save(self.board.entries, unsaved)
         for name, outbox in outboxes.items():
             for start in range(0, max(len(outbox.orders), 1), _ORDERS_PER_MESSAGE):

@@ -43,7 +43,7 @@ class Outbox:
 class Orchestrator:
     def __init__(self, board: Board, planned: Callable[[str], "Planned | None"], salt: str) -> None:
         self.board = board
-        self.unsaved: set[str] = set()
+        self.unsaved: dict[str, None] = {}  # ordered, so that the applied state is too
         self._planned = planned
         self._salt = salt
         self._recipes: dict[str, tuple[ProcessSpec, Inherited | None]] = {}
@@ -85,7 +85,7 @@ class Orchestrator:
         self.board.index()
 
     def entry_for(self, unit: Unit) -> Entry:
-        self.unsaved.add(unit.id)
+        self.unsaved[unit.id] = None
         return self.board.entries.setdefault(unit.id, Entry(unit, unit.agent))
 
     def take_graph(self, units: dict[str, Unit]) -> None:
@@ -161,7 +161,7 @@ class Orchestrator:
         return outboxes
 
     def _changed(self, entry: Entry) -> None:
-        self.unsaved.add(entry.unit.id)
+        self.unsaved[entry.unit.id] = None
         self._wake(entry.unit.id)
 
     def _wake(self, unit_id: str) -> None:

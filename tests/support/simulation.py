@@ -158,7 +158,7 @@ class Simulation:
                 self.saved[key] = self.board.entries[key].dumps()
             else:
                 self.saved.pop(key, None)
-        self.orchestrator.unsaved = set()
+        self.orchestrator.unsaved = {}
 
     # What tests do
 
