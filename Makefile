@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 READY := .venv/.installed
+JS_TOOLS := node_modules/.installed
 
 .PHONY: demo test lint format bench constraints clean
 
@@ -9,27 +10,37 @@ demo: $(READY)  ## Run the example stack in a scratch folder until Ctrl-C
 	trap '"$(BIN)/runeya" down 2>/dev/null; rm -rf "$$scratch"' EXIT && trap : INT TERM HUP && \
 	"$(BIN)/runeya" init --example 2>/dev/null && "$(BIN)/runeya" up
 
-test: $(READY)
+test: $(READY) $(JS_TOOLS)
 	"$(BIN)/pytest" -n auto --dist worksteal $(ARGS)
 
-lint: $(READY)
+lint: $(READY) $(JS_TOOLS)
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	PYRIGHT_PYTHON_IGNORE_WARNINGS=1 "$(BIN)/pyright"
+	node_modules/.bin/tsc
+	node_modules/.bin/biome ci --error-on-warnings --colors=off
 
-format: $(READY)
+format: $(READY) $(JS_TOOLS)
 	"$(BIN)/ruff" check --fix-only --quiet .
 	"$(BIN)/ruff" format .
+	node_modules/.bin/biome check --write
+
+bench: $(READY)
+	bench/run $(ARGS)
 
 constraints: $(READY)
 	{ head -n 1 constraints.txt; "$(BIN)/pip" freeze --exclude-editable; } > constraints.new
 	mv constraints.new constraints.txt
 
 clean:
-	rm -rf .venv build *.egg-info .pytest_cache .ruff_cache
+	rm -rf .venv .bench node_modules build *.egg-info .pytest_cache .ruff_cache
 
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Runeya needs Python 3.11 or later: make PYTHON=python3.11 ...")'
 	test -x "$(BIN)/pip" || $(PYTHON) -m venv .venv
 	"$(BIN)/pip" install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
 	touch $@
+
+# Without npm, the tests that need these tools skip.
+$(JS_TOOLS): package.json
+	if command -v npm >/dev/null; then npm install --silent && touch $@; fi

@@ -8,10 +8,13 @@ from typing import Any
 from ..core.channel import Call, Channel
 from ..core.concurrency import first_of
 from ..core.control import Directive, Report
+from ..core.errors import RuneyaError
 from ..core.logs.query import LogQuery
+from ..core.shortcut import ShortcutRun
 from .agent import Agent
 from .hosted_stack import HostedStack
 from .logs.reader_process import read_in_process
+from .shortcuts import run_shortcut
 
 Handler = Callable[[HostedStack, Channel, Any], Awaitable[None]]
 
@@ -23,6 +26,7 @@ class Calls:
         self.handlers: dict[str, Handler] = {
             Call.CONTROL: self._control,
             Call.LOGS: self._logs,
+            Call.SHORTCUT: self._shortcut,
             Call.SHUTDOWN: self._shutdown,
         }
 
@@ -52,6 +56,14 @@ class Calls:
             await channel.send({"done": True})
 
         await first_of(relay(), channel.receive())  # a hang-up ends the reader at once
+
+    async def _shortcut(self, stack: HostedStack, channel: Channel, params: Any) -> None:
+        launcher, asked = self._agent.launcher, ShortcutRun.from_json(params)
+        stack.apply(Directive(secrets=asked.spec.secrets))
+        running = launcher.tasks.create_task(run_shortcut(stack, launcher, asked))
+        if isinstance(result := await asyncio.shield(running), RuneyaError):
+            raise result
+        await channel.send(result)
 
     async def _shutdown(self, stack: HostedStack, channel: Channel, _: Any) -> None:
         await self._agent.shut_down()

@@ -24,6 +24,7 @@ _SECTIONS = {
         "status": "status:status",
         "logs": "logs:logs",
         "events": "events:events",
+        "open": "open_dashboard:open_dashboard",
         "info": "info:info",
     },
     "Describe it": {
@@ -34,6 +35,7 @@ _SECTIONS = {
         "parser": "parser:parser",
         "env": "env:env",
         "secret": "secret:secret",
+        "notify": "notify:notify",
     },
     "Set up your shell": {"completion": "completion:completion"},
 }

@@ -14,7 +14,9 @@ from .agents.link import Link
 from .agents.local import LocalAgent
 from .coordinator import Coordinator
 from .logs.gathering import StackLogs
+from .notifications.notifier import Notifier
 from .operations import Operations
+from .tickets import Tickets
 
 
 class Controller:
@@ -32,6 +34,8 @@ class Controller:
         self.operations = Operations(coordinator)
         self.logs = StackLogs(coordinator.links)
         self.address = address
+        self.notifier = Notifier(self.events, self.state)
+        self.tickets = Tickets()
         self.is_down = False
         self.finished = asyncio.Event()
         self._runtime = runtime
@@ -47,7 +51,7 @@ class Controller:
         """Until `finished` is set. Unless the stack was taken down, its services run on."""
         async with self._tasks as tasks:
             self._linking = tasks.create_task(self._link.keep_up())
-            await first_of(self.finished.wait(), self.state.watch())
+            await first_of(self.finished.wait(), self.state.watch(), self.notifier.run())
             self.coordinator.closing = True
             for task in filter(None, (self._linking, self._going_down)):
                 task.cancel()

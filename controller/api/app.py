@@ -9,12 +9,43 @@ from aiohttp import web
 from ...core.errors import BadRequest, NotFound, RuneyaError
 from ...core.operations import API_PREFIX
 from ..controller import Controller
-from . import logs, stack
+from ..dashboard.page import page, static_file
+from . import (
+    access,
+    configuration,
+    environments,
+    live,
+    log_windows,
+    logs,
+    notifications,
+    parsers,
+    stack,
+)
 from .guard import require_own_origin, require_token
 from .routing import Route, json_response
 
 LARGEST_REQUEST = 32 * 2**20
-ROUTES: list[Route] = [*stack.routes, *logs.routes]
+_MODULES = (
+    stack,
+    live,
+    logs,
+    log_windows,
+    configuration,
+    environments,
+    parsers,
+    notifications,
+    access,
+)
+ROUTES: list[Route] = [route for module in _MODULES for route in module.routes]
+
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
 
 _log = logging.getLogger(__name__)
 _Next = Callable[[web.Request], Awaitable[web.StreamResponse]]
@@ -25,7 +56,8 @@ def build_app(controller: Controller) -> web.Application:
     async def guarded(request: web.Request, handler: _Next) -> web.StreamResponse:
         try:
             require_own_origin(request)
-            require_token(request, controller.address.token)
+            if request.match_info.route not in public:
+                require_token(request, controller.address.token)
             if (request.content_length or 0) > LARGEST_REQUEST:
                 raise web.HTTPRequestEntityTooLarge(LARGEST_REQUEST, request.content_length or 0)
             return await handler(request)
@@ -35,14 +67,19 @@ def build_app(controller: Controller) -> web.Application:
             return _render(error, request)
 
     app = web.Application(middlewares=[guarded], client_max_size=LARGEST_REQUEST)
+    app.on_response_prepare.append(_harden)
+    add = app.router.add_route
+    public = {add("GET", "/", page), add("GET", "/static/{name:.+}", static_file)}
     for route in ROUTES:
-        app.router.add_route(route.method, API_PREFIX + route.path, _handler(route, controller))
-    app.router.add_get(f"{API_PREFIX}/openapi.json", _describe)
+        added = add(route.method, API_PREFIX + route.path, partial(route.respond, controller))
+        public |= {added} if route.public else set()
+    add("GET", f"{API_PREFIX}/openapi.json", _describe)
     return app
 
 
-def _handler(route: Route, controller: Controller) -> _Next:
-    return partial(route.respond, controller)
+async def _harden(_: web.Request, response: web.StreamResponse) -> None:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
 
 
 async def _describe(_: web.Request) -> web.Response:

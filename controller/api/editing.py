@@ -1,11 +1,15 @@
 """What every route that changes a state file has in common."""
 
 import asyncio
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from aiohttp import web
 
+from ...core.errors import BadRequest
+from ...core.logs.masking import MASK
 from ...core.wire import Wire
 from ..controller import Controller
 from ..state.records import Edited
@@ -40,3 +44,14 @@ async def save(
     saved = await asyncio.to_thread(locked_edit)
     controller.state.refresh()
     return saved
+
+
+def refuse_masked(changes: Mapping[str, Any]) -> None:
+    """A value that was read with a secret masked in it must not be written back that way."""
+    for name, value in changes.items():
+        if MASK in json.dumps(value):
+            raise BadRequest(
+                f"This would store {MASK} in place of the secret that it hides.",
+                "Refer to the secret's variable instead, as in {{API_TOKEN}}.",
+                field=name,
+            )

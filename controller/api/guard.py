@@ -24,6 +24,9 @@ def require_own_origin(request: web.Request) -> None:
 def require_token(request: web.Request, token: str) -> None:
     scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
     offered = offered.strip() if scheme.lower() == "bearer" else ""
+    # A browser can set no header on a WebSocket, but it can offer subprotocols.
+    for protocol in map(str.strip, request.headers.get("Sec-WebSocket-Protocol", "").split(",")):
+        offered = offered or protocol.removeprefix("token.") * protocol.startswith("token.")
     if not hmac.compare_digest(offered.encode(errors="replace"), token.encode()):
         raise Unauthorized(
             "The token is missing or wrong.",

@@ -28,7 +28,7 @@ class Failure(Wire):
 
 
 def describe(routes: list[Route]) -> dict[str, Any]:
-    kinds = {Failure, *(_answer(route) for route in routes)}
+    kinds = {Failure, *map(_answer, routes), *(route.socket for route in routes if route.socket)}
     kinds |= {
         route.hints[part] for route in routes for part in ("body", "query") if part in route.hints
     }
@@ -87,6 +87,12 @@ def _operation(route: Route, schemas: dict[Any, Any], components: dict[str, Any]
     }
     if body := route.hints.get("body"):
         operation["requestBody"] = _content(schemas[body])
+    if route.socket:
+        pushed = operation["responses"].pop("200")["content"][route.media_type]["schema"]
+        operation["responses"]["101"] = {"description": "Messages of JSON follow, both ways"}
+        operation["x-websocket"] = {"opening": schemas[route.socket], "pushed": pushed}
+    if route.public:
+        operation["security"] = []
     return operation
 
 

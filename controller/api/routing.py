@@ -30,6 +30,8 @@ class Route:
     tag: str
     answer: Any = None  # what the body holds, where the handler builds its own response
     media_type: str = "application/json"
+    socket: Any = None  # for a WebSocket: what the client sends first
+    public: bool = False  # it takes no token
 
     @cached_property
     def hints(self) -> dict[str, Any]:

@@ -39,6 +39,10 @@ class Listings:
         active = self.stack.active_environment
         return [self._show(e) | {"active": e is active} for e in self.stack.environments]
 
+    def parsers(self) -> list[dict[str, Any]]:
+        """Code is as written: an editor saves it back, and one that redacts may hold a mask."""
+        return [self._show(p) | {"code": p.code} for p in self.stack.settings.log_parsers]
+
     def personal_variables(self) -> list[dict[str, Any]]:
         return [self._show(variable) for variable in self.stack.local.overrides.variables]
 

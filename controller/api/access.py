@@ -1,0 +1,33 @@
+"""Routes that get the token into a browser."""
+
+import time
+from dataclasses import dataclass
+
+from ...core.wire import Wire
+from ..controller import Controller
+from .routing import Routes
+
+routes = Routes("access")
+
+
+@dataclass(frozen=True)
+class Ticket(Wire):
+    ticket: str
+
+
+@dataclass(frozen=True)
+class Token(Wire):
+    token: str
+
+
+@routes.add("POST", "/tickets")
+async def issue_ticket(controller: Controller) -> Ticket:
+    """A code that can be traded for the token once, within a minute."""
+    return Ticket(controller.tickets.issue(time.monotonic()))
+
+
+@routes.add("POST", "/tickets/redeem", public=True)
+async def redeem_ticket(controller: Controller, body: Ticket) -> Token:
+    """Trade a ticket for the token."""
+    controller.tickets.redeem(body.ticket, time.monotonic())
+    return Token(controller.address.token)

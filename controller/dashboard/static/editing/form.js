@@ -1,0 +1,92 @@
+// Forms in a dialog.
+
+import { api } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { dialogHead, openDialog, toastError } from "../lib/overlays.js";
+import { button } from "../lib/widgets.js";
+import { configuration } from "../stack/fetched.js";
+import { control } from "./controls.js";
+import { Draft } from "./draft.js";
+
+/**
+ * @typedef {object} Presentation
+ * @property {string} title
+ * @property {Child} [intro]
+ * @property {string} [action] What the main button says.
+ * @property {boolean} [dangerous]
+ * @property {string} [look]
+ * @property {(values: Json) => void} [saved]
+ */
+
+/** @param {import("./draft.js").Subject & Presentation} form */
+export async function openForm(form) {
+  // Edits are checked against what the user saw, which is the page as it stands.
+  const base = form.files ? (configuration.value ?? (await configuration.reload())) : null;
+  if (form.files && !base) return toastError(configuration.error);
+  const draft = new Draft(form, base);
+  const mayDismiss = () => !draft.isDirty || confirm("Discard what you have typed?");
+  const submit = async () => {
+    const { values } = draft;
+    if (!(await draft.submit())) return;
+    dialog.close();
+    form.saved?.(values);
+  };
+  const onsubmit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    submit();
+  };
+  const look = form.dangerous ? "danger" : "primary";
+  const dialog = openDialog(
+    form.title,
+    (close) =>
+      h(
+        "form",
+        { onsubmit, novalidate: true },
+        dialogHead(form.title, () => mayDismiss() && close()),
+        h("div.dialog-body", null, form.intro && h("p", null, form.intro), sections(draft)),
+        draft.problem(submit),
+        h(
+          "div.dialog-foot",
+          null,
+          button("Cancel", close, { autofocus: !form.fields.length }),
+          h(
+            `button.button.${look}`,
+            { type: "submit", "aria-busy": draft.busy },
+            form.action ?? "Save",
+          ),
+        ),
+      ),
+    { look: form.look, mayDismiss },
+  );
+}
+
+/** @param {Draft} draft */
+function sections(draft) {
+  const [first] = draft.shownFields;
+  return [...Map.groupBy(draft.shownFields, (field) => field.section)].map(([title, fields]) => {
+    const controls = fields.map((field) => control(field, draft, { autofocus: field === first }));
+    const grid = h("div.fields", null, controls);
+    return title ? h("details.section", { key: title }, h("summary", null, title), grid) : grid;
+  });
+}
+
+/**
+ * @param {string} title
+ * @param {Child} consequence
+ * @param {string} route To DELETE.
+ * @param {string} file
+ * @param {() => void} [saved]
+ */
+export function confirmRemoval(title, consequence, route, file, saved) {
+  return openForm({
+    title,
+    intro: consequence,
+    action: "Remove",
+    dangerous: true,
+    fields: [],
+    files: [file],
+    read: () => ({}),
+    save: ({ unchanged }) => api("DELETE", route, { unchanged }),
+    saved,
+  });
+}

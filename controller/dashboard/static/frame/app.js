@@ -1,0 +1,137 @@
+// The frame around every page: the top bar, the banners, and which page is open.
+
+import { h } from "../lib/dom.js";
+import { moment } from "../lib/format.js";
+import { icon, logo } from "../lib/icons.js";
+import { toastStack } from "../lib/overlays.js";
+import { isDark, toggleTheme } from "../lib/preferences.js";
+import { redrawNow } from "../lib/redraw.js";
+import { currentRoute, href } from "../lib/route.js";
+import { callout, code, emptyState, iconButton, select } from "../lib/widgets.js";
+import { useEnvironment } from "../stack/actions.js";
+import { badge, overallStage } from "../stack/stages.js";
+import { store } from "../stack/store.js";
+import { inboxButton } from "./inbox.js";
+import { PAGES } from "./pages.js";
+import { openPalette } from "./palette.js";
+
+/** @type {{ name: string, hash: string, page: Page } | null} */
+let current = null;
+
+export function followRoute() {
+  if (current && current.hash !== location.hash && current.page.mayLeave?.() === false) {
+    history.pushState(null, "", current.hash);
+    return;
+  }
+  const name = currentRoute().page;
+  let page = current?.page;
+  if (!page || current?.name !== name) {
+    page?.leave?.();
+    page = PAGES.find((each) => each.name === name)?.open() ?? { render: notFound };
+  }
+  current = { name, hash: location.hash, page };
+  redrawNow();
+}
+
+export function appView() {
+  if (store.connection === "locked") return locked();
+  if (!store.stack) return store.connection === "lost" && h("main.gate", null, disconnected());
+  return [
+    topBar(store.stack),
+    h(
+      "main.main",
+      { class: store.connection === "live" ? null : "stale" },
+      store.connection === "lost" && h("div.banner", { key: "lost" }, disconnected()),
+      store.stack.problem && h("div.banner", { key: "invalid" }, invalid(store.stack.problem)),
+      h(`div.page.page-${current?.name}`, { key: current?.name }, current?.page.render()),
+    ),
+    toastStack(),
+  ];
+}
+
+/** @param {Overview} stack */
+function topBar(stack) {
+  const links = PAGES.map(({ name, title }) =>
+    h(
+      "a",
+      { href: href(name), "aria-current": name === current?.name ? "page" : null },
+      icon(name),
+      h("span", null, title),
+    ),
+  );
+  const choices = stack.environments.map((name) => [name]);
+  const mac = navigator.userAgent.includes("Mac");
+  return h(
+    "header.top-bar",
+    null,
+    h(
+      "a.brand",
+      { href: href("overview"), title: stack.root },
+      logo(),
+      h("span", null, stack.name),
+    ),
+    h("span.overall", { role: "status" }, badge(overallStage())),
+    h("nav.tabs", { "aria-label": "Pages" }, links),
+    h(
+      "div.actions",
+      null,
+      stack.environment &&
+        h(
+          "label.environment",
+          { title: "The active environment" },
+          icon("environments"),
+          select(stack.environment, choices, useEnvironment, { "aria-label": "Environment" }),
+        ),
+      h(
+        "button.palette-button",
+        { type: "button", onclick: openPalette, "aria-label": "Commands" },
+        icon("search"),
+        h("kbd", { "aria-hidden": true }, mac ? "⌘ K" : "Ctrl K"),
+      ),
+      inboxButton(),
+      iconButton(
+        isDark() ? "sun" : "moon",
+        `Use the ${isDark() ? "light" : "dark"} theme`,
+        toggleTheme,
+        {
+          class: "theme-button",
+        },
+      ),
+    ),
+  );
+}
+
+function disconnected() {
+  const since = store.stack ? `Disconnected since ${moment(store.now)}.` : "Disconnected.";
+  return callout("warn", [
+    h("strong", null, since),
+    " Trying again. If the stack is down, run ",
+    code("runeya up -d"),
+    ".",
+  ]);
+}
+
+/** @param {string} problem */
+function invalid(problem) {
+  const lead = "The state files are invalid, so the last valid version stays in use. ";
+  return callout("bad", [h("strong", null, lead), problem]);
+}
+
+function locked() {
+  return h(
+    "main.gate",
+    null,
+    logo(),
+    h("h1", null, "This page needs a fresh link"),
+    h("p", null, "A link works until its stack is taken down. In the stack's folder, run"),
+    h("pre.output", null, "runeya open"),
+  );
+}
+
+function notFound() {
+  const back = h("a.button", { href: href("overview") }, "Go to the overview");
+  return [
+    h("h1.unseen", null, "Not found"),
+    emptyState("unknown", "There is no such page", "", back),
+  ];
+}

@@ -1,0 +1,236 @@
+import { request } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { openMenu, toast, toastError } from "../lib/overlays.js";
+import { prefer, preference } from "../lib/preferences.js";
+import { changeParams, currentRoute, href } from "../lib/route.js";
+import { button, emptyState, iconButton } from "../lib/widgets.js";
+import { serviceChoices } from "../overview/choices.js";
+import { operate } from "../stack/actions.js";
+import { badge, hueOf, isActive, stageOf } from "../stack/stages.js";
+import { store } from "../stack/store.js";
+import { FilterBar, filter, filterChips, NO_FILTERS, searchFrom } from "./filters.js";
+import { Histogram } from "./histogram.js";
+import { locateLine, Pane } from "./pane.js";
+import { rowsNamed, sourceList } from "./sources.js";
+
+const MOST_PANES = 6;
+
+/** @returns {Page} */
+export function logsPage() {
+  return new LogsPage();
+}
+
+class LogsPage {
+  #bar = new FilterBar();
+  /** @type {{ ids: string[], pane: Pane }[]} */
+  #panes = [];
+  /** @type {Histogram | null} */
+  #histogram = null;
+  #searchKey = "";
+  /** @type {string | null} */
+  #placeKey = null;
+
+  leave() {
+    this.#bar.dispose();
+    this.#closePanes();
+  }
+
+  render() {
+    const { params } = currentRoute();
+    const rows = rowsNamed(params.getAll("service"));
+    const search = { ...searchFrom(params), service: rows.map((row) => row.id) };
+    const floor = Object.fromEntries(params.getAll("from").map(splitPlace));
+    const split = params.has("split") && rows.length > 1;
+    this.#openPanes(search, floor, split);
+    this.#goToPlace(params);
+    const wrap = preference("wrap", "on") === "on";
+    const longest = Math.min(22, Math.max(4, ...rows.map((row) => row.label.length)));
+    const jump = (/** @type {number} */ ts) => changeParams({ at: String(ts), line: null });
+    return [
+      h("h1.unseen", null, "Logs"),
+      sourceList(params, rows),
+      h(
+        "div.log-area",
+        { class: wrap ? "wrap" : null, style: { "--source-width": `${longest}ch` } },
+        h(
+          "div.toolbar",
+          null,
+          this.#bar.view(params),
+          this.#tools(params, { ...search, start: floor }, wrap),
+        ),
+        filterChips(params),
+        this.#histogram?.view(this.#panes[0]?.pane.viewedAt ?? null, jump),
+        split &&
+          rows.length > MOST_PANES &&
+          h("p.hint.chips", null, `Only the first ${MOST_PANES} services have a pane.`),
+        rows.length
+          ? h(
+              "div.panes",
+              { "data-count": this.#panes.length },
+              this.#panes.map((each) => this.#paneView(each, params)),
+            )
+          : nobody(),
+      ),
+    ];
+  }
+
+  /**
+   * @param {Search} search
+   * @param {Cursors} floor
+   * @param {boolean} split
+   */
+  #openPanes(search, floor, split) {
+    const key = JSON.stringify([search, floor, split]);
+    if (key === this.#searchKey) return;
+    this.#closePanes();
+    [this.#searchKey, this.#placeKey] = [key, null];
+    if (!search.service.length) return;
+    const groups = split ? search.service.slice(0, MOST_PANES).map((id) => [id]) : [search.service];
+    this.#panes = groups.map((ids) => {
+      const label = `Log of ${ids.length > 1 ? "several services" : store.byId.get(ids[0] ?? "")?.label}`;
+      return { ids, pane: new Pane(label, { ...search, service: ids }, floor) };
+    });
+    const progress = () => this.#panes.map(({ pane }) => pane.feed.version).join();
+    this.#histogram = new Histogram(search, floor, progress);
+  }
+
+  #closePanes() {
+    for (const { pane } of this.#panes.splice(0)) pane.dispose();
+    this.#histogram?.dispose();
+    this.#histogram = null;
+  }
+
+  /** @param {URLSearchParams} params */
+  async #goToPlace(params) {
+    const [line, at, panes] = [params.get("line"), Number(params.get("at")), this.#panes];
+    const key = `${line}@${at}`;
+    if (key === this.#placeKey) return;
+    this.#placeKey = key;
+    const place = line ? await locateLine(...splitPlace(line)) : at ? { ts: at } : null;
+    if (key === this.#placeKey) for (const { pane } of panes) pane.open(place);
+  }
+
+  /**
+   * @param {{ ids: string[], pane: Pane }} described
+   * @param {URLSearchParams} params
+   */
+  #paneView({ ids, pane }, params) {
+    const row = ids.length === 1 ? store.byId.get(ids[0] ?? "") : undefined;
+    const follow = () => {
+      if (params.has("at") || params.has("line")) filter({});
+      else if (pane.feed.error) pane.open(null);
+      else pane.feed.resume();
+    };
+    if (store.connection === "live") pane.recover();
+    return h(
+      "div.pane",
+      { key: this.#searchKey + ids[0], class: row ? "single" : null },
+      row && paneHead(row),
+      pane.view(nothingToShow(params, row), follow),
+    );
+  }
+
+  /**
+   * @param {URLSearchParams} params
+   * @param {Json} stretch
+   * @param {boolean} wrap
+   */
+  #tools(params, stretch, wrap) {
+    /** @type {(name: string) => [() => void, Json]} */
+    const flag = (name) => [
+      () => changeParams({ [name]: params.has(name) ? null : "1" }),
+      { "aria-pressed": params.has(name) },
+    ];
+    const clear = () => {
+      for (const { pane } of this.#panes) pane.feed.clear();
+    };
+    return h(
+      "div.actions",
+      null,
+      iconButton("split", "A pane for each service", ...flag("split")),
+      iconButton("wrap", "Wrap long lines", () => prefer("wrap", wrap ? "off" : "on"), {
+        "aria-pressed": wrap,
+      }),
+      iconButton("parsers", "Show lines as they were before parsers", ...flag("raw")),
+      iconButton("clear", "Clear the view", clear),
+      iconButton("download", "Download the matching lines", () => download(stretch)),
+    );
+  }
+}
+
+/**
+ * @param {string} place A service's id and a seq, as in "id:12".
+ * @returns {[string, number]}
+ */
+function splitPlace(place) {
+  const colon = place.lastIndexOf(":");
+  return [place.slice(0, colon), Number(place.slice(colon + 1)) || 0];
+}
+
+/** @param {Row} row */
+function paneHead(row) {
+  const active = isActive(row);
+  return h(
+    "div.pane-head",
+    { style: hueOf(row.id) },
+    h("h2.service-name", null, row.label),
+    badge(stageOf(row)),
+    h("span.detail.reason", { title: row.reason }, store.connection === "live" && row.reason),
+    iconButton(active ? "restart" : "play", `${active ? "Restart" : "Start"} ${row.label}`, () =>
+      operate(active ? "restart" : "start", [row]),
+    ),
+    iconButton("more", `More for ${row.label}`, (event) =>
+      openMenu(event, row.label, serviceChoices(row).slice(1)),
+    ),
+  );
+}
+
+/**
+ * @param {URLSearchParams} params
+ * @param {Row | undefined} row
+ */
+function nothingToShow(params, row) {
+  if (Object.keys(NO_FILTERS).some((name) => params.has(name))) {
+    const reset = button("Remove the filters", () => filter(NO_FILTERS));
+    return emptyState("search", "No line matches", "New lines that do will show up here.", reset);
+  }
+  const idle = !(row ? [row] : store.rows).some(isActive);
+  const start = button(
+    row ? `Start ${row.label}` : "Start all",
+    () => (row ? operate("start", [row]) : operate("up")),
+    { icon: "play" },
+  );
+  return emptyState(
+    "logs",
+    "Nothing has been printed yet",
+    "Lines show up here as they come.",
+    idle && start,
+  );
+}
+
+function nobody() {
+  return store.rows.length
+    ? emptyState(
+        "unknown",
+        "No service has that name",
+        "",
+        h("a.button", { href: href("logs") }, "Show all"),
+      )
+    : emptyState("logs", "No services yet", "Their lines will show up here, merged by time.");
+}
+
+/** @param {Json} stretch */
+async function download(stretch) {
+  try {
+    const lines = await (await request("POST", "/logs/download", { body: stretch })).blob();
+    if (!lines.size) return toast("There is no line to download.", "warn");
+    const address = URL.createObjectURL(lines);
+    Object.assign(document.createElement("a"), {
+      href: address,
+      download: `${store.stack?.name}.log`,
+    }).click();
+    setTimeout(() => URL.revokeObjectURL(address), 60_000);
+  } catch (error) {
+    toastError(error);
+  }
+}

@@ -1,0 +1,187 @@
+// One row of a log.
+
+import { h } from "../lib/dom.js";
+import { count, plural, preciseClock } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
+import { copy } from "../lib/overlays.js";
+import { currentRoute, go, href } from "../lib/route.js";
+import { button, iconButton } from "../lib/widgets.js";
+import { hueOf } from "../stack/stages.js";
+import { fieldsInBrief, fieldTree, isJson } from "./fields.js";
+import { textOf } from "./records.js";
+import { richText } from "./rich-text.js";
+
+/** @typedef {import("./records.js").LogRecord} LogRecord */
+/**
+ * @typedef {object} RowState
+ * @property {boolean} open
+ * @property {boolean} chosen
+ * @property {boolean} hovered
+ * @property {import("./rich-text.js").Finder} find
+ * @property {() => void} toggle
+ */
+
+const LONGEST_CLOSED = 1200;
+const MOST_TRACE_LINES = 500;
+
+/** @param {Line} line */
+const placeOf = (line) => ({ line: `${line.id}:${line.seq}` });
+
+/** What can be done with a row, by key. @type {Record<string, (record: LogRecord) => void>} */
+export const ROW_ACTIONS = {
+  c: (record) => copy(textOf(record), record.rest.length ? "the lines" : "the line"),
+  p: ({ line }) => {
+    const link = href("logs", { ...placeOf(line), at: null }, currentRoute().params);
+    copy(`${location.origin}/${link}`, "a link to the line");
+  },
+  x: ({ line }) => {
+    const { params } = currentRoute();
+    const kept = { service: params.getAll("service"), split: params.get("split") };
+    go(href("logs", { ...kept, ...placeOf(line) }));
+  },
+};
+
+/** @param {LogRecord} record */
+export function canOpen({ line, rest }) {
+  return rest.length > 0 || Boolean(line.fields) || line.text.length > LONGEST_CLOSED;
+}
+
+/**
+ * @param {LogRecord} record
+ * @param {RowState} state
+ */
+export function lineRow(record, { open, chosen, hovered, find, toggle }) {
+  const { line, rest } = record;
+  const looks = [
+    `level-${line.level}`,
+    `stream-${line.stream}`,
+    chosen && "chosen",
+    open && "open",
+  ];
+  const opener = { "aria-expanded": open, tabindex: -1, class: "opener" };
+  return h(
+    "div.log-line",
+    { class: looks.filter(Boolean).join(" "), "aria-current": chosen ? true : null },
+    h("time", { title: new Date(line.ts).toString() }, preciseClock(line.ts)),
+    h(
+      "span.source",
+      { style: hueOf(line.id), title: `${line.service}, ${line.stream}` },
+      line.service,
+    ),
+    h("span.level", null, line.level),
+    canOpen(record) ? iconButton("chevron", "Details", toggle, opener) : h("span.opener"),
+    h(
+      "div.text",
+      null,
+      h(
+        "div.message",
+        null,
+        message(line, find, open),
+        !open && rest.length > 0 && folded(rest, toggle),
+      ),
+      open && details(record, find),
+    ),
+    (chosen || hovered) && tools(record),
+  );
+}
+
+/**
+ * @param {Line} line
+ * @param {import("./rich-text.js").Finder} find
+ * @param {boolean} open
+ */
+function message(line, find, open) {
+  if (line.fields && isJson(line)) return fieldsInBrief(line.fields, find);
+  const more = (line.length ?? 0) - line.text.length;
+  return [
+    richText(line.ansi ?? line.text, find, open ? undefined : LONGEST_CLOSED),
+    open &&
+      more > 0 &&
+      h("span.aside", null, ` A download has its other ${count(more)} characters.`),
+    line.partial && h("span.aside", { title: "This line had no newline yet" }, " …"),
+  ];
+}
+
+/**
+ * @param {Line[]} rest
+ * @param {() => void} toggle
+ */
+function folded(rest, toggle) {
+  // Python says what went wrong last, and Java's last "Caused by" is the root of it.
+  const telling = rest.findLast(({ text }) =>
+    /^(Caused by: |[\w.$]*(Error|Exception)\b)/.test(text),
+  );
+  return [
+    " ",
+    h(
+      "button.fold",
+      { type: "button", tabindex: -1, onclick: toggle },
+      `+${plural(rest.length, "line")}`,
+    ),
+    telling &&
+      h(
+        "span.telling",
+        null,
+        " ",
+        richText(telling.text, () => [], 200),
+      ),
+  ];
+}
+
+/**
+ * @param {LogRecord} record
+ * @param {import("./rich-text.js").Finder} find
+ */
+function details({ line, rest }, find) {
+  const unlisted = rest.length - MOST_TRACE_LINES;
+  return [
+    rest.length > 0 &&
+      h(
+        "div.trace",
+        null,
+        rest
+          .slice(0, MOST_TRACE_LINES)
+          .map((each) => h("div", null, richText(each.ansi ?? each.text, find), "\n")),
+        unlisted > 0 &&
+          h("div.aside", null, `Copy it to see its other ${plural(unlisted, "line")}.`),
+      ),
+    line.fields && fieldTree(line.fields, find),
+  ];
+}
+
+/** @param {LogRecord} record */
+function tools(record) {
+  const act = (/** @type {string} */ key) => () => ROW_ACTIONS[key]?.(record);
+  return h(
+    "div.row-tools",
+    null,
+    iconButton("copy", "Copy (c)", act("c")),
+    iconButton("link", "Copy a link (p)", act("p")),
+    iconButton("context", "See in context (x)", act("x")),
+  );
+}
+
+/**
+ * @param {Line} gap
+ * @param {import("./feed.js").Feed} feed
+ * @param {boolean} filtered
+ */
+export function gapRow(gap, feed, filtered) {
+  const lines = plural(gap.skipped ?? 0, "line");
+  /** @type {(label: string, name: "up" | "down", end: "first" | "last") => VNode} */
+  const load = (label, name, end) => {
+    const act = () => {
+      feed.pause();
+      feed.loadGap(gap, end);
+    };
+    return button(label, act, { icon: name, class: "small", disabled: feed.isLoading(gap) });
+  };
+  return h(
+    "div.log-gap",
+    null,
+    icon("more"),
+    h("span", null, `${lines} of ${gap.service} ${filtered ? "not searched" : "skipped"}`),
+    load("Load the first", "down", "first"),
+    load("Load the last", "up", "last"),
+  );
+}

@@ -1,0 +1,130 @@
+import { h } from "../lib/dom.js";
+import { count, duration, memory, moment, plural, webAddress } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
+import { openMenu } from "../lib/overlays.js";
+import { href } from "../lib/route.js";
+import { iconButton, table } from "../lib/widgets.js";
+import { operate } from "../stack/actions.js";
+import { badge, hueOf, isActive, stageOf } from "../stack/stages.js";
+import { store } from "../stack/store.js";
+import { serviceChoices } from "./choices.js";
+import { sparkline } from "./sparkline.js";
+
+const TITLES = ["Service", "Status", "Ports", "Uptime", "CPU", "Memory", "Errors", ""];
+
+/**
+ * @param {string} project
+ * @param {Row[]} rows
+ */
+export function serviceTable(project, rows) {
+  return h("div.services", null, table(`Services of ${project}`, TITLES, rows.map(serviceRow)));
+}
+
+/** @param {Row} row */
+function serviceRow(row) {
+  const usage = store.usage.get(row.id);
+  const stage = stageOf(row);
+  const live = store.connection === "live";
+  return h(
+    "tr",
+    { key: row.id, class: `row-${stage.tone}`, "data-service": row.label },
+    h("th.cell-name", { scope: "row" }, identity(row)),
+    h(
+      "td.cell-status",
+      null,
+      h(
+        "div.line",
+        null,
+        badge(stage),
+        live && row.health === "healthy" && h("span.tag.tone-ok", null, "healthy"),
+        row.outdated && h("span.tag.tone-info", null, "outdated"),
+      ),
+      h("div.detail.reason", { title: row.reason }, live ? row.reason : `was ${row.status}`),
+    ),
+    h("td.cell-ports", null, h("div.ports", null, ports(row))),
+    h(
+      "td.cell-uptime",
+      null,
+      row.startedAt &&
+        h("div", { title: `Since ${moment(row.startedAt)}` }, duration(store.now - row.startedAt)),
+      row.restarts > 0 && h("div.detail.tone-warn", null, plural(row.restarts, "restart")),
+    ),
+    h("td.cell-cpu", null, row.cpu !== null && meter(`${Math.round(row.cpu)}%`, usage?.cpu, 10)),
+    h("td.cell-memory", null, row.memory !== null && meter(memory(row.memory), usage?.memory, 0)),
+    h("td.cell-errors", null, errors(row)),
+    h("td.cell-actions", null, h("div.actions", null, buttons(row))),
+  );
+}
+
+/** @param {Row} row */
+function identity(row) {
+  const details = store.stack?.services[row.serviceId];
+  const logs = { href: href("logs", { service: row.label }), title: details?.description };
+  return [
+    h(
+      "div.line",
+      { style: hueOf(row.id) },
+      h("a.service-name", logs, row.name),
+      row.kind === "task" && h("span.tag", null, "task"),
+    ),
+    h(
+      "div.detail.line",
+      null,
+      h("span.fact", { title: "Agent" }, icon("machine"), row.agent),
+      details?.branch &&
+        h("span.fact", { title: "Git branch" }, icon("branch"), h("span", null, details.branch)),
+    ),
+  ];
+}
+
+/** @param {Row} row */
+function ports(row) {
+  const links = row.ports.map((port, index) => ({
+    text: `:${port}`,
+    address: index || !row.url ? `http://localhost:${port}` : row.url,
+  }));
+  if (!links.length && row.url) links.push({ text: "link", address: row.url });
+  return links.map(({ text, address }) =>
+    webAddress(address)
+      ? h("a.port", { href: address, title: address, target: "_blank", rel: "noreferrer" }, text)
+      : h("span.port", { title: address }, text),
+  );
+}
+
+/**
+ * @param {string} text
+ * @param {number[] | undefined} samples
+ * @param {number} leastTop
+ */
+function meter(text, samples, leastTop) {
+  return h("div.meter", null, h("span", null, text), sparkline(samples ?? [], leastTop));
+}
+
+/** @param {Row} row */
+function errors(row) {
+  if (!row.errors) return h("span.none", { "aria-label": "No errors", role: "img" }, "–");
+  const from = `${row.id}:${row.firstSeq}`;
+  const label = `${plural(row.errors, "error")} of ${row.label}`;
+  return h(
+    "a.error-count",
+    { href: href("logs", { service: row.label, level: "error", from }), "aria-label": label },
+    count(row.errors),
+  );
+}
+
+/** @param {Row} row */
+function buttons(row) {
+  const active = isActive(row);
+  return [
+    active
+      ? iconButton("restart", `Restart ${row.label}`, () => operate("restart", [row]))
+      : iconButton("play", `Start ${row.label}`, () => operate("start", [row])),
+    iconButton("stop", `Stop ${row.label}`, () => operate("stop", [row]), { disabled: !active }),
+    iconButton(
+      "more",
+      `More for ${row.label}`,
+      (event) => openMenu(event, row.label, serviceChoices(row)),
+      { "aria-haspopup": "menu" },
+    ),
+  ];
+}

@@ -1,0 +1,147 @@
+"""Logs as a scrolling view needs them: a stretch of lines, what follows it, and a histogram."""
+
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import aclosing
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from ...core.errors import BadRequest
+from ...core.logs.ansi import strip_escapes
+from ...core.logs.excerpt import Excerpt, Role, Stream
+from ...core.logs.query import LogQuery
+from ...core.unit import Unit
+from ...core.wire import Wire
+from .gathering import StackLogs
+from .search import Search, within_time
+
+Seq = Annotated[int, Field(ge=0, lt=2**62)]
+Lines = Annotated[int, Field(ge=1, le=5000)]
+_BURST = 200  # of each service, ten times a second: more than anyone reads
+_LONGEST_SHOWN = 32 * 1024
+
+
+@dataclass(frozen=True)
+class Stretch(Search):
+    """A search, from the seqs in `start` up to those in `stop`, each by service id."""
+
+    start: dict[str, Seq] = field(default_factory=dict)
+    stop: dict[str, Seq] = field(default_factory=dict)
+
+    def query(self, units: list[Unit]) -> LogQuery:
+        owners = tuple(unit.id for unit in units)
+        return LogQuery(owners, self.filter(), self.start, self.stop, annotate=True)
+
+
+@dataclass(frozen=True)
+class WindowRequest(Stretch):
+    """The `last` lines of the stretch, or its `first`."""
+
+    first: Lines | None = None
+    last: Lines | None = None
+
+
+@dataclass(frozen=True)
+class HistogramRequest(Stretch):
+    bars: Annotated[int, Field(ge=1, le=500)] = 60
+
+
+@dataclass(frozen=True)
+class Window(Wire):
+    """Lines, oldest first. `ends` has the first seq of each service that was not looked at."""
+
+    lines: list[dict[str, Any]]
+    ends: dict[str, int] = field(default_factory=dict)
+    more: bool = False
+
+
+@dataclass(frozen=True)
+class Histogram(Wire):
+    """Bars of `width` ms from `start` on, each as [lines, warnings, errors]."""
+
+    start: int
+    width: int
+    bars: list[list[int]]
+
+
+async def window(logs: StackLogs, units: list[Unit], asked: WindowRequest) -> Window:
+    if (asked.first is None) == (asked.last is None):
+        raise BadRequest("A window needs either `first` or `last`.", "Give one of them.")
+    query = replace(asked.query(units), first=asked.first, last=asked.last)
+    excerpts, summary = await within_time(logs, query)
+    return Window(_shown(excerpts, units), summary["cursors"], summary["more"])
+
+
+async def follow(
+    logs: StackLogs, units: list[Unit], asked: Stretch
+) -> AsyncGenerator[Window, None]:
+    """What comes after `start`. Of a flood, the newest lines and a count of those skipped."""
+    query = replace(asked.query(units), last=_BURST, follow=True, burst=_BURST, stop={})
+    backlog: list[Excerpt] | None = []
+    async with aclosing(logs.stream(query)) as answer:
+        async for excerpts, summary in answer:
+            if backlog is not None:
+                backlog += excerpts
+                if not summary:
+                    continue
+                gaps = (
+                    _left_out(backlog, asked.start, summary["cursors"]) if summary["more"] else ()
+                )
+                excerpts, backlog = [*gaps, *backlog], None
+            yield Window(_shown(excerpts, units))
+
+
+def _left_out(kept: list[Excerpt], start: dict[str, int], ends: dict[str, int]) -> list[Excerpt]:
+    """What came between a follower's cursors and the newest lines of its backlog."""
+    oldest = {excerpt.owner: excerpt.seq for excerpt in reversed(kept)}
+    spans = {
+        key: (max(start.get(key, 1), 1), min(oldest.get(key, end), end))
+        for key, end in ends.items()
+    }
+    return [
+        Excerpt(owner, low, high - low, kept[0].ts, Stream.SYSTEM, b"", role=Role.SKIPPED)
+        for owner, (low, high) in spans.items()
+        if low < high
+    ]
+
+
+async def histogram(logs: StackLogs, units: list[Unit], asked: HistogramRequest) -> Histogram:
+    _, summary = await within_time(logs, replace(asked.query(units), buckets=asked.bars))
+    return Histogram(**summary["histogram"])
+
+
+async def as_text(
+    logs: StackLogs, units: list[Unit], asked: Stretch
+) -> AsyncGenerator[bytes, None]:
+    labels = {unit.id: unit.label for unit in units}
+    async with aclosing(logs.stream(replace(asked.query(units), annotate=False))) as answer:
+        async for excerpts, _ in answer:
+            yield b"".join(_with_heads(excerpt, labels[excerpt.owner]) for excerpt in excerpts)
+
+
+def _with_heads(excerpt: Excerpt, label: str) -> bytes:
+    moment = datetime.fromtimestamp(excerpt.ts / 1e6, UTC).isoformat(timespec="milliseconds")
+    head = f"{moment} {label} {'*' if excerpt.stream is Stream.SYSTEM else '|'} ".encode()
+    return head + strip_escapes(excerpt.text[:-1]).replace(b"\n", b"\n" + head) + b"\n"
+
+
+def _shown(excerpts: Iterable[Excerpt], units: list[Unit]) -> list[dict[str, Any]]:
+    labels, lines = {unit.id: unit.label for unit in units}, []
+    for excerpt in excerpts:
+        label = labels[excerpt.owner]
+        if excerpt.role is Role.SKIPPED:
+            place = {"id": excerpt.owner, "seq": excerpt.seq, "us": excerpt.ts}
+            lines.append(place | {"service": label, "skipped": excerpt.count})
+        else:
+            lines += map(_shortened, excerpt.records(label, for_display=True))
+    return lines
+
+
+def _shortened(line: dict[str, Any]) -> dict[str, Any]:
+    """A few lines of a megabyte each would freeze the page. A download has them whole."""
+    if (length := len(line["text"])) <= _LONGEST_SHOWN:
+        return line
+    line.pop("ansi", None)
+    return line | {"text": line["text"][:_LONGEST_SHOWN], "fields": None, "length": length}
