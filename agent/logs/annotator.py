@@ -4,12 +4,14 @@ from collections import defaultdict
 
 from ...core.logs.ansi import strip_escapes
 from ...core.logs.excerpt import Reading, Stream
-from ...core.logs.levels import LEVEL_OF_MARK, NO_MARK
+from ...core.logs.levels import LEVEL_OF_MARK, NO_MARK, Level
 from ...parsers.formats.classifier import Classifier
+from ...parsers.formats.errors import may_reach
 from ...parsers.verdicts import with_verdicts
 from .stored import StoredChunk, StoredLog
 
 WARM_UP = 200  # a line's level can depend on this many above it, as in a stack trace
+_FEW_LINES = 16
 
 
 class Annotator:
@@ -48,11 +50,9 @@ class Annotator:
                 and excerpt.end > self._next
                 and self._next < seq
             ):
-                read = self._classifiers[excerpt.stream].read
-                for line in self._lines_of(each)[0][
-                    max(0, self._next - excerpt.seq) : seq - excerpt.seq
-                ]:
-                    read(line)
+                lines = self._lines_of(each)[0]
+                above = lines[max(0, self._next - excerpt.seq) : seq - excerpt.seq]
+                _pass_over(self._classifiers[excerpt.stream], above)
 
     def _lines_of(self, chunk: StoredChunk) -> tuple[list[str], list[bytes]]:
         if self._split[0] is not chunk:
@@ -60,3 +60,17 @@ class Annotator:
             fields = chunk.fields.split(b"\n") if chunk.fields else []
             self._split = (chunk, text.decode(errors="replace").split("\n")[:-1], fields)
         return self._split[1], self._split[2]
+
+
+def _pass_over(classifier: Classifier, lines: list[str]) -> None:
+    """With no error among them, only the last record can bear on the lines below."""
+    start = 0
+    may_skip = len(lines) > _FEW_LINES and not classifier.in_error
+    if may_skip and not may_reach("\n".join(lines).encode(), Level.ERROR):
+        start = next((at for at in reversed(range(len(lines))) if _starts_record(lines[at])), 0)
+    for line in lines[start:]:
+        classifier.read(line)
+
+
+def _starts_record(line: str) -> bool:
+    return bool(line[:1].strip()) and not Classifier(fields=False).read(line).continues

@@ -1,12 +1,11 @@
 """How many lines, and how many bad ones, each stretch of time holds."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ...core.clock import epoch_ms
-from ...core.logs.excerpt import Role
+from ...core.logs.excerpt import Excerpt, Role
 from ...core.logs.levels import Level
 from ...core.logs.query import LogFilter, LogQuery
 from .reader import log_folder
@@ -14,27 +13,57 @@ from .scanner import Scanner
 from .segment import STREAMS
 from .stored import NO_END, StoredLog
 
-# Reading levels takes seconds for a million lines, so only this many warnings are looked up.
-_MOST_LEVELLED = 20_000
+_LINES, _WARNINGS, _ERRORS = range(3)
+# Finding levels takes seconds for a million lines, so a query looks at the newest this many,
+# and stops at this many warnings and errors of one service.
+_MOST_EXAMINED, _MOST_LEVELLED = 200_000, 20_000
+
+
+@dataclass(slots=True)
+class _Bars:
+    start: int
+    end: int
+    width: int
+    counts: list[list[int]]
+    levelled_from: int = 0
+
+    def add(self, ts: int, column: int, count: int) -> None:
+        if self.start <= (ms := ts // 1000) <= self.end:
+            self.counts[(ms - self.start) // self.width][column] += count
+
+    def add_levels(self, excerpt: Excerpt, errors: bool) -> None:
+        for level, _, continues in excerpt.readings or ():
+            if not continues and (level is Level.WARN or errors):
+                self.add(excerpt.ts, _WARNINGS if level is Level.WARN else _ERRORS, 1)
 
 
 def histogram(logs: Path, query: LogQuery) -> dict[str, Any]:
-    """Bars of equal width from `start`, each as [lines, warnings, errors]; times in epoch ms."""
-    folders = [log_folder(logs, owner) for owner in query.owners]
-    spans = [span for folder in folders if (span := _time_span(StoredLog(folder)))]
+    """Bars of equal width from `start`, each as [lines, warnings, errors]; times in epoch ms.
+
+    A large log's answer has `levelledFrom`. Warnings before that time may be uncounted, and in
+    a search, errors too.
+    """
+    stored = [StoredLog(log_folder(logs, owner)) for owner in query.owners]
+    spans = [span for log in stored if (span := _time_span(log))]
     if not spans:
         return {"start": 0, "width": 1, "bars": []}
     wanted = query.filter
     start = max(min(first for first, _ in spans), wanted.since or 0)
     end = min(max(last for _, last in spans), NO_END if wanted.until is None else wanted.until)
     width = max(1, (end - start) // query.buckets + 1)
-    bars = [[0, 0, 0] for _ in range(query.buckets)]
-    for folder in folders:
-        span = (query.start.get(folder.name, 0), query.stop.get(folder.name, NO_END))
-        for ts, column, count in _counts(folder, wanted, *span):
-            if 0 <= (index := (ts // 1000 - start) // width) < len(bars) and ts // 1000 <= end:
-                bars[index][column] += count
-    return {"start": start, "width": width, "bars": bars}
+    bars = _Bars(start, end, width, [[0, 0, 0] for _ in range(query.buckets)])
+    counted = []
+    for log in stored:
+        span = (query.start.get(log.owner, 0), query.stop.get(log.owner, NO_END))
+        count = _count_matches if wanted.searches else _count_from_index
+        counted.append((log, span[0], *count(bars, log, wanted, *span)))
+    total = sum(lines for _, _, lines, _ in counted)
+    for log, low, lines, high in counted if not _is_about_troubles(wanted) else ():
+        if lines:
+            share = max(_MOST_EXAMINED // len(counted), _MOST_EXAMINED * lines // total)
+            _count_levels(bars, log, wanted, low, high, share if lines > share else NO_END)
+    answer = {"start": start, "width": width, "bars": bars.counts}
+    return answer | ({"levelledFrom": bars.levelled_from} if bars.levelled_from else {})
 
 
 def _time_span(log: StoredLog) -> tuple[int, int] | None:
@@ -46,26 +75,48 @@ def _time_span(log: StoredLog) -> tuple[int, int] | None:
     return min(times), max(times)
 
 
-def _counts(
-    folder: Path, wanted: LogFilter, start: int, stop: int
-) -> Iterator[tuple[int, int, int]]:
-    """As (time, column, count). Unless it is a search, the index has the lines and the errors."""
-    indexed = not wanted.searches
-    if indexed:
-        streams = {STREAMS.index(stream) for stream in wanted.streams or STREAMS}
-        for entry in StoredLog(folder).entries(start, stop):
-            if entry.stream in streams:
-                yield entry.ts, 0, min(entry.end, stop) - max(entry.seq, start)
-                if entry.errors:
-                    yield entry.ts, 2, entry.errors
-    else:
-        for excerpt in Scanner(folder, wanted).forward(start, stop):
-            yield excerpt.ts, 0, excerpt.count * (excerpt.role is Role.MATCH)
-    level = wanted.level if wanted.level in Level.WARN.and_worse() else Level.WARN
-    budget = _MOST_LEVELLED
-    for excerpt in Scanner(folder, replace(wanted, level=level)).backward(start, stop):
-        for found, _, continues in excerpt.readings or () if excerpt.role is Role.MATCH else ():
-            if not continues and (found is Level.WARN or not indexed):
-                yield excerpt.ts, 1 if found is Level.WARN else 2, 1
-        if (budget := budget - excerpt.count) <= 0:
-            return
+def _is_about_troubles(wanted: LogFilter) -> bool:
+    return wanted.level in Level.WARN.and_worse()
+
+
+def _count_from_index(
+    bars: _Bars, log: StoredLog, wanted: LogFilter, start: int, stop: int
+) -> tuple[int, int]:
+    """Returns how many lines it counted, and where they end."""
+    streams = {STREAMS.index(stream) for stream in wanted.streams or STREAMS}
+    total = end = 0
+    for entry in log.entries(start, stop):
+        if entry.stream in streams and bars.start <= entry.ts // 1000 <= bars.end:
+            end = min(entry.end, stop)
+            total += (lines := end - max(entry.seq, start))
+            bars.add(entry.ts, _LINES, lines)
+            if entry.errors:
+                bars.add(entry.ts, _ERRORS, entry.errors)
+    return total, end
+
+
+def _count_matches(
+    bars: _Bars, log: StoredLog, wanted: LogFilter, start: int, stop: int
+) -> tuple[int, int]:
+    total, end, levelled = 0, 0, _is_about_troubles(wanted)
+    for excerpt in Scanner(log.folder, wanted).forward(start, stop):
+        if excerpt.role is Role.MATCH:
+            total, end = total + excerpt.count, excerpt.end
+            bars.add(excerpt.ts, _LINES, excerpt.count)
+            if levelled:
+                bars.add_levels(excerpt, errors=True)
+    return total, end
+
+
+def _count_levels(
+    bars: _Bars, log: StoredLog, wanted: LogFilter, start: int, stop: int, most: int
+) -> None:
+    reached, budget = max(start, stop - most), _MOST_LEVELLED
+    for excerpt in Scanner(log.folder, replace(wanted, level=Level.WARN)).backward(reached, stop):
+        if excerpt.role is Role.MATCH:
+            bars.add_levels(excerpt, errors=wanted.searches)
+            if (budget := budget - excerpt.count) <= 0:
+                reached = excerpt.seq
+                break
+    if reached > start and (entry := next(log.entries(reached, stop), None)):
+        bars.levelled_from = max(bars.levelled_from, entry.ts // 1000)

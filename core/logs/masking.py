@@ -1,6 +1,7 @@
 """Hiding secrets in text, also where they are escaped or arrive in pieces."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from itertools import product
 from urllib.parse import quote, quote_plus
@@ -15,18 +16,21 @@ _SHORTEST_FRAGMENT = 8
 _MASK = MASK.encode()
 _MOST_COLOUR_BYTES = 64  # for each byte of a secret; a gradient in 24-bit colour takes about 25
 _MOST_COMPARED = 16
+_NEVER_ESCAPED = re.compile(rb"[A-Za-z0-9._-]+")
 
 
 class Masker:
     def __init__(self, secrets: Iterable[str]) -> None:
-        spellings = {
-            _encode(spelling)
-            for secret in secrets
-            if len(secret) >= SHORTEST_SECRET
-            for spelling in _spellings(secret)
-        }
-        # Longest first, so that a secret that contains another is hidden whole.
-        self._patterns = sorted(spellings, key=lambda pattern: (-len(pattern), pattern))
+        # A secret's spellings mostly share a stretch that needs no escaping. One search for
+        # that rules them all out.
+        self._by_clue: dict[bytes, set[bytes]] = {}
+        for secret in secrets:
+            if len(secret) >= SHORTEST_SECRET:
+                clue = max(_NEVER_ESCAPED.findall(_encode(secret)), key=len, default=b"")
+                for pattern in map(_encode, _spellings(secret)):
+                    shared = len(clue) >= SHORTEST_SECRET and clue in pattern
+                    self._by_clue.setdefault(clue if shared else pattern, set()).add(pattern)
+        self._patterns = _longest_first(set().union(*self._by_clue.values()))
         self._multiline = [pattern for pattern in self._patterns if b"\n" in pattern]
         self._overlaps: dict[tuple[bytes, ...], bool] = {}
 
@@ -51,16 +55,20 @@ class Masker:
         return min(_start_across(data, cut, patterns), _start_across_colours(data, cut, patterns))
 
     def _mask(self, data: bytes, keep_lines: bool) -> bytes:
-        present = _present(self._patterns, data)
+        present = self._present(data)
         split = []
         if self._patterns and b"\x1b" in data:
             # Colour codes may split a secret, which comes together for a reader who drops them.
-            split = _present(self._patterns, strip_escapes(data))
+            split = self._present(strip_escapes(data))
         if split or self._may_overlap(present):
             return _cover(data, _spans(data, present, split), keep_lines)
         for pattern in present:
             data = data.replace(pattern, _mask_for(pattern, keep_lines))
         return data
+
+    def _present(self, data: bytes) -> list[bytes]:
+        hinted = (patterns for clue, patterns in self._by_clue.items() if clue in data)
+        return _longest_first({each for patterns in hinted for each in patterns if each in data})
 
     def _may_overlap(self, patterns: list[bytes]) -> bool:
         """Replacing one of two secrets that overlap would leave a part of the other to be read."""
@@ -74,8 +82,9 @@ class Masker:
         return False
 
 
-def _present(patterns: list[bytes], data: bytes) -> list[bytes]:
-    return [pattern for pattern in patterns if pattern in data]
+def _longest_first(patterns: set[bytes]) -> list[bytes]:
+    """So that a secret that contains another is hidden whole."""
+    return sorted(patterns, key=lambda pattern: (-len(pattern), pattern))
 
 
 def _runs_into(first: bytes, second: bytes) -> bool:

@@ -1,18 +1,22 @@
 // Runs once in each realm, before the parser's code. Its value is what realm.py calls.
 // The parser shares these globals and may change them, so all that we rely on is taken first.
-(/** @param {number} mostLines */ (mostLines) => {
-  "use strict";
-
+/** @param {number} mostLines */ (mostLines) => {
   /** @typedef {{[key in "msg" | "level" | "json" | "hide" | "source" | "then"]?: unknown}} Result */
   /** @typedef {(line: unknown, stream?: string) => Result | string | null | undefined} Parser */
 
   // Slots of `control`, as in realm.py, which reads and writes them while we run.
-  const PROGRESS = 0, YIELD = 1, DONE = 2, SETTLED = 3;
+  const PROGRESS = 0,
+    YIELD = 1,
+    DONE = 2,
+    SETTLED = 3;
   const CONTROL_BYTES = 16;
   const LONGEST_LINE = 2 * 2 ** 20;
   const DEEPEST_JSON = 64;
   // Marks, as core/logs/levels.py defines them: "-", "_", "e", and the step to a capital.
-  const NO_LEVEL = 45, HIDDEN_NO_LEVEL = 95, ERROR = 101, TO_HIDDEN = -32;
+  const NO_LEVEL = 45,
+    HIDDEN_NO_LEVEL = 95,
+    ERROR = 101,
+    TO_HIDDEN = -32;
 
   const shared = new SharedArrayBuffer(CONTROL_BYTES + mostLines);
   const control = new Int32Array(shared, 0, 4);
@@ -29,8 +33,14 @@
   Object.defineProperty(Array.prototype, "push", { writable: false, configurable: false });
   // Each of these can wait, run code later, or hold memory that V8 does not count.
   for (const name of [
-    "setTimeout", "clearTimeout", "__timer_manager", "Atomics", "SharedArrayBuffer",
-    "WebAssembly", "FinalizationRegistry", "WeakRef",
+    "setTimeout",
+    "clearTimeout",
+    "__timer_manager",
+    "Atomics",
+    "SharedArrayBuffer",
+    "WebAssembly",
+    "FinalizationRegistry",
+    "WeakRef",
   ]) {
     if (!Reflect.deleteProperty(globals, name)) globals[name] = undefined;
   }
@@ -121,7 +131,8 @@
 
   /** @param {string} json */
   function tooDeep(json) {
-    let depth = 0, quoted = false;
+    let depth = 0,
+      quoted = false;
     for (let at = 0; at < json.length && depth <= DEEPEST_JSON; at++) {
       const character = json[at];
       if (character === "\\") at++;
@@ -138,7 +149,8 @@
    * @param {string} text
    */
   function oneLine(text) {
-    let joined = "", start = 0;
+    let joined = "",
+      start = 0;
     for (let end; (end = text.indexOf("\n", start)) >= 0; start = end + 1) {
       joined += text.slice(start, end) + "\u2028";
     }
@@ -158,14 +170,23 @@
     settle();
     const { version, label, stream, timestamp, firstId, allowance } = parse(header);
     const call = parser;
-    let newText = "", copiedTo = 0, newJsons = "", jsonLines = 0, fault = "", produced = 0;
-    let start = 0, rawStart = 0, jsonStart = 0, index = 0;
+    let newText = "",
+      copiedTo = 0,
+      newJsons = "",
+      jsonLines = 0,
+      fault = "",
+      produced = 0;
+    let start = 0,
+      rawStart = 0,
+      jsonStart = 0,
+      index = 0;
 
     while (start < text.length && index < mostLines) {
       control[PROGRESS] = index;
       const end = text.indexOf("\n", start);
       const before = text.slice(start, end);
-      let raw = before, json = "";
+      let raw = before,
+        json = "";
       if (raws) {
         raw = raws.slice(rawStart, raws.indexOf("\n", rawStart));
         rawStart += raw.length + 1;
@@ -188,8 +209,15 @@
           result = call(before, stream);
         } else {
           const line = {
-            id: firstId + index, raw, msg: before, source: stream, timestamp, label, level,
-            json: json ? parse(json) : null, hide,
+            id: firstId + index,
+            raw,
+            msg: before,
+            source: stream,
+            timestamp,
+            label,
+            level,
+            json: json ? parse(json) : null,
+            hide,
           };
           result = call(line);
           if (!result || (typeof result !== "object" && typeof result !== "string")) result = line;
@@ -237,4 +265,4 @@
   }
 
   return [shared, load, run];
-})
+};

@@ -20,7 +20,9 @@ _NO_FUNCTION = "The code must be a function, or assign one to module.exports"
 class Realm:
     def __init__(self) -> None:
         self._v8 = MiniRacer()
-        shared, self._load, self._run = cast(Any, self._v8.eval(f"{_HARNESS}({MOST_LINES})"))
+        # Strict mode is set here, since formatters take the file for a module and remove it there.
+        harness = cast(Any, self._v8.eval(f'"use strict";{_HARNESS}'))
+        shared, self._load, self._run = harness(MOST_LINES)
         self._control: memoryview = shared[:_CONTROL_BYTES].cast("i")
         self._marks: memoryview = shared[_CONTROL_BYTES:]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from fixtures.log_store import put, query, read, records, texts, writer
 
+from runeya.agent.logs import histogram as histograms
 from runeya.agent.logs import stored
 from runeya.agent.logs.conditions import Condition
 from runeya.agent.logs.histogram import histogram
@@ -233,3 +234,14 @@ def test_a_histogram_counts_lines_warnings_and_errors_by_time(tmp_path, options,
     put(writer(tmp_path / "b"), *lines, ts=1_029_000, stream=Stream.STDERR, errors=1)
     found = histogram(tmp_path, query("a", "b", "silent", buckets=3, **options))
     assert found == {"start": 1000, "width": 10, "bars": bars}
+
+
+def test_a_large_logs_histogram_has_every_error_and_says_from_when_it_has_warnings(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(histograms, "_MOST_EXAMINED", 4)
+    log = writer(tmp_path / "a")
+    for ms in (1, 2, 3):
+        put(log, "WARN a", "ERROR b", ts=ms * 1000, errors=1)
+    found = histogram(tmp_path, query("a", buckets=3))
+    assert (found["bars"], found["levelledFrom"]) == ([[2, 0, 1], [2, 1, 1], [2, 1, 1]], 2)

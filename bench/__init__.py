@@ -1,0 +1,1 @@
+"""Runeya against pm2 and supervisor, on one machine in one run."""

@@ -1,0 +1,83 @@
+"""The results as one Markdown table, with each ratio beside its target."""
+
+from collections.abc import Mapping
+from math import inf, isfinite
+from typing import NamedTuple
+
+from .tools import TOOLS, Result
+
+Results = Mapping[tuple[str, str], Result]  # by case and tool
+
+
+class Row(NamedTuple):
+    title: str
+    figure: str  # case.key
+    unit: str
+    against: str = ""  # tool:case.key; by default, pm2's own figure
+    most: float | None = None  # the target, as Runeya's figure over that one
+    against_name: str = "pm2's"
+
+
+_ROWS = (
+    Row("Flood: timestamped, stored and followed", "flood.seconds", "s", most=1 / 8),
+    Row("Flood: lines damaged or missing", "flood.damaged", "", most=0),
+    Row("Flood: CPU time", "flood.cpu", "s"),
+    Row("Flood with five secrets and a parser", "parsed.seconds", "s", "pm2:flood.seconds", 1 / 4),
+    Row("The same: lines damaged or missing", "parsed.damaged", "", most=0),
+    Row("Peak memory in the flood", "flood.mib", "MiB", most=0.5),
+    Row("Peak memory with a stalled follower", "stalled.mib", "MiB", most=0.5),
+    # Two runs of the same flood differ by a few percent.
+    Row(
+        "Peak memory at ten times the lines",
+        "tenfold.mib",
+        "MiB",
+        "runeya:flood.mib",
+        1.05,
+        "its own",
+    ),
+    Row("Write to follower, median", "latency.p50", "ms"),
+    Row("Write to follower, p99", "latency.p99", "ms", most=5),
+    Row("Write to follower beside a flood, p99", "beside.p99", "ms"),
+    Row("Literal search", "search.seconds", "s", "runeya:search.grep", 10, "grep's"),
+    Row("Start idle services", "sleepers.start", "s"),
+    Row("Memory with those (PSS)", "sleepers.mib", "MiB"),
+    Row("Status of those", "sleepers.status", "s"),
+    Row("Stop those", "sleepers.stop", "s"),
+)
+
+
+def table(results: Results) -> str:
+    lines = [
+        ["Case", "Runeya", "pm2", "supervisor", "Runeya's ratio", "Target", "Met"],
+        ["---"] * 7,
+    ]
+    for row in _ROWS:
+        figures = [_look_up(results, f"{tool}:{row.figure}") for tool in TOOLS]
+        if any(figure is not None for figure in figures):
+            cells = [_show(figure, row.unit) for figure in figures]
+            base = _look_up(results, row.against or f"pm2:{row.figure}")
+            lines.append([row.title, *cells, *_judge(row, figures[0], base)])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _look_up(results: Results, reference: str) -> float | None:
+    tool, figure = reference.split(":")
+    case, key = figure.split(".")
+    return results.get((case, tool), {}).get(key)
+
+
+def _judge(row: Row, ours: float | None, base: float | None) -> tuple[str, str, str]:
+    if row.most == 0:
+        return "", "0", "" if ours is None else "**no**" if ours else "yes"
+    target = "" if row.most is None else f"≤ {row.most:g}"
+    if ours is None or not base or not isfinite(base):
+        return "", target, ""
+    ratio = f"{ours / base:.3g} of {row.against_name}"
+    ratio += f" {_show(base, row.unit)}" if row.against else ""
+    return ratio, target, "" if row.most is None else "yes" if ours / base <= row.most else "**no**"
+
+
+def _show(figure: float | None, unit: str) -> str:
+    if figure is None or figure == inf:
+        return "" if figure is None else "unfinished"
+    return f"{figure:,.0f} {unit}".strip() if figure >= 100 or not unit else f"{figure:.3g} {unit}"
