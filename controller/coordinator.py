@@ -1,7 +1,7 @@
 """Keeps the files, the orchestrator, the agents and the event log in step with one another."""
 
 import os
-from collections.abc import Container, Hashable
+from collections.abc import Awaitable, Callable, Container, Hashable
 from dataclasses import replace
 
 from ..core.concurrency import Bell
@@ -30,6 +30,8 @@ class Coordinator:
         )
         self.links: dict[str, Link] = {}
         self.changes = Bell()
+        # Awaited before a start reads the plan, which they may change. They return warnings.
+        self.preparers: list[Callable[[], Awaitable[list[str]]]] = []
         self.going_down = False  # nothing may start any more
         self.keeper_survived = False  # the controller before this one
         self.closing = False  # we are letting go of the agents
@@ -50,6 +52,11 @@ class Coordinator:
                 forget = () if start else tuple(outbox.forget)
                 self.links[name].send(Directive(orders, bases, forget=forget))
         self.changes.ring()
+
+    def recheck(self) -> None:
+        """One of the board's gates may have opened."""
+        self.orchestrator.gates_changed()
+        self.settle()
 
     def agent_connected(self, link: Link, report: Report) -> None:
         local, first = link.name == LOCAL_AGENT, link.connections == 1

@@ -131,11 +131,14 @@ class Operations:
             # First, so that a mistyped name changes nothing.
             select((each.unit for each in plan.units.values()), wish.names)
             use_environment(self._state.store, wish.environment)
-            plan = self._state.require_valid()
+            self._state.require_valid()
+        warnings = [each for prepare in coordinator.preparers for each in await prepare()]
+        self._refuse_while_closing()
+        plan = self._state.require_valid()
         outcome = decide(Wishes(coordinator.orchestrator, plan, inherited))
         self._announce(name, wish.names)
         wait = WaitWish(outcome.awaited, timeout=wish.timeout) if wish.wait else None
-        return await self._conclude(replace(outcome, warnings=tuple(plan.warnings)), wait)
+        return await self._conclude(replace(outcome, warnings=(*plan.warnings, *warnings)), wait)
 
     def _announce(self, operation: str, names: Sequence[str]) -> None:
         labels = [unit.label for unit in self.units(names)] if names else []

@@ -79,7 +79,9 @@ class VersionMismatch(RuneyaError):
 
 
 def error_from_json(body: Mapping[str, Any]) -> RuneyaError:
-    kinds = {kind.code: kind for kind in reversed(RuneyaError.__subclasses__())}
+    kinds = {
+        kind.code: kind for kind in reversed(RuneyaError.__subclasses__()) if "code" in vars(kind)
+    }
     kind = kinds.get(body.get("code", ""), RuneyaError)
     return kind(str(body.get("message")), body.get("fix"), field=body.get("field"))
 

@@ -1,12 +1,12 @@
 """Wanted and actual state side by side, and what the dependency order asks of them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 from ...core.spec import Kind
 from ...core.status import Cause, ProcessStatus, Status
-from ...core.unit import Condition, Need
+from ...core.unit import Condition, Need, Unit
 from .applied import Entry, Goal, Ordered
 
 
@@ -15,6 +15,8 @@ class Board:
         self.entries = entries
         self.actual: dict[str, ProcessStatus] = {}
         self.reachable: set[str] = set()
+        # Each may hold a unit back by saying what it waits for. See `Coordinator.recheck`.
+        self.gates: list[Callable[[Unit], str | None]] = []
         self.dependents: dict[str, list[Entry]] = {}
         self.removed: dict[str, Entry] = {}
         self.binders: dict[tuple[str, int], Entry] = {}  # who last ran on an agent's port
@@ -31,6 +33,9 @@ class Board:
         self.binders = {
             (entry.host, port): entry for entry in resting_first for port in entry.bound
         }
+
+    def gate_of(self, entry: Entry) -> str | None:
+        return next(filter(None, (gate(entry.unit) for gate in self.gates)), None)
 
     def current(self, entry: Entry) -> ProcessStatus | None:
         """The agent's account, if it has taken the last order and can still be heard."""

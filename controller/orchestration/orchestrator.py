@@ -21,6 +21,8 @@ from .board import Board
 if TYPE_CHECKING:
     from ..planning.plan import Planned
 
+_GATES = "gates"  # in place of the id of the unit that holds another up
+
 
 class Inherited(NamedTuple):
     """A caller's environment, with the key under which the agent keeps it."""
@@ -160,6 +162,9 @@ class Orchestrator:
         outboxes, self._outboxes = self._outboxes, defaultdict(Outbox)
         return outboxes
 
+    def gates_changed(self) -> None:
+        self._due |= self._held_up.pop(_GATES, {})
+
     def _changed(self, entry: Entry) -> None:
         self.unsaved[entry.unit.id] = None
         self._wake(entry.unit.id)
@@ -181,7 +186,8 @@ class Orchestrator:
         if not (startable and (entry.staged or self._has_recipe(entry))):
             return None
         need, other = next(board.unmet_needs(entry), None), board.in_the_way_of(entry)
-        if obstacle := (need and need.unit) or (other and other.unit.id):
+        obstacle = (need and need.unit) or (other and other.unit.id)
+        if obstacle := obstacle or (board.gate_of(entry) and _GATES):
             if not entry.staged:  # so the spec that was applied outlives this controller
                 self._order(entry, Ordered.STOP)
             return obstacle

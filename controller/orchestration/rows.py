@@ -106,7 +106,11 @@ def _waiting_for(board: Board, entry: Entry) -> str:
     needs = list(board.unmet_needs(entry))
     if not needs:
         other = board.in_the_way_of(entry)
-        return f"waiting for {other.unit.label} to stop" if other else "starting"
+        return (
+            f"waiting for {other.unit.label} to stop"
+            if other
+            else board.gate_of(entry) or "starting"
+        )
     parts = [_awaited(board, need) for need in needs[:_MOST_NAMED]]
     more = f" and {len(needs) - _MOST_NAMED} more" if len(needs) > _MOST_NAMED else ""
     return f"waiting for {', '.join(parts)}{more}"
