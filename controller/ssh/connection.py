@@ -1,0 +1,151 @@
+"""Logging in to a host as the user's own `ssh` would."""
+
+import asyncio
+import os
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import asyncssh
+from asyncssh import SSHClientConnection, SSHKey, SSHKeyPair
+
+from ...core.concurrency import within
+from ...core.errors import RuneyaError, Unauthorized, Unreachable
+from .host_keys import Consent, KnownHost, refuse
+from .identities import Identities, open_identities
+from .settings import Settings, read_settings, user_and_port
+from .target import Target
+
+_KEEPALIVE_SECONDS = 5
+_KEEPALIVES_MISSED = 3
+_MOST_HOPS = 8
+# asyncssh prefers ChaCha20, which costs it several cipher set-ups for each packet.
+_FAST_CIPHERS_FIRST = "^aes128-gcm@openssh.com,aes256-gcm@openssh.com"
+
+
+@asynccontextmanager
+async def connect(target: Target, consent: Consent = refuse) -> AsyncIterator[SSHClientConnection]:
+    """We make each jump ourselves: asyncssh would make them without our checks."""
+    async with AsyncExitStack() as stack:
+        connection = None
+        for hop in await asyncio.to_thread(_route, target):
+            connection = await _log_in(hop, connection, consent)
+            stack.push_async_callback(_close, connection)
+        assert connection
+        yield connection
+
+
+def _route(target: Target, depth: int = 0) -> list[Settings]:
+    """As with OpenSSH, only the first of several jump hosts may have jumps of its own."""
+    if depth > _MOST_HOPS:
+        raise Unreachable(
+            f"The ProxyJump lines of your SSH configuration go round in a circle at {target}.",
+            "Give the jump host `ProxyJump none`, above the line that matches it.",
+        )
+    settings = read_settings(target)
+    if not settings.jumps:
+        return [settings]
+    first, *rest = settings.jumps
+    return [*_route(first, depth + 1), *map(read_settings, rest), settings]
+
+
+async def _log_in(
+    settings: Settings, through: SSHClientConnection | None, consent: Consent
+) -> SSHClientConnection:
+    known = await asyncio.to_thread(KnownHost, settings)
+    async with open_identities(settings) as identities:
+        while True:
+            client = _Client(identities)
+            try:
+                async with asyncio.timeout(settings.connect_seconds):
+                    return await _attempt(settings, through, known, client)
+            except (asyncssh.Error, OSError, ValueError) as error:
+                if not client.stranger:
+                    raise _explain(error, settings, client) from None
+            # Asked between two connections, so that no timeout runs while the user thinks.
+            known.settle(client.stranger, consent)
+
+
+async def _attempt(
+    settings: Settings, through: SSHClientConnection | None, known: KnownHost, client: "_Client"
+) -> SSHClientConnection:
+    proxy = settings.proxy_command
+    # The known kinds of key come first. Others follow, so that a host which has only another
+    # kind is reported as changed, and not as having no algorithm in common with us.
+    kinds = [kind.decode() for key in known.keys for kind in key.sig_algorithms]
+    kinds += [kind.decode() for kind in asyncssh.public_key.get_default_public_key_algs()]
+    if known.authorities:
+        kinds[:0] = [kind.decode() for kind in asyncssh.public_key.get_default_certificate_algs()]
+    return await asyncssh.connect(
+        settings.target.host,
+        **user_and_port(settings.target),
+        tunnel=through,
+        proxy_command=["/bin/sh", "-c", f"exec {proxy}"] if proxy and not through else None,
+        client_factory=lambda: client,
+        known_hosts=(known.keys, known.authorities, known.revoked),
+        server_host_key_algs=_usable(kinds),
+        x509_trusted_certs=None,
+        client_keys=None,
+        preferred_auth="publickey",
+        gss_host=None,
+        agent_forwarding=False,
+        x11_forwarding=False,
+        request_pty=False,
+        encryption_algs=() if settings.names_ciphers else _FAST_CIPHERS_FIRST,
+        connect_timeout=None,
+        keepalive_interval=_KEEPALIVE_SECONDS,
+        keepalive_count_max=_KEEPALIVES_MISSED,
+    )
+
+
+def _usable(kinds: list[str]) -> list[str]:
+    supported = asyncssh.public_key.get_public_key_algs()
+    supported = supported + asyncssh.public_key.get_certificate_algs()
+    return [kind for kind in dict.fromkeys(kinds) if kind.encode() in supported]
+
+
+class _Client(asyncssh.SSHClient):
+    def __init__(self, identities: Identities) -> None:
+        self.identities = identities
+        self.stranger: SSHKey | None = None
+        self.offered_keys = False
+
+    def validate_host_public_key(self, host: str, addr: str, port: int, key: SSHKey) -> bool:
+        self.stranger = key  # asyncssh asks only about a key that known_hosts doesn't list
+        return False
+
+    def public_key_auth_requested(self) -> list[SSHKeyPair] | None:
+        offered, self.offered_keys = self.offered_keys, True
+        return None if offered else self.identities.keys
+
+
+def _explain(error: Exception, settings: Settings, client: _Client) -> RuneyaError:
+    target = settings.target
+    if isinstance(error, asyncssh.PermissionDenied):
+        return client.identities.refusal()
+    if isinstance(error, asyncssh.HostKeyNotVerifiable):
+        return Unauthorized(
+            f"The SSH host key of {target} is refused: {error.reason}.",
+            "Ask whoever runs the host for its current key, and put that in known_hosts.",
+        )
+    if "too many authentication failures" in str(error).lower():
+        return Unauthorized(
+            f"{target} hung up after too many wrong SSH keys.",
+            "Name the right key as its IdentityFile in ~/.ssh/config.",
+        )
+    if isinstance(error, TimeoutError):
+        cause = f"no answer within {settings.connect_seconds:g} s"
+    elif isinstance(error, OSError) and error.errno and not isinstance(error, socket.gaierror):
+        cause = os.strerror(error.errno)
+    else:
+        cause = getattr(error, "strerror", None) or str(error)
+    return Unreachable(
+        f"Can't reach {target} over SSH ({settings.hostname}, port {settings.port}): {cause}.",
+        f"Check that `{target.command()}` works.",
+    )
+
+
+async def _close(connection: SSHClientConnection) -> None:
+    connection.close()
+    if not await within(2, connection.wait_closed()):
+        connection.abort()
