@@ -6,13 +6,11 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
-import asyncssh
-from asyncssh import SSHClientConnection, SSHKey, SSHKeyPair
-
 from ...core.concurrency import within
 from ...core.errors import RuneyaError, Unauthorized, Unreachable
 from .host_keys import Consent, KnownHost, refuse
 from .identities import Identities, open_identities
+from .library import asyncssh
 from .settings import Settings, read_settings, user_and_port
 from .target import Target
 
@@ -24,7 +22,9 @@ _FAST_CIPHERS_FIRST = "^aes128-gcm@openssh.com,aes256-gcm@openssh.com"
 
 
 @asynccontextmanager
-async def connect(target: Target, consent: Consent = refuse) -> AsyncIterator[SSHClientConnection]:
+async def connect(
+    target: Target, consent: Consent = refuse
+) -> AsyncIterator[asyncssh.SSHClientConnection]:
     """We make each jump ourselves: asyncssh would make them without our checks."""
     async with AsyncExitStack() as stack:
         connection = None
@@ -50,8 +50,8 @@ def _route(target: Target, depth: int = 0) -> list[Settings]:
 
 
 async def _log_in(
-    settings: Settings, through: SSHClientConnection | None, consent: Consent
-) -> SSHClientConnection:
+    settings: Settings, through: asyncssh.SSHClientConnection | None, consent: Consent
+) -> asyncssh.SSHClientConnection:
     known = await asyncio.to_thread(KnownHost, settings)
     async with open_identities(settings) as identities:
         while True:
@@ -67,8 +67,11 @@ async def _log_in(
 
 
 async def _attempt(
-    settings: Settings, through: SSHClientConnection | None, known: KnownHost, client: "_Client"
-) -> SSHClientConnection:
+    settings: Settings,
+    through: asyncssh.SSHClientConnection | None,
+    known: KnownHost,
+    client: "_Client",
+) -> asyncssh.SSHClientConnection:
     proxy = settings.proxy_command
     # The known kinds of key come first. Others follow, so that a host which has only another
     # kind is reported as changed, and not as having no algorithm in common with us.
@@ -107,14 +110,16 @@ def _usable(kinds: list[str]) -> list[str]:
 class _Client(asyncssh.SSHClient):
     def __init__(self, identities: Identities) -> None:
         self.identities = identities
-        self.stranger: SSHKey | None = None
+        self.stranger: asyncssh.SSHKey | None = None
         self.offered_keys = False
 
-    def validate_host_public_key(self, host: str, addr: str, port: int, key: SSHKey) -> bool:
+    def validate_host_public_key(
+        self, host: str, addr: str, port: int, key: asyncssh.SSHKey
+    ) -> bool:
         self.stranger = key  # asyncssh asks only about a key that known_hosts doesn't list
         return False
 
-    def public_key_auth_requested(self) -> list[SSHKeyPair] | None:
+    def public_key_auth_requested(self) -> list[asyncssh.SSHKeyPair] | None:
         offered, self.offered_keys = self.offered_keys, True
         return None if offered else self.identities.keys
 
@@ -145,7 +150,7 @@ def _explain(error: Exception, settings: Settings, client: _Client) -> RuneyaErr
     )
 
 
-async def _close(connection: SSHClientConnection) -> None:
+async def _close(connection: asyncssh.SSHClientConnection) -> None:
     connection.close()
     if not await within(2, connection.wait_closed()):
         connection.abort()

@@ -10,13 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 from shlex import join
 
-import asyncssh
-from asyncssh import SSHKey
-
 from ...core.errors import Unauthorized
+from .library import asyncssh
 from .settings import Settings
 
-Consent = Callable[[Settings, SSHKey], bool]
+Consent = Callable[[Settings, asyncssh.SSHKey], bool]
 """Whether to trust a host that no file knows."""
 
 
@@ -25,9 +23,9 @@ class KnownHost:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.keys: list[SSHKey] = []
-        self.authorities: list[SSHKey] = []
-        self.revoked: list[SSHKey] = []
+        self.keys: list[asyncssh.SSHKey] = []
+        self.authorities: list[asyncssh.SSHKey] = []
+        self.revoked: list[asyncssh.SSHKey] = []
         self._place: tuple[Path, int] | None = None
         self._hashes_names = False
         for path, number, line in _lines(settings.user_known_hosts + settings.system_known_hosts):
@@ -41,7 +39,7 @@ class KnownHost:
                 if keys and not self._place:
                     self._place = path, number
 
-    def settle(self, offered: SSHKey, consent: Consent) -> None:
+    def settle(self, offered: asyncssh.SSHKey, consent: Consent) -> None:
         """Trust from now on a key that the files don't list, or raise why not."""
         settings, shown = self._settings, describe(offered)
         if self._place:
@@ -61,7 +59,7 @@ class KnownHost:
         self.keys.append(offered)
         self._remember(offered)
 
-    def _remember(self, key: SSHKey) -> None:
+    def _remember(self, key: asyncssh.SSHKey) -> None:
         name, files = self._settings.key_name, self._settings.user_known_hosts
         if not files:
             return
@@ -83,15 +81,15 @@ class KnownHost:
             ) from None
 
 
-def describe(key: SSHKey) -> str:
+def describe(key: asyncssh.SSHKey) -> str:
     return f"{key.get_algorithm()} {key.get_fingerprint()}"
 
 
-def refuse(settings: Settings, key: SSHKey) -> bool:
+def refuse(settings: Settings, key: asyncssh.SSHKey) -> bool:
     return False
 
 
-def ask(settings: Settings, key: SSHKey) -> bool:
+def ask(settings: Settings, key: asyncssh.SSHKey) -> bool:
     """Ask on the terminal. Without one, the answer is no."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         return False

@@ -10,10 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from shlex import join
 
-import asyncssh
-from asyncssh import SSHKeyPair
-
 from ...core.errors import Unauthorized
+from .library import asyncssh
 from .settings import Settings
 
 _AGENT_SECONDS = 10
@@ -22,7 +20,7 @@ _AGENT_SECONDS = 10
 @dataclass
 class Identities:
     settings: Settings
-    keys: list[SSHKeyPair] = field(default_factory=list)
+    keys: list[asyncssh.SSHKeyPair] = field(default_factory=list)
     locked: list[Path] = field(default_factory=list)  # encrypted, and not in ssh-agent
     agent_is_silent: bool = False
 
@@ -53,7 +51,7 @@ async def open_identities(settings: Settings) -> AsyncIterator[Identities]:
     """ssh-agent's keys can sign only inside the block."""
     identities = Identities(settings)
     async with AsyncExitStack() as stack:
-        held: list[SSHKeyPair] = []
+        held: list[asyncssh.SSHKeyPair] = []
         if settings.agent_socket:
             try:
                 async with asyncio.timeout(_AGENT_SECONDS):
@@ -65,11 +63,11 @@ async def open_identities(settings: Settings) -> AsyncIterator[Identities]:
         yield identities
 
 
-def _gather(identities: Identities, held: list[SSHKeyPair]) -> None:
+def _gather(identities: Identities, held: list[asyncssh.SSHKeyPair]) -> None:
     settings = identities.settings
     certificates = [path for path in settings.certificates if path.is_file()]
-    named: list[SSHKeyPair] = []
-    from_files: list[SSHKeyPair] = []
+    named: list[asyncssh.SSHKeyPair] = []
+    from_files: list[asyncssh.SSHKeyPair] = []
     for path in settings.identities:
         public = _public_half(path)
         if in_agent := [key for key in held if key.key_public_data == public]:

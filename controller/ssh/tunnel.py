@@ -4,12 +4,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from tempfile import TemporaryDirectory
 
-import asyncssh
-
 from ...core.concurrency import within
 from ...core.errors import Unreachable
 from .connection import connect
 from .host_keys import ask, refuse
+from .library import asyncssh
 from .target import Target, parse_agent_url
 
 _LOOPBACK = "127.0.0.1"
