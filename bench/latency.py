@@ -24,7 +24,9 @@ def alone(tool: Tool, work: Workload) -> Result:
 
 def beside_flood(tool: Tool, work: Workload) -> Result:
     os.mkfifo(tool.home / "floodgate")
-    flood = f"read _ < floodgate; until [ -e done ]; do cat {shlex.quote(str(work.path))}; done"
+    # The other tools keep all of it, so their file is emptied after each round.
+    pour = f"cat {shlex.quote(str(work.path))}; : > flood.log"
+    flood = f"read _ < floodgate; until [ -e done ]; do {pour}; done"
     return _measure(tool, work, {"flood": f"{flood}; exec sleep 1000"})
 
 

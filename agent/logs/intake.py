@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.clock import epoch_us
+from ...core.logs.allocation import keep_freed_chunks
 from ...core.logs.excerpt import Stream
 from ...core.logs.levels import Level
 from ..keeper.client import Piece, Run
@@ -26,6 +27,8 @@ _LONGEST_HOLD = 2.0  # for a line that grows and grows, such as a row of dots
 _LONGEST_REDRAW_PAUSE = 15.0
 _CONFIRM_SECONDS = 0.03
 _RETRY_SECONDS = 1.0
+
+keep_freed_chunks()
 
 
 class _OwnLine(NamedTuple):
@@ -94,6 +97,8 @@ class Intake:
             for stream, offset in zip((Stream.STDOUT, Stream.STDERR), self._offsets, strict=True)
         ]
         self._run = run
+        if self._context.log_settings.chains.get(self.folder.name):
+            self._context.parsers.warm_up()
         run.listen(self._put)
 
     async def detach(self) -> None:

@@ -11,6 +11,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from ...core.errors import BadRequest
+from ...core.logs.allocation import keep_freed_chunks
 from ...core.logs.excerpt import Excerpt, Role, Stream
 from ...core.logs.query import LogQuery
 from .scanner import Scanner
@@ -33,6 +34,7 @@ class LogReader:
         self._wakeups: Wakeups | None = None
         Scanner(folder, query.filter)  # a bad filter is an error even with nothing to search
         self.add(query.owners)
+        keep_freed_chunks()
 
     def __enter__(self) -> "LogReader":
         return self

@@ -16,6 +16,7 @@ _SHORTEST_FRAGMENT = 8
 _MASK = MASK.encode()
 _MOST_COLOUR_BYTES = 64  # for each byte of a secret; a gradient in 24-bit colour takes about 25
 _MOST_COMPARED = 16
+_LARGE = 8192
 _NEVER_ESCAPED = re.compile(rb"[A-Za-z0-9._-]+")
 
 
@@ -67,7 +68,7 @@ class Masker:
         return data
 
     def _present(self, data: bytes) -> list[bytes]:
-        hinted = (patterns for clue, patterns in self._by_clue.items() if clue in data)
+        hinted = (patterns for clue, patterns in self._by_clue.items() if _holds(data, clue))
         return _longest_first({each for patterns in hinted for each in patterns if each in data})
 
     def _may_overlap(self, patterns: list[bytes]) -> bool:
@@ -80,6 +81,13 @@ class Masker:
             if self._overlaps[pair]:
                 return True
         return False
+
+
+def _holds(data: bytes, clue: bytes) -> bool:
+    """Finding one byte is many times quicker, and a random key has some that a chunk lacks."""
+    if len(data) > _LARGE and not all(byte in data for byte in clue[:_MOST_COMPARED]):
+        return False
+    return clue in data
 
 
 def _longest_first(patterns: set[bytes]) -> list[bytes]:

@@ -60,6 +60,10 @@ class ParserHost:
     def worker_pid(self) -> int | None:
         return self._turns.worker.pid
 
+    def warm_up(self) -> None:
+        """Start the worker now, so that a service's first line need not wait for V8."""
+        self._turns.warm_up()
+
     def forget(self, owner: str) -> None:
         """Drop the state of the owner's parsers. Their strikes stand."""
         self._ledger.forget(owner)

@@ -55,6 +55,10 @@ class WorkerProcess:
             await self.stop()
         return reply, parsed
 
+    async def start(self) -> None:
+        if not self._running:
+            await self._start()
+
     async def stop(self, *, exiting: bool = False) -> int:
         """With `exiting`, let a worker that closed its socket show its own exit status first."""
         if self._running is None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from .ledger import STRIKES, Ledger, Record
@@ -26,7 +27,7 @@ class Turns:
         self.worker = WorkerProcess()
         self._ledger = ledger
         self._idle_seconds = idle_seconds
-        self._queue: asyncio.Queue[_Turn] = asyncio.Queue()
+        self._queue: asyncio.Queue[_Turn | None] = asyncio.Queue()
         self._waiting: set[asyncio.Future[tuple[Reply, Lines] | None]] = set()
         self._unavailable: tuple[float, WorkerUnavailable] | None = None
         self._closed = False
@@ -45,6 +46,10 @@ class Turns:
         finally:
             self._waiting.discard(answer)
 
+    def warm_up(self) -> None:
+        if not (self.worker.pid or self._unavailable) and self._queue.empty():
+            self._queue.put_nowait(None)
+
     def close(self) -> None:
         self._closed = True
         for answer in self._waiting:
@@ -54,6 +59,10 @@ class Turns:
     async def serve(self) -> None:
         while True:
             turn = await self._next()
+            if turn is None:
+                with suppress(WorkerUnavailable):  # the first real turn will report it
+                    await self.worker.start()
+                continue
             if turn.answer.done():
                 continue
             try:
@@ -66,7 +75,7 @@ class Turns:
                 if not turn.answer.done():
                     turn.answer.set_result(result)
 
-    async def _next(self) -> _Turn:
+    async def _next(self) -> _Turn | None:
         try:
             async with asyncio.timeout(self._idle_seconds):
                 return await self._queue.get()

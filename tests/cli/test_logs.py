@@ -52,6 +52,7 @@ def test_logs_are_searched_by_command_and_api_and_read_with_nothing_running(chec
     rest = checkout.api("GET", f"/logs?stream=stdout&cursor={page['next']}")
     assert page["lines"][0]["text"] == "later" and rest["next"] is None
     assert checkout.request("GET", "/logs?grep=(")[1]["error"]["field"] == "pattern"
+    assert len(checkout.api("GET", "/logs?text=LATER&ignoreCase=true&stream=stdout")["lines"]) == 1
     checkout.run("down")
 
     checkout.state("services.json", "[broken")

@@ -45,7 +45,8 @@ def test_a_secret_is_hidden_however_a_program_escapes_it(spelling):
     ],
 )
 def test_no_part_of_a_secret_is_left_and_nothing_else_is_touched(secrets, text, masked):
-    assert Masker(secrets).mask_text(text) == masked.replace("@", MASK)
+    for before in ("", "." * 10_000):
+        assert Masker(secrets).mask_text(before + text) == before + masked.replace("@", MASK)
 
 
 def test_a_secret_that_is_not_utf_8_is_hidden_as_the_service_prints_it():

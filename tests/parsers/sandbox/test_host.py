@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from runeya.parsers.sandbox.host import Parsed
+from runeya.core.spec import ParserSource
+from runeya.parsers.sandbox.host import Batch, Parsed, ParserHost
 
 COUNTER = "let n = 0; module.exports = () => `${++n}`"
 UPPER = "(raw) => raw.toUpperCase()"
@@ -172,3 +173,13 @@ async def test_a_cancelled_call_does_not_hand_its_reply_to_the_next(parse):
     with pytest.raises(TimeoutError):
         await asyncio.wait_for(parse("x\n", SPIN + "() => { spin(200); return 'late' }"), 0.05)
     assert await parse("a\n", UPPER, owner="api") == Parsed(b"A\n")
+
+
+async def test_a_worker_that_was_warmed_up_takes_the_first_lines():
+    async with ParserHost() as host:
+        host.warm_up()
+        while not (pid := host.worker_pid):
+            await asyncio.sleep(0.005)
+        batch = Batch("web", "web", "stdout", 0, 0, b"a\n")
+        parsed = await host.parse(batch, [ParserSource("p", "p", "(raw) => raw + raw", 1)])
+        assert (parsed.text, host.worker_pid) == (b"aa\n", pid)
