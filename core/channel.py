@@ -16,6 +16,8 @@ LARGEST_MESSAGE = 32 * 2**20
 class Call(StrEnum):
     CONTROL = "control"
     LOGS = "logs"
+    FORWARD = "forward"
+    SYNC = "sync"
     SHORTCUT = "shortcut"
     SHUTDOWN = "shutdown"
 

@@ -1,0 +1,1 @@
+"""A folder's files as git sees them, and their changes."""
