@@ -64,6 +64,7 @@ class Histogram(Wire):
     start: int
     width: int
     bars: list[list[int]]
+    levelled_from: int | None = None  # in a large log, earlier warnings may be uncounted
 
 
 async def window(logs: StackLogs, units: list[Unit], asked: WindowRequest) -> Window:
@@ -109,7 +110,7 @@ def _left_out(kept: list[Excerpt], start: dict[str, int], ends: dict[str, int]) 
 
 async def histogram(logs: StackLogs, units: list[Unit], asked: HistogramRequest) -> Histogram:
     _, summary = await within_time(logs, replace(asked.query(units), buckets=asked.bars))
-    return Histogram(**summary["histogram"])
+    return Histogram.from_json(summary["histogram"])
 
 
 async def as_text(

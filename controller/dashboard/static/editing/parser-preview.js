@@ -4,6 +4,7 @@ import { ApiError, api } from "../lib/api.js";
 import { h, valueFrom } from "../lib/dom.js";
 import { redraw, redrawNow } from "../lib/redraw.js";
 import { callout, card, errorText, select } from "../lib/widgets.js";
+import { areTelling } from "../logs/fields.js";
 import { richText } from "../logs/rich-text.js";
 import { store } from "../stack/store.js";
 
@@ -108,7 +109,7 @@ export class ParserPreview {
 /** @param {Json} line */
 function comparison({ before, after, level, fields, hidden }) {
   const text = (/** @type {string} */ shown) => richText(shown, () => [], 1000);
-  const ownFields = fields && !after.startsWith("{") ? JSON.stringify(fields) : "";
+  const ownFields = areTelling(fields) && !after.startsWith("{") ? JSON.stringify(fields) : "";
   return h(
     `div.compared.level-${level}`,
     null,

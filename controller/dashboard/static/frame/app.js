@@ -84,8 +84,9 @@ function topBar(stack) {
         ),
       h(
         "button.palette-button",
-        { type: "button", onclick: openPalette, "aria-label": "Commands" },
+        { type: "button", onclick: openPalette, title: "Commands" },
         icon("search"),
+        h("span.unseen", null, "Commands"),
         h("kbd", { "aria-hidden": true }, mac ? "⌘ K" : "Ctrl K"),
       ),
       inboxButton(),

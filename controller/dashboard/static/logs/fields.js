@@ -30,6 +30,14 @@ export function isJson(line) {
   return Boolean(line.fields) && line.text.startsWith("{");
 }
 
+/**
+ * Whether there is more to them than the message and the level, which the row shows anyway.
+ * @param {Json | null} fields
+ */
+export function areTelling(fields) {
+  return Object.keys(fields ?? {}).some((name) => name !== "msg" && name !== "level");
+}
+
 /** @param {unknown} value */
 function spelled(value) {
   return typeof value === "string" ? value : JSON.stringify(value);

@@ -9,7 +9,7 @@ import { redraw } from "../lib/redraw.js";
 const REFRESH_MS = 4000;
 
 export class Histogram {
-  /** @type {{ start: number, width: number, bars: number[][] }} */
+  /** @type {{ start: number, width: number, bars: number[][], levelledFrom?: number | null }} */
   #data = { start: 0, width: 1, bars: [] };
   #aborter = new AbortController();
   #timer = 0;
@@ -53,7 +53,7 @@ export class Histogram {
    * @param {(ts: number) => void} jump
    */
   view(viewedAt, jump) {
-    const { start, width, bars } = this.#data;
+    const { start, width, bars, levelledFrom } = this.#data;
     const tallest = Math.max(1, ...bars.map(([lines = 0]) => lines));
     const here = viewedAt === null ? -1 : Math.floor((viewedAt - start) / width);
     const entry = here >= 0 && here < bars.length ? here : bars.length - 1;
@@ -63,6 +63,7 @@ export class Histogram {
         plural(lines, "line"),
         warnings && plural(warnings, "warning"),
         errors && plural(errors, "error"),
+        lines && ts < (levelledFrom ?? 0) && "too many to tell every level",
       ];
       const label = `${moment(ts)}: ${counts.filter(Boolean).join(", ")}`;
       // A root scale, and a least height for each part, so that one error shows beside a flood.

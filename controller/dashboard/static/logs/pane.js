@@ -88,6 +88,9 @@ export class Pane {
       feed.loaded && feed.lines.length ? follow() : this.open(this.#destination);
     const empty = feed.loaded && !feed.lines.length && !feed.cleared && !feed.error;
     const news = feed.unseen ? `${plural(feed.unseen, "new line")}` : "Follow";
+    // The button appears under the pointer in mid-scroll, and must not swallow the rest of it.
+    const onwheel = (/** @type {WheelEvent} */ event) =>
+      this.#list.element.scrollBy(0, event.deltaY);
     return h(
       "div.pane-body",
       null,
@@ -98,7 +101,7 @@ export class Pane {
       empty && h("div.pane-empty", null, whenEmpty),
       !feed.following &&
         feed.loaded &&
-        button(news, follow, { icon: "down", class: "follow primary" }),
+        button(news, follow, { icon: "down", class: "follow primary", onwheel }),
     );
   }
 

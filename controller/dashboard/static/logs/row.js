@@ -7,7 +7,7 @@ import { copy } from "../lib/overlays.js";
 import { currentRoute, go, href } from "../lib/route.js";
 import { button, iconButton } from "../lib/widgets.js";
 import { hueOf } from "../stack/stages.js";
-import { fieldsInBrief, fieldTree, isJson } from "./fields.js";
+import { areTelling, fieldsInBrief, fieldTree, isJson } from "./fields.js";
 import { textOf } from "./records.js";
 import { richText } from "./rich-text.js";
 
@@ -43,7 +43,7 @@ export const ROW_ACTIONS = {
 
 /** @param {LogRecord} record */
 export function canOpen({ line, rest }) {
-  return rest.length > 0 || Boolean(line.fields) || line.text.length > LONGEST_CLOSED;
+  return rest.length > 0 || areTelling(line.fields) || line.text.length > LONGEST_CLOSED;
 }
 
 /**
@@ -145,7 +145,7 @@ function details({ line, rest }, find) {
         unlisted > 0 &&
           h("div.aside", null, `Copy it to see its other ${plural(unlisted, "line")}.`),
       ),
-    line.fields && fieldTree(line.fields, find),
+    line.fields && areTelling(line.fields) && fieldTree(line.fields, find),
   ];
 }
 
