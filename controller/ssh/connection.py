@@ -11,6 +11,7 @@ from ...core.errors import RuneyaError, Unauthorized, Unreachable
 from .host_keys import Consent, KnownHost, refuse
 from .identities import Identities, open_identities
 from .library import asyncssh
+from .proxy_command import open_proxy
 from .settings import Settings, read_settings, user_and_port
 from .target import Target
 
@@ -29,7 +30,7 @@ async def connect(
     async with AsyncExitStack() as stack:
         connection = None
         for hop in await asyncio.to_thread(_route, target):
-            connection = await _log_in(hop, connection, consent)
+            connection = await _log_in(hop, connection, consent, stack)
             stack.push_async_callback(_close, connection)
         assert connection
         yield connection
@@ -50,15 +51,20 @@ def _route(target: Target, depth: int = 0) -> list[Settings]:
 
 
 async def _log_in(
-    settings: Settings, through: asyncssh.SSHClientConnection | None, consent: Consent
+    settings: Settings,
+    through: asyncssh.SSHClientConnection | None,
+    consent: Consent,
+    stack: AsyncExitStack,
 ) -> asyncssh.SSHClientConnection:
     known = await asyncio.to_thread(KnownHost, settings)
     async with open_identities(settings) as identities:
         while True:
-            client = _Client(identities)
+            client, proxy = _Client(identities), None
             try:
+                if settings.proxy_command and not through:
+                    proxy = stack.enter_context(open_proxy(settings.proxy_command))
                 async with asyncio.timeout(settings.connect_seconds):
-                    return await _attempt(settings, through, known, client)
+                    return await _attempt(settings, through, proxy, known, client)
             except (asyncssh.Error, OSError, ValueError) as error:
                 if not client.stranger:
                     raise _explain(error, settings, client) from None
@@ -69,10 +75,10 @@ async def _log_in(
 async def _attempt(
     settings: Settings,
     through: asyncssh.SSHClientConnection | None,
+    proxy: socket.socket | None,
     known: KnownHost,
     client: "_Client",
 ) -> asyncssh.SSHClientConnection:
-    proxy = settings.proxy_command
     # The known kinds of key come first. Others follow, so that a host which has only another
     # kind is reported as changed, and not as having no algorithm in common with us.
     kinds = [kind.decode() for key in known.keys for kind in key.sig_algorithms]
@@ -83,7 +89,8 @@ async def _attempt(
         settings.target.host,
         **user_and_port(settings.target),
         tunnel=through,
-        proxy_command=["/bin/sh", "-c", f"exec {proxy}"] if proxy and not through else None,
+        sock=proxy,
+        proxy_command=None,
         client_factory=lambda: client,
         known_hosts=(known.keys, known.authorities, known.revoked),
         server_host_key_algs=_usable(kinds),

@@ -2,8 +2,6 @@
 
 import hmac
 import os
-import signal
-import sys
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -13,6 +11,7 @@ from shlex import join
 from ...core.errors import Unauthorized
 from .library import asyncssh
 from .settings import Settings
+from .terminal import ask_on_terminal
 
 Consent = Callable[[Settings, asyncssh.SSHKey], bool]
 """Whether to trust a host that no file knows."""
@@ -89,22 +88,17 @@ def refuse(settings: Settings, key: asyncssh.SSHKey) -> bool:
     return False
 
 
-def ask(settings: Settings, key: asyncssh.SSHKey) -> bool:
-    """Ask on the terminal. Without one, the answer is no."""
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-        return False
-    sys.stderr.write(
+def ask(
+    settings: Settings,
+    key: asyncssh.SSHKey,
+    prompt: Callable[[str], str | None] = ask_on_terminal,
+) -> bool:
+    """With nobody to ask, the answer is no."""
+    answer = prompt(
         f"{settings.target} is not a known SSH host. Its key is\n  {describe(key)}\n"
         "Trust it? Type yes, no, or the fingerprint that you expect: "
     )
-    sys.stderr.flush()
-    # asyncio's own handler only cancels a task, which would leave this read waiting.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        answer = sys.stdin.readline().strip()
-    finally:
-        signal.signal(signal.SIGINT, before)
-    return answer.lower() in ("y", "yes") or answer == key.get_fingerprint()
+    return (answer or "").lower() in ("y", "yes") or answer == key.get_fingerprint()
 
 
 def _lines(paths: list[Path]) -> Iterator[tuple[Path, int, str]]:
