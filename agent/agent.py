@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..core.control import Order
 from ..core.errors import BadRequest
@@ -19,6 +19,9 @@ from .supervision.launcher import Launcher
 from .supervision.ledger import Ledger
 from .supervision.process_table import ProcessTable
 from .supervision.supervisor import Supervisor
+
+if TYPE_CHECKING:
+    from .policy import Policy
 
 _log = logging.getLogger(__name__)
 
@@ -105,14 +108,16 @@ class Agent:
 
 
 @asynccontextmanager
-async def open_agent(runtime: RuntimeDir, logs_of: Callable[[str], Path]) -> AsyncIterator[Agent]:
+async def open_agent(
+    runtime: RuntimeDir, logs_of: Callable[[str], Path], policy: "Policy | None" = None
+) -> AsyncIterator[Agent]:
     """An agent that has adopted whatever its keeper holds. On exit, the services run on."""
     table = ProcessTable()
     ledger = Ledger(runtime.ledger, table)
     keeper = await _join_keeper(runtime, table, ledger)
     try:
         async with ParserHost() as parsers, asyncio.TaskGroup() as tasks:
-            agent = Agent(runtime, logs_of, Launcher(keeper, table, ledger, tasks), parsers)
+            agent = Agent(runtime, logs_of, Launcher(keeper, table, ledger, tasks, policy), parsers)
             try:
                 agent.adopt()
                 tasks.create_task(agent.replace_lost_keepers())

@@ -1,7 +1,10 @@
 """The processes of one controller's stack, on this agent."""
 
 import json
+import os
 from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +12,8 @@ from ..core.control import Directive, ErrorBurst, Order
 from ..core.environment import fill_secrets, inheritable
 from ..core.errors import NotFound
 from ..core.logs.masking import Masker
-from ..core.spec import LogSettings
+from ..core.paths import private_folder
+from ..core.spec import LogSettings, ProcessSpec
 from ..core.status import ProcessStatus, Usage
 from ..parsers.sandbox.host import ParserHost
 from .logs.intake import Intake
@@ -48,6 +52,8 @@ class HostedStack:
     def apply(self, directive: Directive) -> None:
         before = self._shared()
         self.reporter.recorded(directive.recorded)
+        if directive.ping:
+            self.reporter.ping()
         self._bases |= directive.bases
         self._stack_base = self._stack_base or directive.stack_base
         self.log_settings = directive.log_settings or self.log_settings
@@ -70,6 +76,33 @@ class HostedStack:
     async def usage(self) -> dict[str, Usage]:
         alive = ((key, s.tree, s.state.since) for key, s in self.supervisors.items())
         return await self._meter.measure({key: (tree, since) for key, tree, since in alive if tree})
+
+    # Its folders
+
+    @property
+    def state_folder(self) -> Path:
+        """Private, and this stack's alone."""
+        return private_folder(private_folder(self.logs.parent) / "state")
+
+    def workdir(self, requested: str | None) -> Path:
+        """What stands for the stack's root here, if the policy allows it."""
+        folder = self._resolve(requested or ".")
+        if policy := self._launcher.policy:
+            policy.check_folder(folder)
+        return folder
+
+    def placed(self, spec: ProcessSpec) -> ProcessSpec:
+        """The spec with its `cwd` as it is on this machine."""
+        return spec if os.path.isabs(spec.cwd) else replace(spec, cwd=str(self._resolve(spec.cwd)))
+
+    def _resolve(self, path: str) -> Path:
+        """A relative path starts from a folder of the agent's own for this stack."""
+        own, path = self.logs.parent / "root", os.path.expanduser(path)
+        if not os.path.isabs(path):
+            with suppress(OSError):  # whoever needs it will say that it is missing
+                private_folder(own.parent)
+                private_folder(own)
+        return Path(os.path.normpath(own / path))
 
     # Surviving the agent
 
@@ -119,6 +152,8 @@ class HostedStack:
         return supervisor and supervisor.status()
 
     def _obey(self, order: Order) -> None:
+        if order.spec:
+            order = replace(order, spec=self.placed(order.spec))
         if order.id not in self.supervisors and order.spec:
             self._create(order.id, Recipe(order.spec, order.base))
         if supervisor := self.supervisors.get(order.id):

@@ -8,6 +8,7 @@ from dataclasses import replace
 from ..core.clock import epoch_ms
 from ..core.control import ErrorBurst, Happening, Report
 from ..core.status import Cause, Health, ProcessStatus, Status
+from .pulse import take_pulse
 
 _KEPT_HAPPENINGS = 10_000  # for a controller that is away
 
@@ -18,6 +19,7 @@ class Reporter:
         self._last: dict[str, tuple[Status, Health]] = {}
         self._happenings: deque[Happening] = deque(maxlen=_KEPT_HAPPENINGS)
         self._number = 0
+        self._pinged = False
         self._dirty: set[str] = set()
         self._news = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
@@ -51,6 +53,10 @@ class Reporter:
         self._timer = None
         self._news.set()
 
+    def ping(self) -> None:
+        self._pinged = True
+        self._news.set()
+
     def recorded(self, number: int) -> None:
         while self._happenings and self._happenings[0].number <= number:
             self._happenings.popleft()
@@ -58,7 +64,7 @@ class Reporter:
     async def reports(self, keeper_pid: Callable[[], int]) -> AsyncIterator[Report]:
         """First everything, then each change. Only one controller listens at a time."""
         sent = 0
-        self._dirty = set(self._last)
+        self._dirty, self._pinged = set(self._last), True
         while True:
             self._news.clear()
             dirty, self._dirty = self._dirty, set()
@@ -67,7 +73,8 @@ class Reporter:
                 happenings=tuple(each for each in self._happenings if each.number > sent),
             )
             sent = self._number
-            yield replace(report, keeper_pid=keeper_pid())
+            pulse, self._pinged = take_pulse() if self._pinged else None, False
+            yield replace(report, keeper_pid=keeper_pid(), pulse=pulse)
             await self._news.wait()
 
 

@@ -2,36 +2,55 @@
 
 import asyncio
 import socket
+import ssl
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from aiohttp import web
 
-from ..core.channel import CONNECT_PATH, LARGEST_MESSAGE, Channel, ChannelClosed
+from ..core.channel import CONNECT_PATH, LARGEST_MESSAGE, Call, Channel, ChannelClosed
+from ..core.control import PULSE_CALL, ROTATE_CALL
 from ..core.errors import BadRequest, RuneyaError, Unauthorized
 from ..core.proof import prove_to_controller
+from ..core.shortcut import ShortcutRun
 from .agent import Agent
-from .calls import Calls
+from .calls import Calls, Handler
+from .hosted_stack import HostedStack
+from .pulse import take_pulse
 from .throttle import Throttle
 
 _HANDSHAKE_SECONDS = 10
 
 
 class AgentServer:
-    def __init__(self, agent: Agent, key: bytes) -> None:
+    def __init__(
+        self, agent: Agent, key: bytes, store_key: Callable[[bytes], None] | None = None
+    ) -> None:
+        """With `store_key` it serves many stacks: its key can change, and none may shut it down."""
         self._agent = agent
         self._key = key
-        self._calls = Calls(agent)
+        self._store_key = store_key
         self._throttle = Throttle()
+        self._connections: dict[Channel, asyncio.Transport | None] = {}
+        self._handlers = Calls(agent).handlers | {PULSE_CALL: _pulse}
+        self._handlers[Call.SHORTCUT] = partial(_placed, self._handlers[Call.SHORTCUT])
+        if store_key:
+            self._handlers[ROTATE_CALL] = self._rotate
+            del self._handlers[Call.SHUTDOWN]
 
     @asynccontextmanager
-    async def serving(self, listener: socket.socket) -> AsyncIterator[None]:
+    async def serving(
+        self, listener: socket.socket, tls: ssl.SSLContext | None = None
+    ) -> AsyncIterator[None]:
         server = web.Server(self._handle, access_log=None)
         runner = web.ServerRunner(server, shutdown_timeout=0.02)
         await runner.setup()
         try:
-            await web.SockSite(runner, listener).start()
+            await web.SockSite(runner, listener, ssl_context=tls, backlog=512).start()
             yield
         finally:
             await runner.cleanup()
@@ -45,6 +64,7 @@ class AgentServer:
             return web.json_response({"error": refusal.to_json()}, status=refusal.http_status)
         await connection.prepare(request)
         channel = Channel(connection)
+        self._connections[channel] = request.transport
         with suppress(ChannelClosed, TimeoutError):
             try:
                 await self._answer(channel, request.remote or "")
@@ -52,6 +72,8 @@ class AgentServer:
                 pass
             except RuneyaError as error:
                 await channel.send_error(error)
+            finally:
+                del self._connections[channel]
         return connection
 
     async def _answer(self, channel: Channel, peer: str) -> None:
@@ -64,6 +86,35 @@ class AgentServer:
                 self._throttle.failed(peer, time.monotonic())
                 raise
             call = await channel.receive()
-        if not (handler := self._calls.handlers.get(str(call.get("call")))):
+        if not (handler := self._handlers.get(str(call.get("call")))):
             raise BadRequest(f"The agent has no call '{call.get('call')}'.", "Upgrade the agent.")
         await handler(self._agent.stack(str(call.get("stack"))), channel, call.get("params"))
+
+    async def _rotate(self, _: HostedStack, channel: Channel, params: Any) -> None:
+        assert self._store_key
+        try:
+            key = bytes.fromhex(params["key"])
+        except (ValueError, LookupError, TypeError):
+            key = b""
+        if len(key) != len(self._key):
+            raise BadRequest("That is no proof key.")
+        try:
+            self._store_key(key)
+        except OSError as error:
+            raise RuneyaError(f"The agent can't store the new key: {error.strerror}.") from None
+        self._key = key
+        for other, transport in self._connections.items():
+            if transport and other is not channel:
+                transport.abort()
+        await channel.send({"done": True})
+
+
+async def _pulse(_: HostedStack, channel: Channel, __: Any) -> None:
+    while True:
+        await channel.receive()
+        await channel.send(take_pulse())
+
+
+async def _placed(shortcut: Handler, stack: HostedStack, channel: Channel, params: Any) -> None:
+    asked = ShortcutRun.from_json(params)
+    await shortcut(stack, channel, replace(asked, spec=stack.placed(asked.spec)).to_json())

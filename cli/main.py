@@ -36,6 +36,7 @@ _SECTIONS = {
         "env": "env:env",
         "secret": "secret:secret",
         "notify": "notify:notify",
+        "agent": "agent:agent",
     },
     "Set up your shell": {"completion": "completion:completion"},
 }

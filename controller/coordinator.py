@@ -1,14 +1,19 @@
 """Keeps the files, the orchestrator, the agents and the event log in step with one another."""
 
 import os
-from collections.abc import Awaitable, Callable, Container, Hashable
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
+from typing import Any
 
+from ..core.clock import epoch_ms
 from ..core.concurrency import Bell
-from ..core.control import Directive, Report
+from ..core.control import Directive, Happening, Report
 from ..core.environment import inheritable
+from ..core.errors import RuneyaError
 from ..core.paths import DataDir
 from ..core.unit import LOCAL_AGENT
+from .agents.fleet import Fleet
 from .agents.link import Link
 from .events import EventLog
 from .happenings import events_of, fingerprint
@@ -38,6 +43,9 @@ class Coordinator:
         self._applied = AppliedFile(data)
         self._revived = revived
         self._inherited = Inherited.of(inheritable(os.environ))
+        self._last_recorded: dict[str, Hashable] = {}  # by agent
+        self.fleet = Fleet(state, self.links, stack_id, self, self._is_busy)
+        self._follow_agents()
         state.on_change = self._files_changed
 
     def settle(self) -> None:
@@ -46,6 +54,8 @@ class Coordinator:
         unsaved, self.orchestrator.unsaved = self.orchestrator.unsaved, {}
         self._applied.save(self.board.entries, unsaved)
         for name, outbox in outboxes.items():
+            if name not in self.links:
+                continue
             for start in range(0, max(len(outbox.orders), 1), _ORDERS_PER_MESSAGE):
                 orders = tuple(outbox.orders[start : start + _ORDERS_PER_MESSAGE])
                 bases = {order.base: outbox.bases[order.base] for order in orders if order.base}
@@ -58,7 +68,25 @@ class Coordinator:
         self.orchestrator.gates_changed()
         self.settle()
 
+    def abandon_unpaired(self) -> list[str]:
+        """Give up what was left on agents that are no longer paired. Returns warnings."""
+        self._follow_agents()
+        if self.state.problem or not self.fleet.is_sure():
+            return []
+        left = [e for e in self.board.entries.values() if e.order and e.host not in self.links]
+        warnings = [
+            f"{entry.unit.label} may still run on '{entry.host}', which is no longer paired. "
+            "To end all that runs there, run on that machine: runeya agent stop"
+            for entry in left
+            if entry.may_run
+        ]
+        for entry in left:
+            self.orchestrator.abandon(entry)
+        return warnings
+
     def agent_connected(self, link: Link, report: Report) -> None:
+        self._review_links()
+        self.fleet.note_contact(link)
         local, first = link.name == LOCAL_AGENT, link.connections == 1
         # With every daemon gone, as after a reboot, nothing starts again until someone asks.
         resume = self.keeper_survived or not (local and first and not report.processes)
@@ -71,31 +99,71 @@ class Coordinator:
         if not first or self._revived:
             self.events.add("agent_connected", {"agent": link.name})
         # The agent repeats what it never saw acknowledged, which we may have recorded all the same.
-        self._record(
-            link, report, {fingerprint(e.type, e.payload, e.ts) for e in self.events.recent}
-        )
+        known = {fingerprint(e.type, e.payload, e.ts) for e in self.events.recent}
+        known.add(self._last_recorded.get(link.name))
+        marks = [fingerprint(*event) for event in self._events_of(link, report.happenings)]
+        repeated = max((at + 1 for at, mark in enumerate(marks) if mark in known), default=0)
+        self._record(link, report, repeated)
 
     def agent_reported(self, link: Link, report: Report) -> None:
-        self.orchestrator.observe(link.name, report.processes)
-        self._record(link, report)
+        self.board.clock_offsets_ms[link.name] = link.clock_offset_us // 1000
+        if report.processes or report.happenings or not report.pulse:
+            self.orchestrator.observe(link.name, report.processes)
+            self._record(link, report)
 
     def agent_lost(self, link: Link) -> None:
+        self.fleet.note_contact(link)
         if not self.closing:
             self.orchestrator.disconnected(link.name)
-            self.events.add("agent_lost", {"agent": link.name})
+            if self.links.get(link.name) is link:
+                self.events.add("agent_lost", {"agent": link.name})
+            self._review_links()
             self.settle()
 
-    def _record(self, link: Link, report: Report, known: Container[Hashable] = ()) -> None:
-        for happening in report.happenings:
+    def agent_missed(self, link: Link) -> None:
+        if link.name != LOCAL_AGENT:
+            self._follow_agents()
+            self.changes.ring()
+
+    def _is_busy(self, agent: str) -> bool:
+        return any(e.host == agent and e.may_run for e in self.board.entries.values())
+
+    def _follow_agents(self) -> None:
+        self.fleet.follow()
+        self._review_links()
+
+    def _review_links(self) -> None:
+        board, remote = self.board, [self.links[name] for name in self.fleet.agents]
+        board.dialing = {link.name for link in remote if not (link.endpoint or link.problem)}
+        board.troubles = {link.name: link.problem for link in remote if link.problem}
+        board.clock_offsets_ms = {link.name: link.clock_offset_us // 1000 for link in remote}
+        for host in {e.host for e in board.entries.values()} - {LOCAL_AGENT, *self.links}:
+            board.troubles[host] = RuneyaError(
+                "It is not in agents.json.", "Pair with it: runeya agent add NAME URL."
+            )
+
+    def _events_of(
+        self, link: Link, happenings: Iterable[Happening]
+    ) -> Iterator[tuple[str, dict[str, Any], int]]:
+        """With times by our clock."""
+        for happening in happenings:
             entry = self.board.entries.get(happening.process.id)
-            for kind, payload in events_of(happening, entry and entry.unit):
-                if fingerprint(kind, payload, happening.ts) not in known:
-                    self.events.add(kind, payload, happening.ts)
+            ts = happening.ts
+            if link.name != LOCAL_AGENT:
+                ts = min(ts - link.clock_offset_us // 1000, epoch_ms())
+            for kind, payload in events_of(happening, entry and entry.unit, link.name):
+                yield kind, payload, ts
+
+    def _record(self, link: Link, report: Report, repeated: int = 0) -> None:
+        for event in islice(self._events_of(link, report.happenings), repeated, None):
+            self.events.add(*event)
+            self._last_recorded[link.name] = fingerprint(*event)
         self.settle()
         if report.happenings:
             link.send(Directive(recorded=report.happenings[-1].number))
 
     def _files_changed(self) -> None:
+        self._follow_agents()
         if problem := self.state.problem:
             self.events.add("state_invalid", {"message": problem.message, "fix": problem.fix})
         else:

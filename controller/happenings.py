@@ -5,13 +5,17 @@ from typing import Any
 
 from ..core.control import Happening
 from ..core.status import Health
-from ..core.unit import Unit
+from ..core.unit import LOCAL_AGENT, Unit
 
 
-def events_of(happening: Happening, unit: Unit | None) -> Iterator[tuple[str, dict[str, Any]]]:
+def events_of(
+    happening: Happening, unit: Unit | None, agent: str = LOCAL_AGENT
+) -> Iterator[tuple[str, dict[str, Any]]]:
     """The type and payload of each."""
     process = happening.process
-    who = {"id": process.id, "service": unit.label if unit else process.name}
+    who: dict[str, Any] = {"id": process.id, "service": unit.label if unit else process.name}
+    if agent != LOCAL_AGENT:  # the event's own time is by our clock, which makes it an estimate
+        who |= {"agent": agent, "agentTs": happening.ts}
     if burst := happening.errors:
         yield "service_error_log", who | burst.to_json()
     if process.status is not happening.previous_status:
@@ -34,4 +38,5 @@ def events_of(happening: Happening, unit: Unit | None) -> Iterator[tuple[str, di
 
 def fingerprint(kind: str, payload: dict[str, Any], ts: int) -> Hashable:
     """Equal for two accounts of one happening."""
+    ts = payload.get("agentTs", ts)
     return ts, kind, *(str(payload.get(key)) for key in ("id", "status", "health", "seq"))

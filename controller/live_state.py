@@ -111,5 +111,7 @@ def _essence(stack: Stack | None, plan: Plan, problem: str) -> object:
     units = [
         (planned.unit, planned.digest, str(planned.problem)) for planned in plan.units.values()
     ]
-    described = stack and (stack.settings, stack.local, stack.environments, stack.projects)
+    described = stack and (
+        (stack.settings, stack.local, stack.environments, stack.projects, stack.agents)
+    )
     return described, units, plan.log_settings, plan.secrets, plan.environment, problem

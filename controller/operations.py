@@ -6,17 +6,19 @@ import time
 from collections.abc import AsyncGenerator, Callable, Collection, Sequence
 from dataclasses import replace
 
+from ..core.concurrency import within
 from ..core.environment import inheritable
 from ..core.errors import BadRequest, RuneyaError, Unreachable, error_from_json
 from ..core.operations import Outcome, Progress, StartWish, StopWish, Until, Verdict, WaitWish
 from ..core.status import ServiceRow, Usage
 from ..core.unit import LOCAL_AGENT, Unit
+from .agents.link import Link
 from .coordinator import Coordinator
 from .orchestration import verdicts
-from .orchestration.applied import Goal
+from .orchestration.applied import Entry, Goal
 from .orchestration.orchestrator import Inherited
 from .orchestration.rows import known_units, row_of
-from .orchestration.wishes import Wishes
+from .orchestration.wishes import Wishes, with_needs
 from .planning.selection import select
 
 _AGENT_START_SECONDS = 45
@@ -40,12 +42,9 @@ class Operations:
 
     async def status(self, names: Sequence[str] = ()) -> list[ServiceRow]:
         self._state.refresh()
-        links = [
-            link
-            for link in self._coordinator.links.values()
-            if link.name == LOCAL_AGENT or link.connected.is_set()
-        ]
-        answers = await asyncio.gather(*(link.measure(_ANSWER_SECONDS) for link in links))
+        hosts = {LOCAL_AGENT} | {e.host for e in self._entries(names) if e.order}
+        links = [link for name, link in self._coordinator.links.items() if name in hosts]
+        answers = await asyncio.gather(*map(_measure, links))
         usage = {key: each for answer in answers for key, each in (answer or {}).items()}
         silent = {link.name for link, answer in zip(links, answers, strict=True) if answer is None}
         return self.rows(self.units(names), usage, silent)
@@ -77,8 +76,12 @@ class Operations:
     async def stop(self, wish: StopWish, name: str = "stop") -> Outcome:
         await self._coordinator.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
         self._state.refresh()
+        hosts = {entry.host for entry in self._entries(wish.names) if entry.may_run}
+        if name != "down" or not self._is_stopping():
+            await self._coordinator.fleet.call_on(hosts - self._board.reachable)
+        warnings = self._coordinator.abandon_unpaired()
         wishes = Wishes(self._coordinator.orchestrator, self._state.plan, None)
-        outcome = wishes.stop(wish.names, wish.kill)
+        outcome = replace(wishes.stop(wish.names, wish.kill), warnings=tuple(warnings))
         self._announce(name, wish.names)
         return await self.await_stop(outcome) if wish.wait else outcome
 
@@ -132,13 +135,34 @@ class Operations:
             select((each.unit for each in plan.units.values()), wish.names)
             use_environment(self._state.store, wish.environment)
             self._state.require_valid()
-        warnings = [each for prepare in coordinator.preparers for each in await prepare()]
+        await coordinator.fleet.call_on(self._agents_needed(wish.names))
+        warnings = coordinator.abandon_unpaired()
+        warnings += [each for prepare in coordinator.preparers for each in await prepare()]
         self._refuse_while_closing()
         plan = self._state.require_valid()
         outcome = decide(Wishes(coordinator.orchestrator, plan, inherited))
         self._announce(name, wish.names)
         wait = WaitWish(outcome.awaited, timeout=wish.timeout) if wish.wait else None
         return await self._conclude(replace(outcome, warnings=(*plan.warnings, *warnings)), wait)
+
+    def _entries(self, names: Sequence[str]) -> list[Entry]:
+        entries = self._board.entries
+        return [entries[unit.id] for unit in self.units(names) if unit.id in entries]
+
+    def _is_stopping(self) -> bool:
+        return all(entry.goal is Goal.STOP for entry in self._board.entries.values())
+
+    def _agents_needed(self, names: Sequence[str]) -> set[str]:
+        if not self._coordinator.fleet.agents:
+            return set()
+        planned = {key: each.unit for key, each in self._state.plan.units.items()}
+        entries = self._board.entries
+        named = select(planned.values(), names)
+        if not names:
+            named = [u for u in named if u.autostart or (u.id in entries and entries[u.id].may_run)]
+        units = with_needs(named, planned, lambda need: True)
+        ran = (entries[unit.id] for unit in units if unit.id in entries)
+        return {unit.agent for unit in units} | {entry.host for entry in ran if entry.may_run}
 
     def _announce(self, operation: str, names: Sequence[str]) -> None:
         labels = [unit.label for unit in self.units(names)] if names else []
@@ -197,6 +221,15 @@ class Operations:
     def _refuse_while_closing(self) -> None:
         if self._coordinator.going_down:
             raise Unreachable("The stack is going down.", "Try again when it is down.")
+
+
+async def _measure(link: Link) -> dict[str, Usage] | None:
+    if link.name == LOCAL_AGENT:
+        return await link.measure(_ANSWER_SECONDS)
+    # Counted from when it fell silent, so that only the first to ask is kept waiting.
+    if not link.connections:
+        await within(_ANSWER_SECONDS - link.silence, link.attempted())
+    return await link.measure(_ANSWER_SECONDS - link.silence) if link.endpoint else None
 
 
 def _require_timeout(seconds: float) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from aiohttp import web
 
+from ..core.concurrency import first_of
 from ..core.daemon import listen_on_loopback, report_start
 from ..core.errors import BadRequest, RuneyaError
 from ..core.files import write_atomically
@@ -65,7 +66,7 @@ async def serve(
             runtime.controller.announce(address)
             report_start()
             controller.events.add("controller_started", {"version": VERSION, "revived": revived})
-            await controller.run()
+            await first_of(controller.run(), coordinator.fleet.run())
         finally:
             await runner.cleanup()
     return controller.is_down

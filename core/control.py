@@ -6,6 +6,9 @@ from .spec import LogSettings, ProcessSpec
 from .status import Health, ProcessStatus, Status, Usage
 from .wire import Wire
 
+PULSE_CALL = "pulse"  # each message is answered with a `Pulse`
+ROTATE_CALL = "rotate"  # its parameter is the new proof key
+
 
 @dataclass(frozen=True, slots=True)
 class Order(Wire):
@@ -32,6 +35,17 @@ class Directive(Wire):
     secrets: tuple[str, ...] | None = field(default=None, repr=False)  # mask these as well
     recorded: int = 0  # the happenings up to this number are in the event log
     measure: bool = False  # answer with `usage`
+    ping: bool = False  # answer with `pulse`
+
+
+@dataclass(frozen=True, slots=True)
+class Pulse(Wire):
+    """How an agent's machine is."""
+
+    clock_us: int
+    version: str
+    load: float  # the average of the last minute
+    cpus: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,3 +77,4 @@ class Report(Wire):
     happenings: tuple[Happening, ...] = ()
     usage: dict[str, Usage] | None = None
     keeper_pid: int | None = None
+    pulse: Pulse | None = None

@@ -32,7 +32,7 @@ def bare_environment() -> dict[str, str]:
 
 
 def launch(
-    argv: Sequence[str], environment: Mapping[str, str], log: Path
+    argv: Sequence[str], environment: Mapping[str, str], log: Path, pass_fds: Sequence[int] = ()
 ) -> subprocess.Popen[bytes]:
     """Start a daemon, detached from the terminal. It answers on stdout with `report_start`."""
     environment = {key: value for key, value in environment.items() if key != RUN_MARKER}
@@ -49,6 +49,7 @@ def launch(
             stdout=subprocess.PIPE,
             stderr=errors,
             start_new_session=True,
+            pass_fds=pass_fds,
         )
 
 

@@ -24,7 +24,7 @@ async def prove_to_agent(channel: Channel, key: bytes) -> None:
     ours = secrets.token_hex(32)
     await channel.send(_greeting(ours))
     theirs = _nonce_of(await channel.receive(), "agent")
-    await channel.send({"proof": _proof(key, "controller", ours, theirs)})
+    await channel.send({"proof": _proof(key, "controller", ours, theirs), "nonce": theirs})
     if not _holds(await channel.receive(), _proof(key, "agent", ours, theirs)):
         raise Unauthorized(
             "What answers at the agent's address does not know the passphrase.",
@@ -39,6 +39,11 @@ async def prove_to_controller(channel: Channel, key: bytes, admit: Callable[[], 
     await channel.send(_greeting(ours))
     answer = await channel.receive()
     admit()
+    if answer.get("nonce", ours) != ours:
+        raise Unauthorized(
+            "The agent refused a replay: that proof was made for another connection.",
+            "Check what stands between the two machines.",
+        )
     if not _holds(answer, _proof(key, "controller", theirs, ours)):
         raise Unauthorized("The agent refused the passphrase.", "Check the agent's passphrase.")
     await channel.send({"proof": _proof(key, "agent", theirs, ours)})

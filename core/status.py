@@ -103,3 +103,23 @@ class ServiceRow(Wire):
     errors: int = 0
     dropped_lines: int = 0
     first_seq: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class AgentRow(Wire):
+    """One agent, as `runeya agent list --json` prints it."""
+
+    id: str
+    name: str
+    url: str | None
+    local: bool
+    reachable: bool = False
+    latency_ms: float | None = None
+    version: str | None = None
+    load: float | None = None  # the average of the last minute
+    cpus: int | None = None
+    last_seen_at: int | None = None
+    problem: str | None = None
+    fingerprint: str | None = None
+    workdir: str | None = None
+    services: int = 0

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from ...core.concurrency import first_of, within
 from ...core.environment import RUN_MARKER, compose, output_defaults
@@ -14,6 +15,9 @@ from .process_table import ProcessTable
 from .refusals import explain_refusal
 from .tree import Tree
 
+if TYPE_CHECKING:
+    from ..policy import Policy
+
 _CAPTURED_BYTES = 64 * 1024
 
 
@@ -21,12 +25,18 @@ class Launcher:
     """What all supervisors of one agent share."""
 
     def __init__(
-        self, keeper: KeeperClient, table: ProcessTable, ledger: Ledger, tasks: asyncio.TaskGroup
+        self,
+        keeper: KeeperClient,
+        table: ProcessTable,
+        ledger: Ledger,
+        tasks: asyncio.TaskGroup,
+        policy: "Policy | None" = None,
     ) -> None:
         self.keeper = keeper
         self.table = table
         self.ledger = ledger
         self.tasks = tasks
+        self.policy = policy
         self.ports = Ports()
 
     async def keeper_ready(self) -> None:
@@ -40,6 +50,8 @@ class Launcher:
         env = compose(spec, base)
         env = (env if argv else output_defaults(env) | env) | {RUN_MARKER: str(run_id)}
         words = [fill_inherited(word, base) for word in argv or spec.argv]
+        if self.policy:
+            self.policy.check_run(words, spec.cwd)
         return self.keeper.spawn(run_id, words, spec.cwd, env, spec.tty and not argv)
 
     async def run_command(

@@ -1,7 +1,7 @@
 """Opening a channel to an agent. Every connection begins with the mutual proof."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,17 +9,21 @@ from typing import Any
 import aiohttp
 
 from ...core.channel import CONNECT_PATH, LARGEST_MESSAGE, Call, Channel
+from ...core.concurrency import within
 from ...core.errors import Unreachable
 from ...core.proof import prove_to_agent
+from .transport import PinnedConnector, place_of, uses_tls
 
 _HANDSHAKE_SECONDS = 10
 _HEARTBEAT_SECONDS = 10
+_GOODBYE_SECONDS = 2
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    url: str
+    url: str  # http://, https://, or unix:PATH for TLS over that socket
     key: bytes = field(repr=False)
+    fingerprint: str | None = None
 
 
 class Silent(Unreachable):
@@ -28,28 +32,56 @@ class Silent(Unreachable):
 
 @asynccontextmanager
 async def dial(
-    endpoint: Endpoint, call: Call, stack_id: str, params: Any = None
+    endpoint: Endpoint,
+    call: str,
+    stack_id: str,
+    params: Any = None,
+    *,
+    cutters: set[Callable[[], None]] | None = None,
 ) -> AsyncIterator[Channel]:
-    async with aiohttp.ClientSession(middlewares=[_refuse_redirects]) as session:
+    """While the channel is open, `cutters` holds a function that breaks it."""
+    connector = PinnedConnector(endpoint.url, endpoint.fingerprint)
+    cutters = set() if cutters is None else cutters
+    async with aiohttp.ClientSession(connector=connector, middlewares=[_no_redirects]) as session:
+        cutters.add(connector.abort)
         try:
-            async with asyncio.timeout(_HANDSHAKE_SECONDS):
-                socket = await session.ws_connect(
-                    endpoint.url + CONNECT_PATH,
-                    max_msg_size=LARGEST_MESSAGE,
-                    # Others may be held up by a slow reader, with the pong stuck behind data.
-                    heartbeat=_HEARTBEAT_SECONDS if call is Call.CONTROL else None,
-                )
-                channel = Channel(socket)
-                await prove_to_agent(channel, endpoint.key)
-        except TimeoutError:
-            raise Silent(f"The agent at {endpoint.url} does not answer.") from None
-        except (aiohttp.ClientError, OSError) as error:
-            raise Unreachable(f"No agent answers at {endpoint.url}: {error}") from None
-        await channel.send({"call": call, "stack": stack_id, "params": params})
-        yield channel
+            socket = await _shake_hands(session, endpoint, call)
+            channel = Channel(socket)
+            await channel.send({"call": call, "stack": stack_id, "params": params})
+            yield channel
+            if await within(_GOODBYE_SECONDS, socket.close()):
+                connector.abort()  # all has arrived, and TLS's own goodbye would linger
+        except BaseException:
+            connector.abort()
+            raise
+        finally:
+            cutters.discard(connector.abort)
 
 
-async def _refuse_redirects(
+async def _shake_hands(
+    session: aiohttp.ClientSession, endpoint: Endpoint, call: str
+) -> aiohttp.ClientWebSocketResponse:
+    place = place_of(endpoint.url)
+    try:
+        async with asyncio.timeout(_HANDSHAKE_SECONDS):
+            socket = await session.ws_connect(
+                f"http://agent{CONNECT_PATH}",  # the connector knows where, and how
+                max_msg_size=LARGEST_MESSAGE,
+                # Others may be held up by a slow reader, with the pong stuck behind data.
+                heartbeat=_HEARTBEAT_SECONDS if call == Call.CONTROL else None,
+            )
+            await prove_to_agent(Channel(socket), endpoint.key)
+    except TimeoutError:
+        raise Silent(f"The agent at {place} does not answer.") from None
+    except aiohttp.ClientResponseError:
+        raise Unreachable(f"What answers at {place} is no agent.", "Check the port.") from None
+    except (aiohttp.ClientError, OSError) as error:
+        fix = None if uses_tls(endpoint.url) else "If it was started with --tls, write https://."
+        raise Unreachable(f"No agent answers at {place}: {error}.", fix) from None
+    return socket
+
+
+async def _no_redirects(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
     response = await send(request)

@@ -1,22 +1,34 @@
 """The standing connection to one agent. Reconnecting is the same code as connecting."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Any, Protocol
 
 from ...core.channel import Call, Channel, ChannelClosed
-from ...core.concurrency import first_of
+from ...core.clock import epoch_us
+from ...core.concurrency import Bell, first_of, within
 from ...core.control import Directive, Report
-from ...core.errors import RuneyaError, Unreachable
+from ...core.errors import RuneyaError, Unauthorized, Unreachable
 from ...core.status import Usage
-from .dialing import Endpoint, dial
+from ...core.unit import LOCAL_AGENT
+from .dialing import Endpoint, Silent, dial
+from .transport import CertificateChanged
+from .vitals import Vitals
 
 _LONGEST_PAUSE = 5.0
+_PAUSE_WHEN_REFUSED = 600.0  # or our own retries would get this machine throttled
+_PING_SECONDS = 2.0
+_SILENCE_SECONDS = 6.0
+_FIRST_REPORT_SECONDS = 30.0
+
+_log = logging.getLogger(__name__)
 
 
 class Locator(Protocol):
-    async def locate(self) -> Endpoint: ...
+    def located(self) -> AbstractAsyncContextManager[Endpoint]: ...
     async def failed(self, error: RuneyaError) -> None: ...
 
 
@@ -24,41 +36,85 @@ class Listener(Protocol):
     def agent_connected(self, link: "Link", report: Report) -> None: ...
     def agent_reported(self, link: "Link", report: Report) -> None: ...
     def agent_lost(self, link: "Link") -> None: ...
+    def agent_missed(self, link: "Link") -> None: ...
 
 
 class Link:
     def __init__(self, name: str, locator: Locator, stack_id: str, listener: Listener) -> None:
         self.name = name
-        self.problem: RuneyaError | None = None
+        self.locator = locator
+        self.problem: RuneyaError | None = None  # why the last attempt to connect failed
+        self.endpoint: Endpoint | None = None  # while connected
+        self.vitals = Vitals()
         self.keeper_pid: int | None = None
         self.connections = 0
         self.connected = asyncio.Event()
-        self._locator = locator
+        self._remote = name != LOCAL_AGENT
         self._stack_id = stack_id
         self._listener = listener
-        self._endpoint: Endpoint | None = None
         self._outbox: asyncio.Queue[Directive] = asyncio.Queue()
         self._measuring: asyncio.Future[dict[str, Usage] | None] | None = None
+        self._cutters: set[Callable[[], None]] = set()
+        self._redial = asyncio.Event()
+        self._news = Bell()  # a connection, a failure or a pulse
+        self._pinged_at_us: int | None = None  # while the answer is due
+        self._waiting_since: float | None = time.monotonic()  # for any word from the agent
+
+    @property
+    def clock_offset_us(self) -> int:
+        """The agent's clock minus ours."""
+        return self.vitals.clock_offset_us if self._remote else 0
+
+    @property
+    def silence(self) -> float:
+        """For how many seconds the agent has owed us an answer."""
+        return 0 if self._waiting_since is None else time.monotonic() - self._waiting_since
 
     def send(self, directive: Directive) -> None:
         """What can't be delivered is dropped: the next connection compares states anew."""
         if self.connected.is_set():
             self._outbox.put_nowait(directive)
 
+    def redial(self) -> None:
+        """Drop the connection, the attempt or the pause, and try afresh."""
+        self.problem = None
+        self._redial.set()
+
     async def require(self, patience: float) -> Endpoint:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.connected.wait(), patience)
-        if not (self.connected.is_set() and self._endpoint):
+        if not self.endpoint:
+            await within(patience, self.connected.wait())
+        if not self.endpoint:
             problem = self.problem or Unreachable(f"The agent '{self.name}' does not answer.")
             raise Unreachable(problem.message, problem.fix)
-        return self._endpoint
+        return self.endpoint
 
     @asynccontextmanager
     async def call(
-        self, call: Call, params: Any = None, patience: float = 5
+        self, call: str, params: Any = None, patience: float = 5
     ) -> AsyncIterator[Channel]:
-        async with dial(await self.require(patience), call, self._stack_id, params) as channel:
+        """A remote agent's channels break when its link does, so none hangs in a partition."""
+        endpoint = await self.require(patience)
+        async with dial(endpoint, call, self._stack_id, params, cutters=self._cutters) as channel:
             yield channel
+
+    async def attempted(self) -> None:
+        """Wait until there is a connection, or a reason why not."""
+        while not (self.endpoint or self.problem):
+            await self._news.after(self._news.rings)
+
+    async def dropped(self) -> None:
+        """Wait for `redial` to take effect."""
+        connections = self.connections
+        while self.endpoint and self.connections == connections:
+            await self._news.after(self._news.rings)
+
+    async def ping(self) -> None:
+        """Wait until the agent has answered, or the connection is lost."""
+        if self.endpoint and self._pinged_at_us is None:
+            self._pinged_at_us = epoch_us()
+            self._ask(Directive(ping=True))
+        while self.endpoint and self._pinged_at_us is not None:
+            await self._news.after(self._news.rings)
 
     async def measure(self, patience: float) -> dict[str, Usage] | None:
         """CPU and memory by unit. The answer also proves that what we know is current."""
@@ -67,7 +123,7 @@ class Link:
                 while await self.connected.wait():
                     if not self._measuring:
                         self._measuring = asyncio.get_running_loop().create_future()
-                        self.send(Directive(measure=True))
+                        self._ask(Directive(measure=True))
                     if (usage := await asyncio.shield(self._measuring)) is not None:
                         return usage
         return None
@@ -75,29 +131,70 @@ class Link:
     async def keep_up(self) -> None:
         pause = 0.0
         while True:
-            began = asyncio.get_running_loop().time()
-            try:
-                self._endpoint = await self._locator.locate()
-                async with dial(self._endpoint, Call.CONTROL, self._stack_id) as channel:
-                    await self._converse(channel)
-            except RuneyaError as error:
-                self.problem = None if isinstance(error, ChannelClosed) else error
-                await self._locator.failed(error)
-            lasted = asyncio.get_running_loop().time() - began
+            began = time.monotonic()
+            self._redial.clear()
+            error = await first_of(self._attempt(), self._redial.wait())
+            if self._redial.is_set():
+                continue
+            lasted = time.monotonic() - began
             pause = 0.01 if lasted > 1 else min(max(pause * 2, 0.01), _LONGEST_PAUSE)
-            await asyncio.sleep(pause)
+            refused = isinstance(error, Unauthorized) and not isinstance(error, CertificateChanged)
+            if self._remote and self.problem:
+                pause = _PAUSE_WHEN_REFUSED if refused else max(pause, 0.5)
+            await within(pause, self._redial.wait())
 
-    async def _converse(self, channel: Channel) -> None:
-        first = Report.from_json(await channel.receive())
-        self._outbox, self.problem, self.keeper_pid = asyncio.Queue(), None, first.keeper_pid
+    async def _attempt(self) -> RuneyaError | None:
+        """Connect, and converse until that fails."""
+        connections = self.connections
+        try:
+            async with self.locator.located() as endpoint:
+                self._pinged_at_us = epoch_us()  # the first report has a pulse
+                async with dial(endpoint, Call.CONTROL, self._stack_id) as channel:
+                    await self._converse(endpoint, channel)
+        except Exception as caught:
+            error = self._explained(caught)
+            if self._remote:
+                self.problem = error if self.connections == connections else None
+            else:
+                self.problem = None if isinstance(error, ChannelClosed) else error
+            self._news.ring()
+            self._listener.agent_missed(self)
+            await self.locator.failed(error)
+            return error
+        return None
+
+    def _explained(self, error: Exception) -> RuneyaError:
+        """Whatever goes wrong with another machine, the rest of the stack must carry on."""
+        if isinstance(error, RuneyaError):
+            return error
+        if not self._remote:
+            raise error
+        if not isinstance(error, OSError):
+            _log.error("The link to %s failed", self.name, exc_info=error)
+        return Unreachable(f"The connection failed: {error}.")
+
+    async def _converse(self, endpoint: Endpoint, channel: Channel) -> None:
+        try:
+            async with asyncio.timeout(_FIRST_REPORT_SECONDS):
+                first = Report.from_json(await channel.receive())
+        except TimeoutError:
+            raise Silent(f"The agent '{self.name}' does not answer.") from None
+        self._outbox, self.problem, self.endpoint = asyncio.Queue(), None, endpoint
+        self._take_note(first)
         self.connections += 1
         self.connected.set()
         try:
             self._listener.agent_connected(self, first)
-            await first_of(self._speak(channel), self._hear(channel))
+            watching = [self._watch()] if self._remote else []
+            await first_of(self._speak(channel), self._hear(channel), *watching)
         finally:
+            self.endpoint = None
+            self._waiting_since = self._waiting_since or time.monotonic()
             self.connected.clear()
             self._measured(None)
+            for cut in list(self._cutters) if self._remote else ():
+                cut()
+            self._news.ring()
             self._listener.agent_lost(self)
 
     async def _speak(self, channel: Channel) -> None:
@@ -107,11 +204,32 @@ class Link:
     async def _hear(self, channel: Channel) -> None:
         while True:
             report = Report.from_json(await channel.receive())
-            self.keeper_pid = report.keeper_pid or self.keeper_pid
+            self._take_note(report)
             if report.usage is None:
                 self._listener.agent_reported(self, report)
             else:
                 self._measured(report.usage)
+
+    async def _watch(self) -> None:
+        while True:
+            if not await within(_PING_SECONDS / 2, self.ping()):
+                if self.silence > _SILENCE_SECONDS:
+                    raise Silent(f"The agent '{self.name}' has fallen silent.")
+                self._waiting_since = self._waiting_since or time.monotonic()
+            else:
+                await asyncio.sleep(_PING_SECONDS)
+
+    def _ask(self, directive: Directive) -> None:
+        self._waiting_since = self._waiting_since or time.monotonic()
+        self.send(directive)
+
+    def _take_note(self, report: Report) -> None:
+        self._waiting_since = None
+        self.keeper_pid = report.keeper_pid or self.keeper_pid
+        if report.pulse and self._pinged_at_us is not None:
+            self.vitals.take(report.pulse, self._pinged_at_us, epoch_us())
+            self._pinged_at_us = None
+        self._news.ring()
 
     def _measured(self, usage: dict[str, Usage] | None) -> None:
         measuring, self._measuring = self._measuring, None

@@ -5,6 +5,8 @@ Replacing it is always safe, because the keeper holds the services.
 
 import asyncio
 import subprocess
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from ...core.daemon import check_start
 from ...core.errors import RuneyaError, Unauthorized, Unreachable, VersionMismatch
@@ -33,6 +35,10 @@ class LocalAgent:
         self._child = launched
         if launched:
             self._hand_over_passphrase(launched)
+
+    @asynccontextmanager
+    async def located(self) -> AsyncIterator[Endpoint]:
+        yield await self.locate()
 
     async def locate(self) -> Endpoint:
         seat = self._runtime.agent

@@ -12,6 +12,7 @@ from ..controller import Controller
 from ..dashboard.page import page, static_file
 from . import (
     access,
+    agents,
     configuration,
     environments,
     live,
@@ -34,6 +35,7 @@ _MODULES = (
     environments,
     parsers,
     notifications,
+    agents,
     access,
 )
 ROUTES: list[Route] = [route for module in _MODULES for route in module.routes]

@@ -10,7 +10,7 @@ from pathlib import Path
 from ...core.errors import BadRequest
 from ...core.files import write_atomically
 from ...core.paths import DataDir, private_folder
-from ...core.unit import Unit
+from ...core.unit import LOCAL_AGENT, Unit
 from ...core.wire import Wire
 
 _log = logging.getLogger(__name__)
@@ -44,6 +44,8 @@ class Entry(Wire):
     finished: bool = False  # a task that has succeeded and was not stopped since
     succeeded: bool = False  # a task whose last run succeeded, however long ago
     removed: bool = False
+    rested: bool = False  # its agent confirmed a stop, and no run was ordered since
+    lost: bool = False  # it was meant to run when every local daemon died
     bound: tuple[int, ...] = ()  # the ports of the run last ordered
     followed: dict[str, int] = field(default_factory=dict)  # dependency: its start that we saw
 
@@ -51,6 +53,11 @@ class Entry(Wire):
         """Whether it restarts when that dependency does."""
         had_its_once = self.unit.once and self.succeeded
         return self.goal is Goal.RUN and unit_id in self.followed and not had_its_once
+
+    @property
+    def may_run(self) -> bool:
+        """Going by our own record alone."""
+        return bool(self.order) and not (self.rested or self.finished)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +81,11 @@ def load_applied(data: DataDir) -> dict[str, Entry]:
             for unit_id in line.gone:
                 entries.pop(unit_id, None)
     return entries
+
+
+def unfinished_elsewhere(data: DataDir) -> list[Entry]:
+    """What may run on other machines, even with no daemon alive on this one."""
+    return [e for e in load_applied(data).values() if e.host != LOCAL_AGENT and e.may_run]
 
 
 class AppliedFile:

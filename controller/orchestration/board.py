@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
+from ...core.errors import RuneyaError
 from ...core.spec import Kind
 from ...core.status import Cause, ProcessStatus, Status
-from ...core.unit import Condition, Need, Unit
+from ...core.unit import LOCAL_AGENT, Condition, Need, Unit
 from .applied import Entry, Goal, Ordered
 
 
@@ -15,6 +16,9 @@ class Board:
         self.entries = entries
         self.actual: dict[str, ProcessStatus] = {}
         self.reachable: set[str] = set()
+        self.dialing: set[str] = set()  # remote agents of which we don't know yet
+        self.troubles: dict[str, RuneyaError] = {}  # why each of the others is out of reach
+        self.clock_offsets_ms: dict[str, int] = {}
         # Each may hold a unit back by saying what it waits for. See `Coordinator.recheck`.
         self.gates: list[Callable[[Unit], str | None]] = []
         self.dependents: dict[str, list[Entry]] = {}
@@ -46,7 +50,12 @@ class Board:
     def at_rest(self, entry: Entry) -> bool:
         """Known to have no process."""
         actual = self.current(entry)
-        return actual.status.at_rest if actual else entry.order == 0
+        return actual.status.at_rest if actual else entry.order == 0 or self.rests_unseen(entry)
+
+    def rests_unseen(self, entry: Entry) -> bool:
+        """It had ended when its remote agent was last heard, and nothing there starts unasked."""
+        away = entry.host != LOCAL_AGENT and entry.host not in self.reachable
+        return away and not entry.may_run
 
     def is_active(self, entry: Entry) -> bool:
         """Running, or on its way there by itself."""
@@ -103,7 +112,8 @@ class Board:
                     yield dependent
 
     def is_down(self, entry: Entry) -> bool:
-        return self.at_rest(entry) and (entry.ordered is not Ordered.RUN or entry.order == 0)
+        unordered = entry.ordered is not Ordered.RUN or entry.order == 0
+        return (self.at_rest(entry) and unordered) or self.rests_unseen(entry)
 
     def _is_leaving(self, entry: Entry) -> bool:
         return (

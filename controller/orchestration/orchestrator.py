@@ -73,11 +73,12 @@ class Orchestrator:
         return entry
 
     def stop(self, entry: Entry, kill: bool = False) -> None:
-        entry.problem = None
+        entry.problem, entry.lost = None, False
         self.set_goal(entry, Goal.STOP, kill or (entry.kill and entry.goal is Goal.STOP))
 
     def set_goal(self, entry: Entry, goal: Goal, kill: bool = False) -> None:
         entry.goal, entry.kill = goal, kill
+        entry.lost = entry.lost and goal is Goal.STOP
         self._changed(entry)
 
     def remove(self, entries: Iterable[Entry]) -> None:
@@ -135,10 +136,15 @@ class Orchestrator:
     def observe(self, agent: str, processes: Iterable[ProcessStatus]) -> None:
         board = self.board
         for process in processes:
-            if not (entry := board.entries.get(process.id)) or entry.host != agent:
+            if not (entry := board.entries.get(process.id)):
+                continue
+            if entry.host != agent:
+                self._dismiss_stray(agent, process)
                 continue
             board.actual[process.id] = process
             self._wake(process.id)
+            if agent != LOCAL_AGENT and board.current(entry):
+                self._note_rest(entry, process.status.at_rest and entry.ordered is not Ordered.RUN)
             ordered = entry.goal is Goal.RUN
             if ordered and not board.current(entry):
                 continue  # news of an earlier run
@@ -149,6 +155,12 @@ class Orchestrator:
             for dependent in board.dependents.get(process.id, ()) if ordered else ():
                 if process.id in dependent.followed:
                     self._follow(dependent, process)
+
+    def abandon(self, entry: Entry) -> None:
+        """Its agent is no longer paired, so we can't ever learn more."""
+        self.board.actual.pop(entry.unit.id, None)
+        entry.order, entry.ordered, entry.staged = 0, Ordered.STOP, False
+        self.set_goal(entry, Goal.STOP if entry.host == entry.unit.agent else entry.goal)
 
     # Orders
 
@@ -176,7 +188,8 @@ class Orchestrator:
     def _advance(self, entry: Entry) -> str | None:
         """Take the next step, if there is one to take. Returns the unit that holds it up."""
         board = self.board
-        if entry.goal is Goal.RUN or (entry.order and entry.host not in board.reachable):
+        unheard = entry.order and entry.host not in board.reachable
+        if entry.goal is Goal.RUN or (unheard and not board.rests_unseen(entry)):
             return None
         if not board.is_down(entry) and not (entry.goal is Goal.START and board.at_rest(entry)):
             return self._bring_down(entry)
@@ -223,6 +236,7 @@ class Orchestrator:
             entry.staged = True
         outbox.orders.append(order)
         entry.order, entry.ordered = self._number, kind
+        entry.rested = entry.rested and kind is not Ordered.RUN
         self._changed(entry)
 
     def _has_recipe(self, entry: Entry) -> bool:
@@ -243,7 +257,7 @@ class Orchestrator:
     def _release(self, entry: Entry) -> None:
         """The unit leaves its agent, for another or for good."""
         unit_id = entry.unit.id
-        if entry.order:
+        if entry.order and entry.host in self.board.reachable:
             self._outboxes[entry.host].forget.append(unit_id)
         self.board.actual.pop(unit_id, None)
         entry.host, entry.order, entry.staged = entry.unit.agent, 0, False
@@ -252,6 +266,19 @@ class Orchestrator:
             del self.board.entries[unit_id]
             self.board.removed.pop(unit_id, None)
             self._recipes.pop(unit_id, None)
+
+    def _note_rest(self, entry: Entry, rested: bool) -> None:
+        if entry.rested != rested:
+            entry.rested = rested
+            self._changed(entry)
+
+    def _dismiss_stray(self, agent: str, process: ProcessStatus) -> None:
+        """The unit moved on while this agent was out of reach."""
+        if process.status.at_rest:
+            self._outboxes[agent].forget.append(process.id)
+        elif process.status is not Status.STOPPING:
+            self._number += 1
+            self._outboxes[agent].orders.append(Order(process.id, self._number, run=False))
 
     def _follow(self, dependent: Entry, process: ProcessStatus) -> None:
         restarted = (process.started_at or 0) != dependent.followed[process.id]
@@ -269,6 +296,7 @@ class Orchestrator:
         goal = entry.goal
         if actual is None:
             if not resume:
+                entry.lost = entry.lost or (goal in (Goal.START, Goal.RUN) and not entry.finished)
                 goal = Goal.STOP
             elif goal is Goal.RUN:
                 goal = Goal.DONE if entry.finished else Goal.START

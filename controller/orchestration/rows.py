@@ -33,6 +33,7 @@ def row_of(
     entry = board.entries.get(unit.id)
     account = _account(board, entry, silent) if entry else _said(Status.STOPPED, "not started")
     alive = account.pid is not None
+    skew = board.clock_offsets_ms.get(entry.host, 0) if entry else 0
     return ServiceRow(
         id=unit.id,
         name=unit.name,
@@ -54,7 +55,7 @@ def row_of(
         groups=unit.groups,
         depends_on=tuple(need.unit for need in unit.needs),
         signal=account.signal,
-        started_at=account.started_at if alive else None,
+        started_at=account.started_at - skew if alive and account.started_at else None,
         cpu=usage.cpu if usage and alive else None,
         memory=usage.memory if usage and alive else None,
         errors=account.errors,
@@ -71,8 +72,9 @@ def _account(board: Board, entry: Entry, silent: Collection[str]) -> ProcessStat
     actual = board.actual.get(entry.unit.id)
     if entry.host not in board.reachable or entry.host in silent:
         settled = entry.order == 0 or (entry.goal is Goal.STOP and actual and actual.status.at_rest)
+        settled = settled or (entry.goal is not Goal.RUN and board.rests_unseen(entry))
         if not settled or entry.goal is Goal.START:
-            return _said(Status.UNKNOWN, f"its agent, {entry.host}, does not answer")
+            return _said(Status.UNKNOWN, _out_of_reach(board, entry))
     if entry.goal is Goal.RUN:
         return board.current(entry) or _said(Status.WAITING, "starting")
     if actual and not actual.status.at_rest:
@@ -86,11 +88,22 @@ def _account(board: Board, entry: Entry, silent: Collection[str]) -> ProcessStat
     if entry.goal is Goal.DONE:
         done = _said(Status.COMPLETED, "succeeded earlier")
         return replace(done, ready=True, exit_code=0)
-    if actual and actual.status is not Status.STOPPED:
+    if entry.lost:
+        return _said(Status.STOPPED, "ended when the daemons died; run: runeya up -d")
+    if (actual and actual.status is not Status.STOPPED) or (entry.order and not actual):
         return _said(Status.STOPPED, "stopped on request")
     if actual and actual.started_at is None and actual.reason == "not started":
         return _said(Status.STOPPED, "stopped before it started")
     return actual or _said(Status.STOPPED, "not started")
+
+
+def _out_of_reach(board: Board, entry: Entry) -> str:
+    reason = f"its agent, {entry.host}, does not answer"
+    if entry.goal is not Goal.RUN:
+        verb = "starts" if entry.goal is Goal.START else "stops"
+        reason += f"; it {verb if entry.host == entry.unit.agent else 'moves'} at the next contact"
+    trouble = board.troubles.get(entry.host)
+    return f"{reason} ({trouble.message.rstrip('.')})" if trouble else reason
 
 
 def _leaving(board: Board, entry: Entry, actual: ProcessStatus) -> ProcessStatus:

@@ -38,12 +38,16 @@ def readiness(board: Board, ids: Iterable[str]) -> Verdict | None:
 def stillness(board: Board, ids: Iterable[str]) -> Verdict | None:
     entries = filter(None, map(board.entries.get, ids))
     going = [entry for entry in entries if entry.goal is Goal.STOP and not board.is_down(entry)]
-    if any(entry.host in board.reachable or entry.host == LOCAL_AGENT for entry in going):
+    if {entry.host for entry in going} & {LOCAL_AGENT, *board.reachable, *board.dialing}:
         return None
     if going:
         names = ", ".join(entry.unit.label for entry in going)
+        hosts = dict.fromkeys(entry.host for entry in going)
+        why = "".join(f" {board.troubles[h].message}" for h in hosts if h in board.troubles)
         error = Unreachable(
-            f"Could not reach the agent of {names}.", "It is told to stop at the next contact."
+            f"Could not reach the agent of {names} ({', '.join(hosts)}), "
+            f"so {'they' if going[1:] else 'it'} may still run.{why}",
+            "The stop is finished at the next contact. Once it is back, run this command again.",
         )
         return Verdict(error.to_json(), going[0].unit.id)
     return Verdict()
@@ -108,6 +112,8 @@ def _failure(board: Board, entry: Entry) -> RuneyaError | None:
             f"{name} waits for a new dependency that was never started.",
             f"Run: runeya start {quote(name)}",
         )
+    if entry.goal in (Goal.START, Goal.RUN) and (trouble := board.troubles.get(entry.host)):
+        return _out_of_reach(entry, trouble)
     if entry.removed or entry.goal in (Goal.START, Goal.DONE):
         return None
     if entry.goal is Goal.STOP:
@@ -128,3 +134,19 @@ def _failure(board: Board, entry: Entry) -> RuneyaError | None:
             f"{name} ended {actual.crashes} times in a row: it {actual.reason}", again
         )
     return None
+
+
+def _out_of_reach(entry: Entry, trouble: RuneyaError) -> Unreachable:
+    name, host = entry.unit.label, entry.host
+    if host != entry.unit.agent:
+        return Unreachable(
+            f"{name} can't move to {entry.unit.agent}: it may still run on the agent '{host}', "
+            f"which is out of reach. {trouble.message}",
+            "It moves at the next contact. If that agent is gone for good, run: "
+            f"runeya agent rm {quote(host)} --force",
+        )
+    instead = "" if entry.may_run else f" To run it here: runeya agent place {quote(name)} local"
+    return Unreachable(
+        f"{name} needs the agent '{host}', which is out of reach. {trouble.message}",
+        f"{trouble.fix or 'It carries on at the next contact.'}{instead}",
+    )

@@ -86,7 +86,7 @@ class Wishes:
 
     def _bring_up(self, named: list[Unit], needs_a_run: Callable[[Unit], bool]) -> Outcome:
         orchestrator, board = self._orchestrator, self._board
-        involved = _with_needs(named, self._units, lambda need: True)
+        involved = with_needs(named, self._units, lambda need: True)
         due = [unit for unit in involved if needs_a_run(unit)]
         restarted = [unit.id for unit in due if self._is_active(unit.id)]
         for unit in involved:
@@ -100,7 +100,7 @@ class Wishes:
         followers = list(board.dependents_of(going, following=True))
         for follower in followers:
             orchestrator.set_goal(follower, Goal.START)
-        awaited = _with_needs(named, self._units, lambda need: need.condition is Condition.READY)
+        awaited = with_needs(named, self._units, lambda need: need.condition is Condition.READY)
         followed = [follower.unit.id for follower in followers]
         fresh = {entry.unit.id for entry in going}.difference(restarted)
         return Outcome(
@@ -144,7 +144,7 @@ class Wishes:
         return not (self._is_active(unit.id) or done or self._has_had_its_once(unit))
 
 
-def _with_needs(
+def with_needs(
     units: Iterable[Unit], known: Mapping[str, Unit], through: Callable[[Need], bool]
 ) -> list[Unit]:
     """These units and what they need, in the order of the files."""

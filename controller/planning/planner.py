@@ -102,10 +102,12 @@ class Planner:
         return tuple(needs.values())
 
     def _cwd(self, replica: Replica) -> str:
+        """For a remote agent it may be relative or begin with `~`, which that agent resolves."""
         root, cwd = self._root, replica.service.cwd
         name = self.addresses.agent_name(replica.service)
         if name == LOCAL_AGENT:
             cwd = os.path.expanduser(cwd)
-        elif (agent := self.stack.find_agent(name)) and agent.workdir:
-            root = agent.workdir
+        else:
+            agent = self.stack.find_agent(name)
+            root = "" if cwd.startswith("~") else (agent and agent.workdir) or ""
         return os.path.normpath(os.path.join(root, cwd))

@@ -1,9 +1,13 @@
 """Telling which record of agents.json is the agent that the controller starts itself."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...core.unit import LOCAL_AGENT
+
+if TYPE_CHECKING:
+    from ...core.models.agent import Agent
+    from .stack import Stack
 
 LOCAL_URL = "http://127.0.0.1:9546"
 
@@ -19,3 +23,8 @@ def local_record(entries: Iterable[Any]) -> dict[str, Any] | None:
         and not record.get("fingerprint")
     )
     return next(named, None) or next(at_home, None)
+
+
+def paired_agents(stack: "Stack") -> list["Agent"]:
+    """All the others."""
+    return [a for a in stack.agents if a is not stack.local_agent and a.name != LOCAL_AGENT]

@@ -1,0 +1,105 @@
+"""A link for each paired agent, kept in step with agents.json."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from ...core.concurrency import Bell, within
+from ...core.errors import RuneyaError
+from ...core.models.agent import Agent
+from ..live_state import LiveState
+from ..state.agent_records import paired_agents
+from ..state.layout import AGENTS
+from .link import Link, Listener
+from .remote import RemoteAgent
+
+_NOTE_SECONDS = 60
+_CHANCE_SECONDS = 3.0
+_SLIM_CHANCE_SECONDS = 1.0  # for one that was out of reach a moment ago
+_CONFIRM_SECONDS = 5.0
+
+
+class Fleet:
+    def __init__(
+        self,
+        state: LiveState,
+        links: dict[str, Link],
+        stack_id: str,
+        listener: Listener,
+        is_busy: Callable[[str], bool],
+    ) -> None:
+        self.agents: dict[str, RemoteAgent] = {}
+        self._state = state
+        self._links = links
+        self._stack_id = stack_id
+        self._listener = listener
+        self._is_busy = is_busy
+        self._changes = Bell()
+
+    def follow(self) -> None:
+        """An agent whose record is gone keeps its connection until its services have stopped."""
+        if (records := self._records()) is None:
+            return
+        for name, record in records.items():
+            known = self.agents.get(name)
+            if known and _access(known.record) == _access(record):
+                known.record = record
+                continue
+            agent = self.agents[name] = RemoteAgent(self._state.store, record)
+            if link := self._links.get(name):
+                link.locator = agent
+                link.redial()
+            else:
+                self._links[name] = Link(name, agent, self._stack_id, self._listener)
+        for name in self.agents.keys() - records.keys():
+            if not (self._links[name].endpoint and self._is_busy(name)):
+                del self.agents[name], self._links[name]
+        self._changes.ring()
+
+    def is_sure(self) -> bool:
+        """Whether an agent that has no link was really removed, and is not just misspelt."""
+        stack = self._state.stack
+        return stack is not None and not any(each.startswith(AGENTS) for each in stack.warnings)
+
+    async def run(self) -> None:
+        running: dict[Link, asyncio.Task[None]] = {}
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                rings, wanted = self._changes.rings, {self._links[name] for name in self.agents}
+                for link in wanted - running.keys():
+                    running[link] = tasks.create_task(link.keep_up())
+                for link in running.keys() - wanted:
+                    running.pop(link).cancel()
+                await self._changes.after(rings, _NOTE_SECONDS if running else None)
+                for link in running:
+                    self.note_contact(link)
+
+    def note_contact(self, link: Link) -> None:
+        if link.name in self.agents and link.vitals.seen_at:
+            self.agents[link.name].notes.seen(link.vitals.seen_at)
+
+    async def call_on(self, names: Iterable[str]) -> None:
+        """Give these agents a short chance to connect, or to show that they still are."""
+        await asyncio.gather(*(self._call_on(self._links[n]) for n in names if n in self.agents))
+
+    async def _call_on(self, link: Link) -> None:
+        if link.endpoint and await within(_CONFIRM_SECONDS - link.silence, link.ping()):
+            await within(_CHANCE_SECONDS, link.attempted())
+            return
+        failing = bool(link.endpoint or link.problem)
+        if failing:
+            link.redial()
+            self._listener.agent_missed(link)
+            await link.dropped()
+        await within(_SLIM_CHANCE_SECONDS if failing else _CHANCE_SECONDS, link.attempted())
+
+    def _records(self) -> dict[str, Agent] | None:
+        stack = self._state.stack
+        if not stack:  # other files are invalid, but what runs must stay in reach
+            with suppress(RuneyaError, OSError):
+                stack = self._state.store.inspect().stack
+        return stack and {a.name: a for a in paired_agents(stack)}
+
+
+def _access(record: Agent) -> tuple[str | None, ...]:
+    return record.id, record.url, record.passphrase, record.fingerprint
