@@ -61,8 +61,9 @@ def install(
     """
     import asyncio
 
-    from ...controller.ssh.installation import Wishes, install_agent
+    from ...controller.ssh.installation import install_agent
     from ...controller.ssh.target import Target
+    from ...controller.ssh.wishes import Wishes
     from ..install_view import InstallView
 
     wishes = Wishes(

@@ -13,8 +13,8 @@ def open_proxy(command: str) -> Iterator[socket.socket]:
     ours, theirs = socket.socketpair()
     with ours:
         with theirs:
-            argv = ["/bin/sh", "-c", f"exec {command}"]
-            process = subprocess.Popen(argv, stdin=theirs, stdout=theirs, start_new_session=True)
+            argv, end = ["/bin/sh", "-c", f"exec {command}"], theirs.fileno()
+            process = subprocess.Popen(argv, stdin=end, stdout=end, start_new_session=True)
         try:
             yield ours
         finally:

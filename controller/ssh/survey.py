@@ -13,7 +13,6 @@ class Survey:
     releases: list[str]
     agents: dict[str, str]  # the release of each installed agent, by port
     units: list[int]  # the ports of those that systemd runs
-    free_port: int
     has_systemd: bool
 
     @property

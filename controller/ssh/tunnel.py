@@ -23,7 +23,11 @@ async def open_tunnel(url: str, *, interactive: bool = False) -> AsyncIterator[s
     """
     target, port = parse_agent_url(url)
     async with connect(target, ask if interactive else refuse) as connection:
-        await _knock(connection, target, port)
+        if cause := await _knock(connection, target, port):
+            raise Unreachable(
+                f"SSH to {target} works, but no agent answers on its port {port}: {cause}.",
+                f"Run `runeya agent install {target}` to start it.",
+            )
         # Not in TMPDIR, which may be too long for a socket's path.
         with TemporaryDirectory(prefix="runeya-ssh-", dir="/tmp") as folder:
             path = f"{folder}/agent.sock"
@@ -34,27 +38,27 @@ async def open_tunnel(url: str, *, interactive: bool = False) -> AsyncIterator[s
                 listener.close()
 
 
-async def _knock(connection: asyncssh.SSHClientConnection, target: Target, port: int) -> None:
-    """A forwarded connection that fails just closes, so this is our one chance to learn why."""
+async def require_forwarding(
+    connection: asyncssh.SSHClientConnection, target: Target, port: int
+) -> None:
+    await _knock(connection, target, port)
+
+
+async def _knock(connection: asyncssh.SSHClientConnection, target: Target, port: int) -> str | None:
+    """Why the port doesn't answer. A forwarded connection that fails would just close."""
 
     async def open_and_close() -> None:
         _, writer = await connection.open_connection(_LOOPBACK, port)
         writer.close()
 
     try:
-        if await within(_KNOCK_SECONDS, open_and_close()):
-            return
-        cause = "no answer"
+        return None if await within(_KNOCK_SECONDS, open_and_close()) else "no answer"
     except asyncssh.Error as error:
-        prohibited = error.code == asyncssh.OPEN_ADMINISTRATIVELY_PROHIBITED
+        prohibited = error.code == asyncssh.constants.OPEN_ADMINISTRATIVELY_PROHIBITED
         if isinstance(error, asyncssh.ChannelOpenError) and prohibited:
             raise Unreachable(
                 f"The SSH server of {target} does not allow port forwarding.",
                 "Set `AllowTcpForwarding local` in its sshd_config, and check your key's line "
                 "in authorized_keys for `restrict` or `no-port-forwarding`.",
             ) from None
-        cause = error.reason
-    raise Unreachable(
-        f"SSH to {target} works, but no agent answers on its port {port}: {cause}.",
-        f"Run `runeya agent install {target}` to start it.",
-    )
+        return error.reason
