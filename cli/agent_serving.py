@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import sys
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -105,8 +106,6 @@ def _take_over(home: AgentHome, listen: Listen) -> socket.socket:
 
 def _bind_when_free(listen: Listen, patient: bool) -> socket.socket:
     """A process that exits may let go of its lock an instant before its port."""
-    import time
-
     deadline = time.monotonic() + (2 if patient else 0)
     while time.monotonic() < deadline:
         with suppress(RuneyaError):

@@ -81,6 +81,15 @@ class Client:
                 self._launch()
         raise Unreachable("The controller does not start.", f"See {seat.log}.")
 
+    def resume_for_other_machines(self) -> bool:
+        """Start a controller if services may run elsewhere, as after a partition or a reboot."""
+        from ..controller.orchestration.applied import unfinished_elsewhere
+
+        if self.runtime.is_live() or not unfinished_elsewhere(self.data):
+            return False
+        Client(self.data, may_start=True).address()
+        return True
+
     def _launch(self) -> None:
         from ..core.daemon import check_start, launch, python_command
 

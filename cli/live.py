@@ -65,6 +65,8 @@ def stop_services(
 
     with killing_on_interrupt(lambda: ask(kill=True)):
         outcome = ask(kill)
+        for warning in outcome.warnings:
+            warn(warning)
         if outcome.stopped:
             _, error, _ = follow_wait(
                 client, screen, WaitWish(outcome.stopped, Until.STOPPED, _FOREVER)

@@ -139,7 +139,8 @@ class Coordinator:
         board.clock_offsets_ms = {link.name: link.clock_offset_us // 1000 for link in remote}
         for host in {e.host for e in board.entries.values()} - {LOCAL_AGENT, *self.links}:
             board.troubles[host] = RuneyaError(
-                "It is not in agents.json.", "Pair with it: runeya agent add NAME URL."
+                "It has no valid record of its own in agents.json.",
+                "Run 'runeya check', or pair with it: runeya agent add NAME URL.",
             )
 
     def _events_of(

@@ -23,6 +23,7 @@ from .api.app import build_app
 from .controller import Controller
 from .coordinator import Coordinator
 from .live_state import LiveState
+from .orchestration.applied import unfinished_elsewhere
 from .state.local_agent import local_passphrase
 from .state.store import StateStore
 
@@ -43,7 +44,8 @@ async def serve(
 ) -> bool:
     """Returns whether the stack was taken down."""
     state = LiveState(StateStore(data))
-    identity = _resume(runtime, state) if revived else _begin(state)
+    resuming = revived or unfinished_elsewhere(data)
+    identity = _resume(runtime, state) if resuming else _begin(state)
     keeper_survived = bool(runtime.keeper.occupant())  # asked before an agent can start one
     local = LocalAgent(data, runtime, _passphrase(state.store), agent)
     state.refresh()

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ...core.environment import RUN_MARKER
 
 _LINUX = sys.platform == "linux"
+_YOUTH_SECONDS = 1.0
 
 
 class Process(NamedTuple):
@@ -23,8 +24,29 @@ class Process(NamedTuple):
     session: int
 
 
+class Tags:
+    """The run that each process belongs to. Reading that is most of the cost of a snapshot."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[int, float], tuple[int | None, float, bool]] = {}
+
+    def read(self, processes: Iterable[Process], now: float) -> dict[int, list[Process]]:
+        """A young process may be between fork and exec, so it is read again until it is older."""
+        before, self._known, marked = self._known, {}, defaultdict(list)
+        for process in processes:
+            run, since, final = before.get(key := (process.pid, process.born), (None, now, False))
+            if not final:
+                run = _run_of(process.pid)
+                final = run is not None or now - since > _YOUTH_SECONDS
+            self._known[key] = run, since, final
+            if run:
+                marked[run].append(process)
+        return marked
+
+
 class Snapshot:
-    def __init__(self, ours: frozenset[int]) -> None:
+    def __init__(self, ours: frozenset[int], tags: Tags | None = None) -> None:
+        self._tags = tags or Tags()
         found = map(inspect, _pids())
         self.processes = {p.pid: p for p in found if p and p.pid not in ours}
         self.children: dict[int, list[Process]] = defaultdict(list)
@@ -36,11 +58,11 @@ class Snapshot:
     @cached_property
     def runs(self) -> dict[int, list[Process]]:
         """Processes by the run id that they carry."""
-        marked = defaultdict(list)
-        for process in self.processes.values():
-            if run := _run_of(process.pid):
-                marked[run].append(process)
-        return marked
+        return self._tags.read(self.processes.values(), time.monotonic())
+
+    def tagged(self, run: int) -> list[Process]:
+        """Those of one run, read afresh: our own daemons shed the tag of whoever started them."""
+        return [process for process in self.runs.get(run, ()) if _run_of(process.pid) == run]
 
     def with_descendants(self, roots: list[Process]) -> dict[int, Process]:
         found: dict[int, Process] = {}
@@ -57,6 +79,7 @@ class ProcessTable:
         self.keeper_pid = 0  # it carries a run's tag while it spawns, and must never be signalled
         self._next: asyncio.Future[Snapshot] | None = None
         self._rested_at = 0.0
+        self._tags = Tags()
 
     async def snapshot(self) -> Snapshot:
         """A snapshot that is taken after this call. Stopping 500 services takes a few, not 500."""
@@ -70,7 +93,7 @@ class ProcessTable:
         began, waiting, self._next = time.monotonic(), self._next, None
         assert waiting
         try:
-            waiting.set_result(Snapshot(frozenset({os.getpid(), self.keeper_pid})))
+            waiting.set_result(Snapshot(frozenset({os.getpid(), self.keeper_pid}), self._tags))
         except OSError as error:
             waiting.set_exception(error)
         self._rested_at = 2 * time.monotonic() - began  # never more than half of our time

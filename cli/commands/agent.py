@@ -11,6 +11,7 @@ from ..editing import one_line, open_store, report
 from ..group import Group
 from ..output import json_option, note, print_json, print_table, result
 from ..secret_input import read_value
+from .agent_install import install
 from .agent_serve import policy, serve, stop
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 
 
-@click.group(cls=Group, commands=[serve, stop, policy])
+@click.group(cls=Group, commands=[serve, stop, policy, install])
 def agent() -> None:
     """Run services on other machines.
 

@@ -58,6 +58,7 @@ def stop(names: tuple[str, ...], kill: bool) -> None:
     from ..screen import Screen
 
     client = Client(find_stack())
+    client.resume_for_other_machines()
     try:
         stopped = stop_services(client, Screen(), names, kill).stopped
     except NotRunning:

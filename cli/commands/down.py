@@ -12,14 +12,15 @@ from ..output import note
 def down(kill: bool) -> None:
     """Stop every service in reverse order, then the daemons.
 
-    Ctrl-C kills whatever is slow to stop.
+    Ctrl-C kills whatever is slow to stop. If a remote agent is out of reach, it says so and exits
+    1, and the next command that reaches that agent finishes the stop.
 
     \b
     Example:
       runeya down
     """
     client = Client(find_stack())
-    if not client.runtime.is_live():
+    if not (client.runtime.is_live() or client.resume_for_other_machines()):
         return note("Nothing is running.")
     from ..live import take_down
     from ..screen import Screen

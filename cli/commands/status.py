@@ -51,9 +51,11 @@ def status(names: tuple[str, ...], as_json: bool) -> None:
 def _rows_at_rest(data: DataDir, names: tuple[str, ...]) -> list[Row]:
     from dataclasses import replace
 
+    from ...controller.orchestration.applied import unfinished_elsewhere
     from ...controller.orchestration.board import Board
     from ...controller.orchestration.rows import row_of
     from ...controller.planning.selection import select
+    from ...core.status import Status
 
     try:
         units = planned_units(data)
@@ -61,8 +63,16 @@ def _rows_at_rest(data: DataDir, names: tuple[str, ...]) -> list[Row]:
         if not (units := applied_units(data)):
             raise
         warn(f"The last valid state is shown. {problem}")
-    rows = (row_of(Board({}), unit, None) for unit in select(units.values(), names))
-    return [replace(row, reason="the stack is down").to_json() for row in rows]
+    left = {entry.unit.id: entry for entry in unfinished_elsewhere(data)}
+    units |= {unit_id: entry.unit for unit_id, entry in left.items()}
+    rows = []
+    for unit in select(units.values(), names):
+        row = replace(row_of(Board({}), unit, None), reason="the stack is down")
+        if entry := left.get(unit.id):
+            reason = f"it may still run on {entry.host}; run: runeya down, or runeya up -d"
+            row = replace(row, agent=entry.host, status=Status.UNKNOWN, reason=reason)
+        rows.append(row.to_json())
+    return rows
 
 
 def _print(rows: list[Row]) -> None:

@@ -51,8 +51,10 @@ class Fleet:
                 link.redial()
             else:
                 self._links[name] = Link(name, agent, self._stack_id, self._listener)
+        listed = {record.identity for record in records.values()}
         for name in self.agents.keys() - records.keys():
-            if not (self._links[name].endpoint and self._is_busy(name)):
+            renamed = self.agents[name].record.identity in listed
+            if renamed or not (self._links[name].endpoint and self._is_busy(name)):
                 del self.agents[name], self._links[name]
         self._changes.ring()
 
@@ -98,7 +100,13 @@ class Fleet:
         if not stack:  # other files are invalid, but what runs must stay in reach
             with suppress(RuneyaError, OSError):
                 stack = self._state.store.inspect().stack
-        return stack and {a.name: a for a in paired_agents(stack)}
+        if not stack:
+            return None
+        # Two links to one agent would keep taking the stack from each other.
+        distinct: dict[str, Agent] = {}
+        for record in paired_agents(stack):
+            distinct.setdefault(record.identity, record)
+        return {record.name: record for record in distinct.values()}
 
 
 def _access(record: Agent) -> tuple[str | None, ...]:

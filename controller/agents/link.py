@@ -212,12 +212,12 @@ class Link:
 
     async def _watch(self) -> None:
         while True:
-            if not await within(_PING_SECONDS / 2, self.ping()):
-                if self.silence > _SILENCE_SECONDS:
-                    raise Silent(f"The agent '{self.name}' has fallen silent.")
-                self._waiting_since = self._waiting_since or time.monotonic()
-            else:
+            if await within(_PING_SECONDS / 2, self.ping()):
                 await asyncio.sleep(_PING_SECONDS)
+            elif self.silence > _SILENCE_SECONDS:
+                raise Silent(f"The agent '{self.name}' has fallen silent.")
+            else:  # other reports may be ahead of the answer, and each shows that it lives
+                self._waiting_since = self._waiting_since or time.monotonic()
 
     def _ask(self, directive: Directive) -> None:
         self._waiting_since = self._waiting_since or time.monotonic()

@@ -29,7 +29,8 @@ class AgentNotes:
         return None
 
     def seen(self, at: int | None = None) -> None:
-        self._write(self._seen, str(at or epoch_ms()))
+        if (at := at or epoch_ms()) != self.last_seen():
+            self._write(self._seen, str(at))
 
     def key(self) -> bytes | None:
         """The proof key, if it was derived from the record as it is now."""

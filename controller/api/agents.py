@@ -81,7 +81,8 @@ async def _problem_of(link: Link) -> RuneyaError | None:
         await link.attempted()
         await link.ping()
 
-    answered = await within(_ANSWER_SECONDS - link.silence, ask())
+    patience = _ANSWER_SECONDS - (0 if link.name == LOCAL_AGENT else link.silence)
+    answered = await within(patience, ask())
     if answered and link.endpoint:
         return None
     return link.problem or Unreachable(f"The agent '{link.name}' does not answer.")

@@ -49,8 +49,17 @@ def put_agent(store: StateStore, agent: Agent, passphrase: str, *, replace: bool
     """Store a pairing. One that is replaced keeps its id, and its workdir unless given one."""
     with store.edit(f"Paired with the agent '{agent.name}' at {agent.url}.") as draft:
         require_free_name(draft.before, agent.name, replace)
-        if (record := _raw(draft, agent.name)) is None:
-            draft.agents.append(record := {"id": str(uuid.uuid4()), "name": agent.name})
+        for other in paired_agents(draft.before):
+            if other.identity == agent.identity and other.name != agent.name:
+                raise BadRequest(
+                    f"That agent is already paired, as '{other.name}'.",
+                    f"Use that name, or first run: runeya agent rm {quote(other.name)}",
+                    field="url",
+                )
+        record: dict[str, Any] = _raw(draft, agent.name) or {}
+        if not record:
+            record.update(id=str(uuid.uuid4()), name=agent.name)
+            draft.agents.append(record)
         record["url"] = agent.url
         record["passphrase"] = draft.seal(passphrase, replacing=record.get("passphrase"))
         record.update(registeredAt=timestamp(), paired=True)

@@ -38,11 +38,16 @@ class Agent(Model):
     workdir: Text | None = None
     paired: Flag = False  # added by the user, so never the one that the controller starts
 
+    @property
+    def identity(self) -> str:
+        """Equal for two records of one agent, however each reaches it."""
+        return self.fingerprint or self.url
+
 
 def agent_record(name: str, url: str) -> Agent:
     """From what a user typed."""
     try:
-        return Agent(name=name, url=url)
+        return Agent.model_validate({"name": name, "url": url})
     except ValidationError as error:
         if error.errors()[0]["loc"] == ("url",):
             raise BadRequest("That is not an agent's address.", _URL_FORMS, field="url") from None
