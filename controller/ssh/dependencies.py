@@ -17,6 +17,7 @@ AGENT_NEEDS = {
     "click": "click",
     "cryptography": "cryptography.x509",
     "mini-racer": "py_mini_racer",
+    "pathspec": "pathspec",
     "psutil": "psutil",
     "watchfiles": "watchfiles",
 }

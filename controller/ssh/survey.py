@@ -8,7 +8,6 @@ class Survey:
     python: str  # the interpreter's path
     markers: dict[str, str]  # what a requirement's condition is judged by
     tags: list[str]  # the kinds of wheel that it can use, best first
-    home: str  # our folder there
     libraries: list[str]
     releases: list[str]
     agents: dict[str, str]  # the release of each installed agent, by port

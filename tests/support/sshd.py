@@ -5,12 +5,19 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
 import pytest
+from packaging.markers import default_environment
+from packaging.tags import sys_tags
+
+from runeya.controller.ssh.dependencies import dependencies
+from runeya.controller.ssh.survey import Survey
 
 from .programs import free_port, is_alive, require
 from .waiting import until
@@ -29,6 +36,13 @@ def public_key(path):
 
 def fingerprint(path):
     return subprocess.check_output(["ssh-keygen", "-lf", f"{path}.pub"], text=True).split()[1]
+
+
+@cache
+def twin():
+    """What a host with the Python of these tests says about itself."""
+    tags = [str(tag) for tag in sys_tags()]
+    return Survey(sys.executable, dict(default_environment()), tags, [], [], {}, [], False)
 
 
 class User:
@@ -55,8 +69,10 @@ class Sshd:
         program = require("sshd", "/usr/sbin")
         self.folder = Path(tempfile.mkdtemp(prefix="runeya-host-", dir="/tmp"))  # short
         self.home, self.bin = self.folder / "home", self.folder / "bin"
+        self.ours = self.home / ".local/share/runeya"
         self.home.mkdir()
         self.bin.mkdir()
+        self.give_program("systemctl", "#!/bin/sh\nexit 1\n")  # never the developer's own
         self.port = free_port()
         self.key_name = f"[127.0.0.1]:{self.port}"
         self.address = f"{getpass.getuser()}@127.0.0.1:{self.port}"
@@ -100,6 +116,24 @@ class Sshd:
         with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
             return True
         return False
+
+    def give_python(self, python=sys.executable):
+        """As `python3`, with no pip."""
+        bare = self.folder / "python"
+        subprocess.run([python, "-m", "venv", "--without-pip", bare], check=True)
+        self.give_program("python3", f'#!/bin/sh\nexec {bare}/bin/python "$@"\n')
+
+    def give_program(self, name, text):
+        (self.bin / name).write_text(text)
+        (self.bin / name).chmod(0o755)
+
+    def stock_libraries(self):
+        """As if an earlier installation had sent them, which spares a test several seconds."""
+        (self.ours / "libraries").mkdir(parents=True)
+        for each in dependencies(twin()):
+            (self.ours / "libraries" / each.folder(twin())).symlink_to(
+                each.installed.locate_file("")
+            )
 
     def logins(self):
         """The processes that serve connections."""

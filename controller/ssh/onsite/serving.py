@@ -45,7 +45,6 @@ class Installer:
             "python": os.path.realpath(sys.executable),
             "markers": default_environment(),
             "tags": [str(tag) for tag in sys_tags()],
-            "home": str(self.home),
             "libraries": names_in(self._shelf.libraries),
             "releases": names_in(self._shelf.releases),
             "agents": {each.port: each.release.name for each in agents if each.release},

@@ -5,25 +5,13 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
-from packaging.markers import default_environment
-from packaging.tags import sys_tags
 from packaging.utils import canonicalize_name
 
 from runeya.controller.ssh.dependencies import dependencies
 from runeya.controller.ssh.own_files import agent_files
-from runeya.controller.ssh.survey import Survey
+from support.sshd import twin
 
-TWIN = Survey(
-    python=sys.executable,
-    markers=dict(default_environment()),
-    tags=[str(tag) for tag in sys_tags()],
-    home="/home",
-    libraries=[],
-    releases=[],
-    agents={},
-    units=[],
-    has_systemd=False,
-)
+TWIN = twin()
 FOREIGN = replace(
     TWIN, tags=["cp313-cp313-linux_riscv64", "cp36-abi3-linux_riscv64", "py3-none-any"]
 )
