@@ -47,10 +47,14 @@ class Delivery:
         return release
 
     def _folder(self, dependency: Dependency) -> str:
-        """A wheel that the user gives takes the place of what was sent before."""
+        """A wheel that the user gives takes the place of what was sent before, from then on."""
         folder = dependency.folder(self._host)
         wheel = dependency.wheel_for(self._host, self._wheels)
-        return f"{folder}-{digest({wheel.name: wheel})}" if wheel else folder
+        if wheel:
+            return f"{folder}-{digest({wheel.name: wheel})}"
+        return max(
+            (name for name in self._host.libraries if name.startswith(folder)), default=folder
+        )
 
     async def _send_from_here(self, dependency: Dependency) -> bool:
         if wheel := dependency.wheel_for(self._host, self._wheels):

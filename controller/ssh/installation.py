@@ -80,6 +80,8 @@ class _Installation:
             except RuneyaError as error:
                 raise await self._undo(error) from None
         await self._site.ask("confirm")
+        if self._wishes.python:
+            await self._site.ask("remember_python")
         if self._keeps_pairing and self._wishes.workdir is not None:
             await amend(self._store, name, {"workdir": self._wishes.workdir})
         return edited
@@ -104,9 +106,10 @@ class _Installation:
     def _wants_unit(self) -> bool:
         wanted = self._wishes.systemd
         if not self._host.has_systemd:
-            if wanted:
-                raise BadRequest(
-                    "`systemctl --user` does not work on the host.", "Leave out --systemd."
+            if wanted or (wanted is None and self._was_unit):
+                raise RuneyaError(
+                    "`systemctl --user` does not work on the host.",
+                    "Mend that, or run this again with --no-systemd.",
                 )
             return False
         if wanted is not None or self._former:

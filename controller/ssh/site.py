@@ -17,6 +17,7 @@ from .target import Target
 _NO_PYTHON = 97
 _PIECE = 2**18
 _GREETING_SECONDS = 120
+_PARTING_SECONDS = 20
 
 # The login shell may be anything, so it sees one fixed command in single quotes, with nothing
 # inside that fish or csh would read: no backslash, newline or exclamation mark. The rest is stdin.
@@ -25,7 +26,8 @@ _COMMAND = (
     "read -r chosen; read -r code; "
     'case $chosen in "~/"*) chosen=$HOME/${chosen#??};; esac; '
     'if [ -n "$chosen" ]; then set -- "$chosen"; '
-    "else set -- python3 python3.15 python3.14 python3.13 python3.12 python3.11 python "
+    'else read -r last 2>/dev/null <"$HOME/.local/share/runeya/python"; set -- "$last" '
+    "python3 python3.15 python3.14 python3.13 python3.12 python3.11 python "
     "/usr/local/bin/python3 /opt/homebrew/bin/python3; fi; "
     "for python; do "
     '"$python" -c "import sys; sys.exit(sys.version_info < (3, 11))" </dev/null 2>/dev/null '
@@ -133,4 +135,8 @@ async def open_site(
         await site.greet()
         yield site
     finally:
+        with suppress(OSError, asyncssh.Error):
+            process.stdin.write_eof()
+        if not ((task := asyncio.current_task()) and task.cancelling()):
+            await within(_PARTING_SECONDS, process.wait_closed())  # and so its lock is free
         process.close()

@@ -89,7 +89,8 @@ def test_a_bare_host_with_a_talkative_fish_gets_an_agent_that_runs_services(
     user, new_sshd, checkout
 ):
     sshd = new_sshd(known=False, shell=require("fish"))
-    sshd.give_python(require("/usr/bin/python3"))
+    system = Path("/usr/bin/python{}.{}".format(*sys.version_info))  # another would need an index
+    sshd.give_python(system if system.exists() else sys.executable)
     (sshd.home / ".config/fish").mkdir(parents=True)
     (sshd.home / ".config/fish/config.fish").write_text("echo Welcome; printf '{no newline' >&2")
     (sshd.home / "shop").mkdir()
@@ -103,7 +104,13 @@ def test_a_bare_host_with_a_talkative_fish_gets_an_agent_that_runs_services(
         command = 'echo "in $PWD with <$PYTHONPATH>"; exec sleep 600'
         checkout.services({**SLEEPER, "command": command, "shell": True, "parserIds": ["loud"]})
         checkout.up()
-        until(lambda: f"in {sshd.home}/shop with <>".upper() in checkout.output("job"))
+        parsed = f"in {sshd.home}/shop with <>".upper()
+        until(
+            lambda: any(
+                parsed in log.read_text()
+                for log in sshd.ours.glob("agents/*/state/stacks/**/*.log")
+            )
+        )
 
         sockets = [each for process in sshd.processes() for each in process.net_connections()]
         assert {tuple(s.laddr) for s in sockets if s.status == "LISTEN"} == {("127.0.0.1", port)}
@@ -154,7 +161,7 @@ def test_upgrades_from_a_wheel_keep_services_and_a_failed_one_goes_back(
     assert record(checkout) == pairing
 
 
-def test_a_systemd_unit_can_be_added_restarted_and_removed_with_services_kept(host, checkout):
+def test_a_systemd_unit_can_be_removed_and_added_with_services_kept(host, checkout):
     stand_in = ROOT / "tests/controller/ssh/stand_in_systemctl.py"
     host.give_program("systemctl", f'#!/bin/sh\nexec {sys.executable} -IS {stand_in} "$@"\n')
     host.give_program("loginctl", '#!/bin/sh\necho loginctl "$@" >> ~/calls\n')
@@ -165,13 +172,11 @@ def test_a_systemd_unit_can_be_added_restarted_and_removed_with_services_kept(ho
     assert f"systemctl enable {unit.name}" in calls and "enable-linger" in calls
     pid = start_job(checkout)
 
-    restart = [host.bin / "systemctl", "--user", "restart", unit.name]
-    subprocess.run(restart, env=host.env, check=True)
-    until(lambda: is_reachable(checkout))
-    assert_still_runs(checkout, pid)
-
     install(checkout, host, "--no-systemd")
     assert not unit.exists() and not is_alive(int((host.home / "main.pid").read_text()))
+    install(checkout, host, "--systemd")
+    warden = int((host.home / "main.pid").read_text())
+    assert [p.pid for p in host.processes() if "runeya.agent.warden" in p.cmdline()] == [warden]
     assert_still_runs(checkout, pid)
 
 

@@ -6,6 +6,7 @@ A start that it has not confirmed by then is undone, so Ctrl-C or a lost link le
 import fcntl
 import json
 import os
+import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,6 +22,9 @@ from .instance import Instance, free_port, installed
 from .protocol import MARK, Failure
 from .shelf import Shelf, names_in
 
+# A link that is cut sends no end of file, and we hold the lock.
+_SILENT_MINUTES = 10
+
 
 class Installer:
     def __init__(self) -> None:
@@ -32,7 +36,8 @@ class Installer:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Failure(
-                "Another installation is under way on the host.", "Try again when it has ended."
+                "Another installation is under way on the host.",
+                f"Wait for it. One whose link was cut ends within {_SILENT_MINUTES} minutes.",
             ) from None
         self._shelf = Shelf(self.home)
         self._agents = self.home / "agents"
@@ -64,6 +69,10 @@ class Installer:
     def check_release(self, name: str, modules: list[str]) -> None:
         self._shelf.check_release(name, modules)
 
+    def remember_python(self) -> None:
+        """The command that starts us tries this one first."""
+        (self.home / "python").write_text(f"{sys.executable}\n")
+
     def free_port(self, first: int) -> int:
         return free_port(self._agents, first)
 
@@ -90,9 +99,10 @@ def main() -> None:
         installer = Installer()
     except (Failure, OSError) as error:
         return _answer(_describe(error))
+    signal.signal(signal.SIGALRM, _give_up)
     try:
         _answer({"result": None})
-        while (line := sys.stdin.buffer.readline()).endswith(b"\n"):
+        while (line := _hear(sys.stdin.buffer.readline, 2**24)).endswith(b"\n"):
             try:
                 _answer({"result": _carry_out(installer, json.loads(line))})
             except (Failure, OSError) as error:
@@ -107,14 +117,28 @@ def _carry_out(installer: Installer, request: dict[str, Any]) -> object:
         return action(**request["arguments"])
     try:
         with TemporaryFile(dir=installer.home) as content:  # /tmp may be small
-            while left and (piece := sys.stdin.buffer.read(min(left, 2**20))):
+            while left and (piece := _hear(sys.stdin.buffer.read, min(left, 2**18))):
                 left -= len(piece)
                 content.write(piece)
             if left:
                 raise Failure("The transfer was cut short.", "Run this again.")
             return action(**request["arguments"], content=content)
     finally:
-        sys.stdin.buffer.read(left)  # what a full disk left unread is no request
+        _hear(sys.stdin.buffer.read, left)  # what a full disk left unread is no request
+
+
+def _hear(read: Callable[[int], bytes], size: int) -> bytes:
+    signal.alarm(_SILENT_MINUTES * 60)
+    try:
+        return read(size)
+    finally:
+        signal.alarm(0)
+
+
+def _give_up(*_: object) -> None:
+    with suppress(OSError), open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)  # the interrupted read is tried again, and finds the end
+        os.write(2, f"It heard nothing for {_SILENT_MINUTES} minutes.\n".encode())
 
 
 def _describe(error: Failure | OSError) -> dict[str, str | None]:

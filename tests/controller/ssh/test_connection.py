@@ -171,3 +171,11 @@ async def test_a_fault_in_the_configuration_is_named_by_its_line(user):
     user.configure("Host *\nPort many")
     with pytest.raises(Unreachable, match=r"config line 2: Invalid Port"):
         await run_on("127.0.0.1")
+
+
+async def test_included_files_and_match_final_are_read(user, new_sshd):
+    sshd = new_sshd()
+    (user.home / ".ssh/more").write_text(alias("big", sshd))
+    key = user.key.rename(user.home / "moved")
+    user.configure(f"Include more\nMatch final host 127.0.0.1\nIdentityFile {key}")
+    assert await run_on("big") == str(sshd.home)

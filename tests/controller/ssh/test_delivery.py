@@ -62,9 +62,13 @@ async def site_on(sshd, python=None):
         yield site
 
 
+async def deliver(site, wheels=None):
+    return await Delivery(site, Survey(**await site.ask("survey")), wheels, Mock()).deliver()
+
+
 async def delivered_origin(sshd, wheels=None, python=None):
     async with site_on(sshd, python) as site:
-        release = await Delivery(site, Survey(**await site.ask("survey")), wheels, Mock()).deliver()
+        release = await deliver(site, wheels)
     python = sshd.ours / "releases" / release / "bin/python"
     argv = [python, "-I", "-c", "import gadget; print(gadget.origin)"]
     return subprocess.check_output(argv, text=True).strip()
@@ -85,10 +89,14 @@ async def test_with_no_route_the_fix_is_a_folder_of_wheels_and_it_works(new_host
     with pytest.raises(RuneyaError, match="pip on the host: it has no pip") as failure:
         await delivered_origin(sshd)
     assert "pip wheel --no-deps -w wheels gadget==1.0" in failure.value.fix
+    assert await delivered_origin(sshd, wheel_folder(tmp_path / "wheels")) == "wheel"
+    assert await delivered_origin(sshd) == "wheel"
+
+
+async def test_a_library_that_does_not_load_on_the_host_is_quoted(new_host, tmp_path):
     broken = wheel_folder(tmp_path / "wheels", code="raise ImportError('libgadget.so is missing')")
     with pytest.raises(RuneyaError, match=r"libgadget\.so is missing"):
-        await delivered_origin(sshd, broken)
-    assert await delivered_origin(sshd, wheel_folder(tmp_path / "wheels")) == "wheel"
+        await delivered_origin(new_host(), broken)
 
 
 async def test_wheels_are_fetched_for_the_hosts_python_and_architecture(
