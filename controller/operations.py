@@ -3,7 +3,8 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncGenerator, Callable, Collection, Sequence
+from collections.abc import AsyncGenerator, Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from ..core.concurrency import within
@@ -42,7 +43,9 @@ class Operations:
 
     async def status(self, names: Sequence[str] = ()) -> list[ServiceRow]:
         self._state.refresh()
-        hosts = {LOCAL_AGENT} | {e.host for e in self._entries(names) if e.order}
+        hosts = {LOCAL_AGENT}
+        if self._coordinator.fleet.agents:
+            hosts |= {entry.host for entry in self._entries(names) if entry.order}
         links = [link for name, link in self._coordinator.links.items() if name in hosts]
         answers = await asyncio.gather(*map(_measure, links))
         usage = {key: each for answer in answers for key, each in (answer or {}).items()}
@@ -74,15 +77,22 @@ class Operations:
         return await self._start("use_environment", wish, Wishes.follow_environment)
 
     async def stop(self, wish: StopWish, name: str = "stop") -> Outcome:
-        await self._coordinator.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
+        coordinator = self._coordinator
         self._state.refresh()
-        hosts = {entry.host for entry in self._entries(wish.names) if entry.may_run}
-        if name != "down" or not self._is_stopping():
-            await self._coordinator.fleet.call_on(hosts - self._board.reachable)
-        warnings = self._coordinator.abandon_unpaired()
-        wishes = Wishes(self._coordinator.orchestrator, self._state.plan, None)
-        outcome = replace(wishes.stop(wish.names, wish.kill), warnings=tuple(warnings))
-        self._announce(name, wish.names)
+        remote = [e for e in self._board.entries.values() if e.host != LOCAL_AGENT and e.may_run]
+        if remote and wish.names:
+            named = {unit.id for unit in self.units(wish.names)}
+            remote = [entry for entry in remote if entry.unit.id in named]
+        # An agent that turns out to have rebooted must not first be told to start them again.
+        with self._holding_back({entry.unit.id for entry in remote}):
+            await coordinator.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
+            if name != "down" or not self._is_stopping():
+                await coordinator.fleet.call_on({e.host for e in remote} - self._board.reachable)
+            self._state.refresh()
+            warnings = coordinator.abandon_unpaired()
+            wishes = Wishes(coordinator.orchestrator, self._state.plan, None)
+            outcome = replace(wishes.stop(wish.names, wish.kill), warnings=tuple(warnings))
+            self._announce(name, wish.names)
         return await self.await_stop(outcome) if wish.wait else outcome
 
     async def await_stop(self, begun: Outcome) -> Outcome:
@@ -148,6 +158,18 @@ class Operations:
     def _entries(self, names: Sequence[str]) -> list[Entry]:
         entries = self._board.entries
         return [entries[unit.id] for unit in self.units(names) if unit.id in entries]
+
+    @contextmanager
+    def _holding_back(self, ids: Collection[str]) -> Iterator[None]:
+        def gate(unit: Unit) -> str | None:
+            return "about to be stopped" if unit.id in ids else None
+
+        self._board.gates.append(gate)
+        try:
+            yield
+        finally:
+            self._board.gates.remove(gate)
+            self._coordinator.recheck()
 
     def _is_stopping(self) -> bool:
         return all(entry.goal is Goal.STOP for entry in self._board.entries.values())

@@ -44,33 +44,33 @@ async def dial(
     cutters = set() if cutters is None else cutters
     async with aiohttp.ClientSession(connector=connector, middlewares=[_no_redirects]) as session:
         cutters.add(connector.abort)
+        socket = None
         try:
-            socket = await _shake_hands(session, endpoint, call)
-            channel = Channel(socket)
+            async with _handshake(endpoint):
+                socket = await session.ws_connect(
+                    f"http://agent{CONNECT_PATH}",  # the connector knows where, and how
+                    max_msg_size=LARGEST_MESSAGE,
+                    # Others may be held up by a slow reader, with the pong stuck behind data.
+                    heartbeat=_HEARTBEAT_SECONDS if call == Call.CONTROL else None,
+                )
+                await prove_to_agent(channel := Channel(socket), endpoint.key)
             await channel.send({"call": call, "stack": stack_id, "params": params})
             yield channel
-            if await within(_GOODBYE_SECONDS, socket.close()):
-                connector.abort()  # all has arrived, and TLS's own goodbye would linger
         except BaseException:
             connector.abort()
             raise
         finally:
             cutters.discard(connector.abort)
+            if socket is not None and await within(_GOODBYE_SECONDS, socket.close()):
+                connector.abort()  # all has arrived, and TLS's own goodbye would linger
 
 
-async def _shake_hands(
-    session: aiohttp.ClientSession, endpoint: Endpoint, call: str
-) -> aiohttp.ClientWebSocketResponse:
+@asynccontextmanager
+async def _handshake(endpoint: Endpoint) -> AsyncIterator[None]:
     place = place_of(endpoint.url)
     try:
         async with asyncio.timeout(_HANDSHAKE_SECONDS):
-            socket = await session.ws_connect(
-                f"http://agent{CONNECT_PATH}",  # the connector knows where, and how
-                max_msg_size=LARGEST_MESSAGE,
-                # Others may be held up by a slow reader, with the pong stuck behind data.
-                heartbeat=_HEARTBEAT_SECONDS if call == Call.CONTROL else None,
-            )
-            await prove_to_agent(Channel(socket), endpoint.key)
+            yield
     except TimeoutError:
         raise Silent(f"The agent at {place} does not answer.") from None
     except aiohttp.ClientResponseError:
@@ -78,7 +78,6 @@ async def _shake_hands(
     except (aiohttp.ClientError, OSError) as error:
         fix = None if uses_tls(endpoint.url) else "If it was started with --tls, write https://."
         raise Unreachable(f"No agent answers at {place}: {error}.", fix) from None
-    return socket
 
 
 async def _no_redirects(
