@@ -4,23 +4,23 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from ..agent.logs.reader import LogReader
 from ..controller.orchestration.applied import applied_path
 from ..core.errors import RuneyaError
 from ..core.unit import Unit
 from .client import Client
 from .log_view import LogView
 from .names import applied_units
+from .stack_reader import StackReader
 
 _CHORES_SECONDS = 0.5
 
 
 def follow(
     client: Client,
-    reader: LogReader,
+    reader: StackReader,
     view: LogView,
     write: Callable[[bytes], None],
-    wanted: Callable[[list[Unit]], list[Unit]] | None,
+    wanted: Callable[[list[Unit]], list[Unit]],
     done: Callable[[], bool] = lambda: False,
 ) -> None:
     """`wanted` picks, from services that are applied later, those to follow as well."""
@@ -33,8 +33,7 @@ def follow(
         with suppress(RuneyaError, OSError):
             if not client.runtime.controller.occupant() and client.runtime.has_remains():
                 client.address()
-            if wanted and seen != (seen := applied_path(client.data).stat().st_mtime_ns):
-                labels = {u.id: u.label for u in wanted(list(applied_units(client.data).values()))}
-                if not labels.items() <= view.labels.items():
-                    view.learn(labels)
-                    reader.add(labels)
+            if seen != (seen := applied_path(client.data).stat().st_mtime_ns):
+                units = wanted(list(applied_units(client.data).values()))
+                view.learn({unit.id: unit.label for unit in units})
+                reader.add(units)

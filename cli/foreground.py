@@ -7,12 +7,13 @@ from contextlib import contextmanager, suppress
 
 import click
 
-from ..agent.logs.reader import LogReader
 from ..agent.logs.stored import StoredLog
+from ..core.clock import epoch_ms
 from ..core.errors import RuneyaError
-from ..core.logs.query import LogQuery
+from ..core.logs.query import LogFilter, LogQuery
 from ..core.operations import Outcome, WaitWish
 from ..core.status import Status
+from ..core.unit import LOCAL_AGENT
 from .client import Client, NotRunning
 from .following import follow
 from .interrupts import catching
@@ -22,6 +23,7 @@ from .names import applied_units
 from .output import describe_error
 from .progress import follow_wait
 from .screen import Screen
+from .stack_reader import StackReader
 
 
 def run_in_foreground(
@@ -29,6 +31,7 @@ def run_in_foreground(
 ) -> None:
     data, screen, leaving = client.data, Screen(), threading.Event()
     start = {folder.name: StoredLog(folder).next_seq() for folder in data.logs.glob("*")}
+    began = epoch_ms()
     signals: list[int] = []
 
     def leave(number: int) -> None:
@@ -42,13 +45,24 @@ def run_in_foreground(
             explain_empty_stack(client)
         started_stack, client = client.started_stack, Client(data)
         shown = {*outcome.awaited, *outcome.started, *outcome.restarted}
-        view = LogView({k: unit.label for k, unit in applied_units(data).items() if k in shown})
-        with LogReader(data.logs, LogQuery(tuple(view.labels), start=start, follow=True)) as reader:
+        units = [unit for unit in applied_units(data).values() if unit.id in shown]
+        view = LogView({unit.id: unit.label for unit in units})
+        # Where another machine's log stood is not known, so it is read from this moment on.
+        remote = {unit.id for unit in units if unit.agent != LOCAL_AGENT}
+        start = {key: seq for key, seq in start.items() if key not in remote}
+        query = LogQuery((), LogFilter(since=began if remote else None), start, follow=True)
+        with StackReader(client, units, query, screen.note) as reader:
             arguments = (client, screen, outcome, timeout, leaving)
             threading.Thread(target=_report_progress, args=arguments, daemon=True).start()
             try:
                 follow(
-                    *(client, reader, view, screen.write, None if names else list),
+                    *(
+                        client,
+                        reader,
+                        view,
+                        screen.write,
+                        lambda found: [u for u in found if u.id in shown or not names],
+                    ),
                     done=lambda: leaving.is_set() or not client.runtime.identity.exists(),
                 )
             except OSError:  # the terminal or the pipe is gone, which is a hang-up too
@@ -97,7 +111,7 @@ def _stop_what_we_started(
 
 
 @contextmanager
-def _still_printing(reader: LogReader, view: LogView, screen: Screen) -> Iterator[None]:
+def _still_printing(reader: StackReader, view: LogView, screen: Screen) -> Iterator[None]:
     """Services have last words, and users want to see them."""
     finished = threading.Event()
 

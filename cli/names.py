@@ -27,6 +27,13 @@ def applied_units(data: DataDir) -> dict[str, "Unit"]:
     return {unit_id: entry.unit for unit_id, entry in load_applied(data).items()}
 
 
+def applied_hosts(data: DataDir) -> dict[str, str]:
+    """The agent that each unit was last on, which has its log."""
+    from ..controller.orchestration.applied import load_applied
+
+    return {unit_id: entry.host for unit_id, entry in load_applied(data).items()}
+
+
 def resolve_names(data: DataDir, names: tuple[str, ...]) -> list["Unit"]:
     """By the applied state if that is enough, which is quick and holds whatever the files say."""
     from ..controller.planning.selection import select

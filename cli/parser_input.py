@@ -42,13 +42,15 @@ def stored_lines(
     data: DataDir, service: str, last: int | None
 ) -> tuple[str, list[tuple[str, Stream]]]:
     """The service's label, and its lines as they were before any parser."""
-    from ..agent.logs.reader import LogReader
     from ..core.logs.query import LogFilter, LogQuery
+    from .client import Client
     from .names import resolve_names
+    from .output import warn
+    from .stack_reader import StackReader
 
     units = resolve_names(data, (service,))
     wanted = LogFilter(streams=(Stream.STDOUT, Stream.STDERR), raw=True)
-    with LogReader(data.logs, LogQuery(tuple(u.id for u in units), wanted, last=last)) as reader:
+    with StackReader(Client(data), units, LogQuery((), wanted, last=last), warn) as reader:
         lines = [
             (line.decode(errors="replace").removeprefix("\r"), excerpt.stream)
             for excerpt in reader.history()

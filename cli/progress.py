@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -94,16 +95,19 @@ def wait_for(client: Client, wish: WaitWish) -> dict[str, Row]:
 
 
 def _show_last_lines(client: Client, screen: Screen, unit_id: str) -> None:
-    from ..agent.logs.reader import LogReader
     from ..core.logs.excerpt import Role, Stream
     from ..core.logs.query import LogFilter, LogQuery
+    from .names import applied_units
+    from .stack_reader import StackReader
 
     row = next((row for row in client.get("/services") if row["id"] == unit_id), None)
     if not (row and row["firstSeq"]):
         return
     own = LogFilter(streams=(Stream.STDOUT, Stream.STDERR))
     query = LogQuery((unit_id,), own, start={unit_id: row["firstSeq"]}, last=_LAST_LINES)
-    with LogReader(client.data.logs, query) as reader:
+    units = [unit for unit in applied_units(client.data).values() if unit.id == unit_id]
+    lines: list[bytes] = []
+    with suppress(RuneyaError), StackReader(client, units, query, screen.note) as reader:
         lines = [line for e in reader.history() if e.role is Role.MATCH for line in e.lines()]
     if lines:
         bar = click.style("│", dim=True)

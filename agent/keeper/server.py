@@ -241,6 +241,7 @@ def main(folder: str) -> None:
     if not _take_seat():
         return _report_start()  # the agent joins whoever has it, or else tries again
     spawning.prepare()
+    bytes(4 * 2**20)  # once it has freed this, malloc reuses a flood's buffers
     with suppress(FileNotFoundError):
         os.unlink("keeper.sock")
     listener = socket.socket(socket.AF_UNIX)

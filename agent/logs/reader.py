@@ -40,6 +40,9 @@ class LogReader:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if self._wakeups:
             self._wakeups.close()
 

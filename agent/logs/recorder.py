@@ -26,6 +26,7 @@ from .writer import Chunk, LogWriter, Position
 _log = logging.getLogger(__name__)
 _ERROR_MARKS = b"ef"
 _SAMPLE_LENGTH = 500
+_LONGEST_TRACE = 200  # lines
 
 
 class LogContext(Protocol):
@@ -71,8 +72,7 @@ class Recorder:
             chunk, notices = await self._parse(chunk, chain)
         errors = self._errors_in(chunk)
         if self._store(chunk._replace(errors=len(errors)), position) and errors:
-            line = chunk.text.split(b"\n", errors[0] + 1)[errors[0]]
-            sample = strip_escapes(line).decode(errors="replace")[:_SAMPLE_LENGTH]
+            sample = _headline(chunk.text, errors[0])
             self.errors.add(len(errors), self.writer.next_seq - chunk.lines + errors[0], sample)
             self._context.counters_changed(self._owner)
         for notice in notices:
@@ -151,3 +151,11 @@ def _own_chunk(text: bytes, level: Level | None, ts: int) -> Chunk:
     return Chunk(
         ts or epoch_us(), Stream.SYSTEM, text, lines, errors=level is Level.ERROR, marks=marks
     )
+
+
+def _headline(text: bytes, index: int) -> str:
+    """The line that tells most about the error at `index`: in a Python traceback, its last."""
+    line, *below = map(strip_escapes, text.split(b"\n", index + _LONGEST_TRACE)[index:-1])
+    if line.startswith(b"Traceback (most recent"):
+        line = next((each for each in below if each[:1].strip()), line)
+    return line.decode(errors="replace")[:_SAMPLE_LENGTH]

@@ -11,7 +11,7 @@ from ...core.logs.levels import Level
 from ..client import Client, find_stack
 from ..names import names_argument, resolve_names
 from ..options import ALL, Count, follow_option
-from ..output import json_option, note
+from ..output import json_option, note, warn
 
 _DEFAULT_LINES = 200
 
@@ -68,12 +68,12 @@ def logs(
       runeya logs api --where status=500 --json
       runeya logs api --plain -n all > api.log
     """
-    from ...agent.logs.reader import LogReader
     from ...controller.planning.selection import select
     from ...core.logs.excerpt import Stream
     from ...core.logs.moments import parse_moment
     from ...core.logs.query import LogFilter, LogQuery
     from ..log_view import JsonView, LogView, PlainView
+    from ..stack_reader import StackReader
 
     if follow and until:
         raise BadRequest("--until and --follow don't go together.", "Leave one out.")
@@ -89,7 +89,8 @@ def logs(
     count = (ALL if everything else _DEFAULT_LINES) if lines is None else lines
 
     client = Client(find_stack())
-    labels = {unit.id: unit.label for unit in resolve_names(client.data, names)}
+    units = resolve_names(client.data, names)
+    labels = {unit.id: unit.label for unit in units}
     query = LogQuery(
         *(tuple(labels), wanted),
         last=None if count == ALL else count,
@@ -101,13 +102,15 @@ def logs(
     if plain and not as_json:
         view = PlainView(labels, whole=not wanted.searches)
     _catch_up(client)
-    with LogReader(client.data.logs, query) as reader:
+    with StackReader(client, units, query, warn) as reader:
         view.print(reader.history(), _write)
         if follow:
             from ..following import follow as follow_logs
 
             with suppress(KeyboardInterrupt):
                 follow_logs(client, reader, view, _write, lambda units: select(units, names))
+        elif reader.missed and (names or len(reader.missed) == len(units)):
+            sys.exit(1)
         elif reader.more and lines is None and sys.stdout.isatty():
             note(click.style(f"These are the last {count} lines. For more: -n all", dim=True))
 

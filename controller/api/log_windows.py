@@ -8,6 +8,7 @@ from aiohttp import web
 from ..controller import Controller
 from ..logs import windows
 from ..logs.windows import Histogram, HistogramRequest, Stretch, Window, WindowRequest
+from .log_access import logs_of
 from .routing import Routes, parse
 from .sockets import Socket
 
@@ -17,13 +18,17 @@ routes = Routes("logs")
 @routes.add("POST", "/logs/window")
 async def read_window(controller: Controller, body: WindowRequest) -> Window:
     """The first or the last lines of a stretch."""
-    return await windows.window(controller.logs, controller.operations.units(body.service), body)
+    return await windows.window(
+        logs_of(controller), controller.operations.units(body.service), body
+    )
 
 
 @routes.add("POST", "/logs/histogram")
 async def read_histogram(controller: Controller, body: HistogramRequest) -> Histogram:
     """How the matching lines are spread over time."""
-    return await windows.histogram(controller.logs, controller.operations.units(body.service), body)
+    return await windows.histogram(
+        logs_of(controller), controller.operations.units(body.service), body
+    )
 
 
 @routes.add("POST", "/logs/download", answer=str, media_type="text/plain")
@@ -33,7 +38,7 @@ async def download_logs(
     """Every matching line, as text."""
     response = web.StreamResponse(headers={"Content-Type": "text/plain; charset=utf-8"})
     units = controller.operations.units(body.service)
-    async with aclosing(windows.as_text(controller.logs, units, body)) as pieces:
+    async with aclosing(windows.as_text(logs_of(controller), units, body)) as pieces:
         async for piece in pieces:
             if not response.prepared:  # until now, an error could still have its own status
                 await response.prepare(request)
@@ -50,6 +55,8 @@ async def follow_logs(controller: Controller, request: web.Request) -> web.WebSo
 
     def updates(opening: bytes) -> AsyncGenerator[Window, None]:
         asked = parse(Stretch, opening)
-        return windows.follow(controller.logs, controller.operations.units(asked.service), asked)
+        return windows.follow(
+            logs_of(controller), controller.operations.units(asked.service), asked
+        )
 
     return await Socket(request).serve(updates)

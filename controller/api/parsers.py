@@ -1,5 +1,6 @@
 """Routes that edit log parsers, and try one out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -15,7 +16,10 @@ from ..controller import Controller
 from ..logs.preview import Preview, preview
 from ..logs.search import within_time
 from ..state import parser_edits
+from ..state.records import Edited
+from ..state.store import StateStore
 from .editing import Saved, save
+from .log_access import logs_of
 from .routing import Routes
 
 routes = Routes("configuration")
@@ -51,7 +55,7 @@ class Trial(Wire):
 @routes.add("POST", "/parsers")
 async def add_parser(controller: Controller, request: web.Request, body: NewParser) -> Saved:
     """Add a parser. It applies at once."""
-    return await save(
+    return await _applied(
         controller,
         request,
         lambda s: parser_edits.add_parser(s, body.name, body.code, body.version, body.services),
@@ -63,7 +67,7 @@ async def set_parser(
     controller: Controller, request: web.Request, name: str, body: ParserChanges
 ) -> Saved:
     """Change a parser. It applies at once."""
-    return await save(
+    return await _applied(
         controller, request, lambda s: parser_edits.set_parser(s, name, body.to_json())
     )
 
@@ -71,7 +75,7 @@ async def set_parser(
 @routes.add("DELETE", "/parsers/{name}")
 async def remove_parser(controller: Controller, request: web.Request, name: str) -> Saved:
     """Remove a parser. The services that used it go on without."""
-    return await save(controller, request, lambda s: parser_edits.remove_parser(s, name))
+    return await _applied(controller, request, lambda s: parser_edits.remove_parser(s, name))
 
 
 @routes.add("POST", "/parsers/preview")
@@ -81,8 +85,21 @@ async def preview_parser(controller: Controller, body: Trial) -> Preview:
     if body.service:
         unit = controller.operations.units([body.service])[0]
         own = LogFilter(streams=(Stream.STDOUT, Stream.STDERR), raw=True)
-        found, _ = await within_time(controller.logs, LogQuery((unit.id,), own, last=_SAMPLE_LINES))
+        found, _ = await within_time(
+            logs_of(controller), LogQuery((unit.id,), own, last=_SAMPLE_LINES)
+        )
         label = unit.label
         lines = [(t.decode(), e.stream) for e in found if e.role is Role.MATCH for t in e.lines()]
     source = ParserSource("preview", "preview", body.code, body.version)
     return await preview(source, lines, label, controller.state.masker)
+
+
+async def _applied(
+    controller: Controller, request: web.Request, edit: Callable[[StateStore], Edited]
+) -> Saved:
+    """Save, and answer once the agents have the change."""
+    saved = await save(controller, request, edit)
+    # A status makes a round trip behind the new settings; the first may share an earlier trip.
+    for _ in range(2):
+        await controller.operations.status()
+    return saved

@@ -91,6 +91,7 @@ interface LogWindow {
   lines: Line[];
   ends: Cursors;
   more: boolean;
+  unreachable: Record<string, string>;
 }
 
 interface Search {

@@ -62,6 +62,7 @@ class Page(Wire):
 
     lines: list[dict[str, Any]]
     next: str | None
+    unreachable: dict[str, str]  # why an agent's lines are missing, by its name
 
 
 async def search_page(logs: StackLogs, units: list[Unit], search: PagedSearch) -> Page:
@@ -83,7 +84,7 @@ async def search_page(logs: StackLogs, units: list[Unit], search: PagedSearch) -
     lines = [line for excerpt in excerpts for line in excerpt.records(labels[excerpt.owner])]
     more = summary["more"] and any(seq > 1 for seq in stop.values())
     cursor = base64.urlsafe_b64encode(json.dumps(stop).encode()).decode() if more else None
-    return Page(lines[::-1], cursor)
+    return Page(lines[::-1], cursor, summary["unreachable"])
 
 
 async def within_time(logs: StackLogs, query: LogQuery) -> tuple[list[Excerpt], dict[str, Any]]:
@@ -94,8 +95,6 @@ async def within_time(logs: StackLogs, query: LogQuery) -> tuple[list[Excerpt], 
         raise RuneyaError(
             f"The search timed out after {SEARCH_SECONDS} s.", "Narrow it by service or by time."
         ) from None
-    if not summary:
-        raise RuneyaError("The search ended without an answer.", "See the agent's log: runeya info")
     return excerpts, summary
 
 

@@ -55,6 +55,7 @@ class Window(Wire):
     lines: list[dict[str, Any]]
     ends: dict[str, int] = field(default_factory=dict)
     more: bool = False
+    unreachable: dict[str, str] = field(default_factory=dict)  # why, by the agent's name
 
 
 @dataclass(frozen=True)
@@ -72,40 +73,19 @@ async def window(logs: StackLogs, units: list[Unit], asked: WindowRequest) -> Wi
         raise BadRequest("A window needs either `first` or `last`.", "Give one of them.")
     query = replace(asked.query(units), first=asked.first, last=asked.last)
     excerpts, summary = await within_time(logs, query)
-    return Window(_shown(excerpts, units), summary["cursors"], summary["more"])
+    return Window(
+        _shown(excerpts, units), summary["cursors"], summary["more"], summary["unreachable"]
+    )
 
 
 async def follow(
     logs: StackLogs, units: list[Unit], asked: Stretch
 ) -> AsyncGenerator[Window, None]:
     """What comes after `start`. Of a flood, the newest lines and a count of those skipped."""
-    query = replace(asked.query(units), last=_BURST, follow=True, burst=_BURST, stop={})
-    backlog: list[Excerpt] | None = []
-    async with aclosing(logs.stream(query)) as answer:
+    query = replace(asked.query(units), follow=True, burst=_BURST, stop={})
+    async with aclosing(logs.follow(query)) as answer:
         async for excerpts, summary in answer:
-            if backlog is not None:
-                backlog += excerpts
-                if not summary:
-                    continue
-                gaps = (
-                    _left_out(backlog, asked.start, summary["cursors"]) if summary["more"] else ()
-                )
-                excerpts, backlog = [*gaps, *backlog], None
-            yield Window(_shown(excerpts, units))
-
-
-def _left_out(kept: list[Excerpt], start: dict[str, int], ends: dict[str, int]) -> list[Excerpt]:
-    """What came between a follower's cursors and the newest lines of its backlog."""
-    oldest = {excerpt.owner: excerpt.seq for excerpt in reversed(kept)}
-    spans = {
-        key: (max(start.get(key, 1), 1), min(oldest.get(key, end), end))
-        for key, end in ends.items()
-    }
-    return [
-        Excerpt(owner, low, high - low, kept[0].ts, Stream.SYSTEM, b"", role=Role.SKIPPED)
-        for owner, (low, high) in spans.items()
-        if low < high
-    ]
+            yield Window(_shown(excerpts, units), unreachable=summary["unreachable"])
 
 
 async def histogram(logs: StackLogs, units: list[Unit], asked: HistogramRequest) -> Histogram:
@@ -118,8 +98,10 @@ async def as_text(
 ) -> AsyncGenerator[bytes, None]:
     labels = {unit.id: unit.label for unit in units}
     async with aclosing(logs.stream(replace(asked.query(units), annotate=False))) as answer:
-        async for excerpts, _ in answer:
+        async for excerpts, summary in answer:
             yield b"".join(_with_heads(excerpt, labels[excerpt.owner]) for excerpt in excerpts)
+            for agent, why in summary.get("unreachable", {}).items():
+                yield f"The lines on the agent '{agent}' are missing. {why}\n".encode()
 
 
 def _with_heads(excerpt: Excerpt, label: str) -> bytes:

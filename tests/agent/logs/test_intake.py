@@ -149,3 +149,11 @@ async def test_refused_lines_are_counted_in_a_notice_that_no_filter_hides(folder
     told = "1,200 lines were dropped because the log could not be written: no space left on device"
     assert texts(folder) == ["kept"]
     assert notices(folder, text="lost", level=Level.FATAL, streams=("stdout",)) == [told]
+
+
+async def test_an_alert_quotes_a_traceback_by_its_exception(folder):
+    run, stack = Run(), Stack()
+    async with agent(folder, run, stack):
+        run.write(b'Traceback (most recent call last):\n  File "a.py", line 1\nKeyError: 1\nnext\n')
+        await until(lambda: hasattr(stack, "burst"))
+    assert (stack.burst.seq, stack.burst.text) == (1, "KeyError: 1")

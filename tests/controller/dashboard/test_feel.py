@@ -12,6 +12,7 @@ PAGES = {
     "services": ".variables",
     "environments": ".variables",
     "parsers": ".compared",
+    "agents": ".agent",
     "settings": ".switch",
 }
 LOOKS = {

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from fixtures.log_store import put, query, read, records, writer
+from fixtures.log_store import put, query, read, writer
 
 from runeya.agent.logs.reader import LogReader
 from runeya.agent.logs.reader_process import read_in_process
@@ -27,7 +27,7 @@ def logs(tmp_path):
         async with aclosing(read_in_process(tmp_path, asked)) as answer:
             yield SimpleNamespace(receive_any=lambda: anext(answer, None))
 
-    yield StackLogs({LOCAL_AGENT: SimpleNamespace(call=call)})
+    yield StackLogs({LOCAL_AGENT: SimpleNamespace(call=call, clock_offset_us=0)})
     assert not [p for p in psutil.Process().children() if str(tmp_path) in p.cmdline()]
 
 
@@ -36,7 +36,8 @@ def logs(tmp_path):
 async def test_pages_have_no_gap_and_no_repeat_while_more_is_written(tmp_path, text, limit):
     async def collect(asked):  # in this process, as there are many pages
         with LogReader(tmp_path, asked) as reader:
-            return list(reader.history()), {"cursors": reader.cursors, "more": reader.more}
+            found = list(reader.history())
+            return found, {"cursors": reader.cursors, "more": reader.more, "unreachable": {}}
 
     a, b = writer(tmp_path / "a", max_bytes=3000), writer(tmp_path / "b")
     for n in range(60):
@@ -54,24 +55,23 @@ async def test_pages_have_no_gap_and_no_repeat_while_more_is_written(tmp_path, t
     assert lines == whole
 
 
-async def test_a_stream_gives_the_past_with_its_cursors_and_then_what_comes(tmp_path, logs):
-    put(log := writer(tmp_path / "a"), "one", "WARN two")
+async def test_a_follower_goes_on_from_its_cursors_and_counts_what_it_skips(tmp_path, logs):
+    put(log := writer(tmp_path / "a"), "seen", "skipped", "skipped too", "WARN kept")
     seen = []
-    async with aclosing(logs.stream(query("a", last=1, follow=True, annotate=True))) as answer:
-        async for excerpts, summary in answer:
-            seen += [(row["text"], row["level"]) for row in records(excerpts)]
-            if summary and log.next_seq == 3:
-                assert summary == {"cursors": {"a": 3}, "more": True}
-                put(log, "three")
-            if len(seen) == 2:
+    async with aclosing(logs.follow(query("a", start={"a": 2}, burst=1))) as answer:
+        async for excerpts, _ in answer:
+            seen += [(each.role, each.seq, each.count) for each in excerpts]
+            if excerpts and log.next_seq == 5:
+                put(log, "new")
+            if len(seen) == 3:
                 break
-    assert seen == [("WARN two", "warn"), ("three", None)]
+    assert seen == [("skipped", 2, 2), ("match", 4, 1), ("match", 5, 1)]
 
 
 async def test_a_histogram_comes_in_the_summary(tmp_path, logs):
     put(writer(tmp_path / "a"), "one", "WARN two", ts=5000)
     excerpts, summary = await within_time(logs, query("a", buckets=1))
-    assert (excerpts, summary) == ([], {"histogram": {"start": 5, "width": 1, "bars": [[2, 1, 0]]}})
+    assert (excerpts, summary["histogram"]) == ([], {"start": 5, "width": 1, "bars": [[2, 1, 0]]})
 
 
 async def test_a_pathological_pattern_times_out_and_holds_up_no_other_search(

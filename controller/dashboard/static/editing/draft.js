@@ -88,7 +88,10 @@ export class Draft {
 
   /** @param {string} name */
   errorAt(name) {
-    return this.#faultyField()?.name === name ? this.#error : null;
+    if (!this.#error || this.#faultyField()?.name !== name) return null;
+    // Beside its field, there is no need to say in which file and record the fault lies.
+    const message = this.#error.message.replace(/^Nothing was changed[^\n]*?\.json[^\n]*?: /, "");
+    return { message, fix: this.#error.fix };
   }
 
   /** @returns {Promise<boolean>} Whether it was saved. */

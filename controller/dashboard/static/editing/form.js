@@ -74,7 +74,7 @@ function sections(draft) {
  * @param {string} title
  * @param {Child} consequence
  * @param {string} route To DELETE.
- * @param {string} file
+ * @param {string | null} file The one that must not have changed meanwhile.
  * @param {() => void} [saved]
  */
 export function confirmRemoval(title, consequence, route, file, saved) {
@@ -84,7 +84,7 @@ export function confirmRemoval(title, consequence, route, file, saved) {
     action: "Remove",
     dangerous: true,
     fields: [],
-    files: [file],
+    files: file ? [file] : [],
     read: () => ({}),
     save: ({ unchanged }) => api("DELETE", route, { unchanged }),
     saved,

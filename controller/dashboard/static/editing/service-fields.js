@@ -59,7 +59,14 @@ export function serviceFields(projects) {
     { name: "dependsOn", label: "Depends on", half: true, placeholder: "db, migrate" },
     { name: "groups", label: "Groups", half: true, placeholder: "backend" },
     { name: "replicas", label: "Replicas", type: "number", half: true },
-    { name: "description", label: "Description" },
+    { name: "description", label: "Description", half: true },
+    { name: "agentId", label: "Agent", half: true, placeholder: "local" },
+    {
+      name: "sync",
+      label: "Keep a copy of this checkout's files on that agent",
+      type: "checkbox",
+      when: (values) => Boolean(values.agentId),
+    },
     ...within(HEALTH, [
       {
         name: "healthCheck.type",

@@ -10,6 +10,7 @@ import {
   code,
   emptyState,
   errorText,
+  factList,
   iconButton,
   pageHead,
   table,
@@ -129,6 +130,7 @@ function definition(service) {
       : values.ports,
     "Depends on": values.dependsOn,
     "Health check": check && [check.type, probed && [" ", code(probed)]],
+    Agent: service.agentId && `${service.agentId}${service.sync ? ", with these files" : ""}`,
     Restart: service.restartStrategy,
     Replicas: service.replicas > 1 && String(service.replicas),
     Groups: values.groups,
@@ -153,13 +155,7 @@ function definition(service) {
           button("Restart to apply", () => operate("restart", outdated), { class: "primary" }),
         ),
       service.description && h("p.description", null, service.description),
-      h(
-        "dl.facts",
-        null,
-        Object.entries(facts).map(
-          ([name, fact]) => fact && [h("dt", null, name), h("dd", null, fact)],
-        ),
-      ),
+      factList(facts),
     ),
   );
 }

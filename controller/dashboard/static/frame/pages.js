@@ -1,3 +1,4 @@
+import { agentsPage } from "../editing/agents-page.js";
 import { environmentsPage } from "../editing/environments-page.js";
 import { parsersPage } from "../editing/parsers-page.js";
 import { servicesPage } from "../editing/services-page.js";
@@ -15,5 +16,6 @@ export const PAGES = [
   { name: "services", title: "Services", key: "s", open: servicesPage },
   { name: "environments", title: "Environments", key: "e", open: environmentsPage },
   { name: "parsers", title: "Parsers", key: "p", open: parsersPage },
+  { name: "agents", title: "Agents", key: "a", open: agentsPage },
   { name: "settings", title: "Settings", key: ",", open: settingsPage },
 ];

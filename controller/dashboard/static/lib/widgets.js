@@ -125,3 +125,13 @@ export function table(label, titles, rows) {
 export function code(text) {
   return h("code", null, text);
 }
+
+/** @param {Record<string, Child>} facts By their names. An empty one is left out. */
+export function factList(facts) {
+  const pairs = Object.entries(facts).filter(([, fact]) => fact);
+  return h(
+    "dl.facts",
+    null,
+    pairs.map(([name, fact]) => [h("dt", null, name), h("dd", null, fact)]),
+  );
+}

@@ -32,6 +32,8 @@ export class Feed {
   unseen = 0;
   /** @type {ApiError | null} */
   error = null;
+  /** @type {string[]} The agents whose lines are missing for now. */
+  unreachable = [];
 
   #search;
   #floor;
@@ -111,8 +113,12 @@ export class Feed {
     return this.#attempt(keyOf(gap), async () => {
       const stop = gap.seq + (gap.skipped ?? 0);
       const span = { start: { [gap.id]: gap.seq }, stop: { [gap.id]: stop } };
-      const { lines, more } = await this.#read({ ...span, service: [gap.id], [end]: GAP_PAGE });
-      if (!this.lines.includes(gap)) return; // it has left the window meanwhile
+      const { lines, more, unreachable } = await this.#read({
+        ...span,
+        service: [gap.id],
+        [end]: GAP_PAGE,
+      });
+      if (Object.keys(unreachable).length || !this.lines.includes(gap)) return;
       this.lines = this.lines.filter((line) => line !== gap);
       const [first, last] = [lines[0], lines.at(-1)];
       if (more && first && last) {
@@ -187,6 +193,7 @@ export class Feed {
     const { signal } = this.#aborter;
     const found = await api("POST", "/logs/window", { body: { ...this.#search, ...span }, signal });
     signal.throwIfAborted();
+    this.unreachable = Object.keys(found.unreachable);
     return found;
   }
 
@@ -219,7 +226,10 @@ export class Feed {
     this.#socket = subscribe(
       "/logs/live",
       { ...this.#search, ...this.#afterTheWindow() },
-      (/** @type {LogWindow} */ { lines }) => this.#receive(lines),
+      (/** @type {LogWindow} */ { lines, unreachable }) => {
+        this.unreachable = Object.keys(unreachable);
+        this.#receive(lines);
+      },
       (error) => {
         // The cursors say just where to go on, so a new connection leaves no gap and no duplicate.
         if (!error || error.code === "unreachable")

@@ -80,7 +80,8 @@ class LogsPage {
    * @param {boolean} split
    */
   #openPanes(search, floor, split) {
-    const key = JSON.stringify([search, floor, split]);
+    const homes = search.service.map((id) => store.byId.get(id)?.agent); // each has its own log
+    const key = JSON.stringify([search, floor, split, homes]);
     if (key === this.#searchKey) return;
     this.#closePanes();
     [this.#searchKey, this.#placeKey] = [key, null];

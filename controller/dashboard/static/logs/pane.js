@@ -97,6 +97,9 @@ export class Pane {
       feed.error &&
         store.connection === "live" &&
         callout("bad", errorText(feed.error), button("Try again", retry, { class: "small" })),
+      feed.unreachable.map((agent) =>
+        callout("warn", `The agent ${agent} is out of reach. Its lines will come when it is back.`),
+      ),
       this.#list.element,
       empty && h("div.pane-empty", null, whenEmpty),
       !feed.following &&

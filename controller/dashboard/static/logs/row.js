@@ -138,7 +138,7 @@ function details({ line, rest }, find) {
     rest.length > 0 &&
       h(
         "div.trace",
-        null,
+        { tabindex: 0 },
         rest
           .slice(0, MOST_TRACE_LINES)
           .map((each) => h("div", null, richText(each.ansi ?? each.text, find), "\n")),

@@ -1,0 +1,101 @@
+"""Logs that are on other machines, read through the controller like a local store."""
+
+import queue
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from ..core.errors import RuneyaError, Unreachable
+from ..core.logs.excerpt import Excerpt, Unpacker
+from ..core.logs.query import LogQuery
+from .client import Client, NotRunning, _Dropped
+
+_RETRY_SECONDS = 0.3
+
+
+class _Downloader(Client):
+    def download(self, path: str, body: dict[str, object]) -> Iterator[bytes]:
+        """An answer's bytes as they come. It just ends if the controller goes away."""
+        with suppress(_Dropped), self._request("POST", path, body) as answer:
+            while data := answer.body.read1(2**20):  # pyright: ignore
+                yield data
+
+
+class RelayedLogs:
+    def __init__(self, client: Client, query: LogQuery) -> None:
+        self.cursors = {owner: query.start.get(owner, 0) for owner in query.owners}
+        self.more = False
+        self.unreachable: dict[str, str] = {}  # by agent, why
+        self._data = client.data
+        self._query = query
+        self._news: queue.Queue[list[Excerpt] | RuneyaError] = queue.Queue(maxsize=4)
+        self._closed: threading.Event | None = None
+
+    def history(self) -> Iterator[Excerpt]:
+        unpacker = Unpacker()
+        for data in self._ask(replace(self._query, follow=False)):
+            yield from unpacker.feed(data)
+        if "cursors" not in unpacker.summary:
+            raise Unreachable("The controller went away in the middle of the logs.", "Try again.")
+        self.cursors |= unpacker.summary["cursors"]
+        self.more, self.unreachable = unpacker.summary["more"], unpacker.summary["unreachable"]
+
+    def news(self, timeout: float) -> Iterator[Excerpt]:
+        if not self._closed:
+            self._closed = threading.Event()
+            arguments = (self._closed, self._news, dict(self.cursors))
+            threading.Thread(target=self._receive, args=arguments, daemon=True).start()
+        with suppress(queue.Empty):
+            for patience in (timeout, *[0] * self._news.maxsize):
+                batch = self._news.get(timeout=patience)
+                if isinstance(batch, RuneyaError):
+                    raise batch
+                self.cursors |= {excerpt.owner: excerpt.end for excerpt in batch}
+                yield from batch
+
+    def add(self, owners: Iterable[str]) -> None:
+        if fresh := [owner for owner in owners if owner not in self.cursors]:
+            self.close()
+            self.cursors |= dict.fromkeys(fresh, 0)
+
+    def close(self) -> None:
+        """What was received but not yet handed out is dropped, and asked for again next time."""
+        if self._closed:
+            self._closed.set()
+        self._closed, self._news = None, queue.Queue(self._news.maxsize)
+
+    def _ask(self, query: LogQuery) -> Iterator[bytes]:
+        return _Downloader(self._data).download("/logs/chunks", query.to_json())
+
+    def _receive(
+        self,
+        closed: threading.Event,
+        news: queue.Queue[list[Excerpt] | RuneyaError],
+        cursors: dict[str, int],
+    ) -> None:
+        def hand_over(batch: list[Excerpt] | RuneyaError) -> None:
+            while not closed.is_set():
+                with suppress(queue.Full):
+                    return news.put(batch, timeout=_RETRY_SECONDS)
+            return None
+
+        while not closed.is_set():
+            asked = replace(
+                self._query, owners=tuple(cursors), start=cursors, follow=True, last=None
+            )
+            unpacker = Unpacker()
+            try:
+                for data in self._ask(asked):
+                    if closed.is_set():
+                        return
+                    if excerpts := list(unpacker.feed(data)):
+                        cursors |= {excerpt.owner: excerpt.end for excerpt in excerpts}
+                        hand_over(excerpts)
+                    self.unreachable = unpacker.summary.get("unreachable", self.unreachable)
+            except (NotRunning, Unreachable):
+                pass  # it may be back later
+            except RuneyaError as error:
+                hand_over(error)
+                return
+            closed.wait(_RETRY_SECONDS)
