@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...core.errors import RuneyaError
 from ...core.logs.excerpt import Stream
-from ...core.paths import private_folder
+from ...core.paths import FOLDER_NAME, private_folder
 from .segment import DROPS, ENTRY, HEADER, STREAMS, SUFFIXES, Entry, Segment, list_segments, stem_of
 
 _LARGEST_SEGMENT = 16 * 2**20
@@ -126,8 +126,7 @@ class LogWriter:
         self.next_seq, self._ts, self.position = self.next_seq + chunk.lines, ts, position
 
     def _begin_segment(self) -> None:
-        private_folder(self.folder.parent)
-        private_folder(self.folder)
+        _make_folders(self.folder)
         stem = stem_of(self.folder, self.next_seq)
         self._first, self._torn = None, True
         _write_at(stem + ".log", 0, b"", create=True)
@@ -157,6 +156,15 @@ class LogWriter:
         self._sizes[".idx"] = len(HEADER) + segment.length * ENTRY.size
         self._sizes[".log"] = last.text_at + last.text_length
         self._sizes[".notes"] = last.notes_at + last.notes_length
+
+
+def _make_folders(folder: Path) -> None:
+    """Never a checkout's own folder: brought back, it would read as a valid, empty stack."""
+    logs, stack = folder.parent, folder.parent.parent
+    if stack.parent.name == "stacks" and stack.name != FOLDER_NAME:  # in a serving agent's home
+        private_folder(stack)
+    for each in (logs, folder):
+        each.mkdir(mode=0o700, exist_ok=True)
 
 
 def _write_at(path: str, offset: int, data: bytes, create: bool) -> None:

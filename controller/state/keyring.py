@@ -1,4 +1,4 @@
-"""The checkout's key, and the copies in the user's own folder that outlive it."""
+"""The checkout's key, and its copies in other worktrees and in the user's own folder."""
 
 import hashlib
 import json
@@ -15,6 +15,7 @@ from ...core.paths import private_folder, user_state_folder
 from .cipher import KEY_BYTES, decrypt
 from .folder import StateFolder
 from .layout import COMMITTED_FILES, CONVERSATIONS, KEY, PRIVATE_FILES
+from .worktrees import counterparts
 
 
 class Keyring:
@@ -68,7 +69,8 @@ class Keyring:
             precious = [c for c in private if c not in disposable]
             key = self._opening((precious or private)[:1]) if private else None
             if not (key or precious or os.path.lexists(self._path)):
-                key = os.urandom(KEY_BYTES)
+                # Worktrees merge into one another, so their secrets must be under one key.
+                key = next(iter(self._of_worktrees), None) or os.urandom(KEY_BYTES)
         if key is None:
             raise RuneyaError(
                 f"No secret can be stored: {self.why_closed()}, so the stored ones don't open.",
@@ -96,12 +98,16 @@ class Keyring:
         return [found for text in texts for found in CIPHERTEXT.findall(text)]
 
     @cached_property
+    def _of_worktrees(self) -> list[bytes]:
+        return [key for path in counterparts(self._path) if (key := _read_key(path))]
+
+    @cached_property
     def _kept(self) -> list[bytes]:
         try:
             paths = sorted((user_state_folder() / "keys").glob("*.key"))
         except (OSError, RuntimeError):
-            return []
-        return [key for path in paths if (key := _read_key(path))]
+            paths = []
+        return [*self._of_worktrees, *(key for path in paths if (key := _read_key(path)))]
 
     def _keep(self, key: bytes) -> None:
         # The copy is a safety net; a home folder that is missing or read-only must stop nothing.

@@ -15,7 +15,9 @@ from .draft import Draft
 from .folder import StateFolder
 from .keyring import Keyring
 from .layout import COMMITTED_FILES, LOCAL, STATE_FILES, default_content
+from .ownership import disown_runs, is_settled, original_of, settle
 from .problems import refusal
+from .registry import editing_registry, read_registry
 
 if TYPE_CHECKING:
     from .assembly import Inspection
@@ -80,15 +82,33 @@ class StateStore:
         return tuple(map(_version_of, paths))
 
     def stack_id(self) -> str:
-        found = read_document(self.folder, LOCAL).value.get("stackId")
-        if not found:
-            with self.edit("Give this checkout its stack id", validate=False) as draft:
-                found = draft.local["stackId"] = draft.local.get("stackId") or str(uuid.uuid4())
-        if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,127}", str(found), re.ASCII):
+        """Made on first use, and made anew, with the ports, in a copy of another checkout."""
+        found, registry = self._stored_stack_id(), read_registry()
+        if not self.data.path.exists() and self.data.path in registry:
+            return registry[self.data.path].stack_id  # a deleted checkout is not brought back
+        if found and is_settled(self.data, found, registry):
+            return found
+        with self.folder.locked(writing=True), editing_registry() as registry:
+            found = self._stored_stack_id()
+            copied = bool(found and original_of(self.data, found, registry))
+            if copied:
+                disown_runs(self.data)
+            if copied or not found:
+                with self.edit("Give this checkout its stack id", validate=False) as draft:
+                    found = draft.local["stackId"] = str(uuid.uuid4())
+                    for chosen in ("assignedPorts", "forwardedPorts") if copied else ():
+                        draft.local.pop(chosen, None)
+            self.folder.keep_private_files_out_of_git()
+            settle(self.data, found, registry)
+        return found
+
+    def _stored_stack_id(self) -> str:
+        found = str(read_document(self.folder, LOCAL).value.get("stackId") or "")
+        if found and not re.fullmatch(r"[A-Za-z0-9][\w-]{0,127}", found, re.ASCII):
             raise InvalidState(
                 f"{LOCAL}: stackId must be a UUID.", "Remove it, and a new one is made."
             )
-        return str(found)
+        return found
 
 
 def _version_of(path: Path) -> Hashable:

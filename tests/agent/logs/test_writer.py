@@ -211,3 +211,16 @@ def test_a_store_of_format_1_opens_whole_and_takes_more(folder):
     assert (log.next_seq, log.position) == (8, (77, 60, 6))
     put(log, "more")
     assert texts(folder)[-2:] == ["slow\nrequest", "more"]
+
+
+def test_a_deleted_checkout_is_not_brought_back_but_an_agents_own_folder_is(tmp_path):
+    (tmp_path / ".runeya").mkdir()
+    ours, served = (writer(tmp_path / each / "logs" / "web") for each in (".runeya", "stacks/id"))
+    for log in (ours, served):
+        put(log, "one")
+        shutil.rmtree(log.folder.parent.parent)
+    put(served, "two")
+    with pytest.raises(FileNotFoundError):
+        put(ours, "two")
+    assert texts(served.folder) == ["two"]
+    assert not (tmp_path / ".runeya").exists()
