@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from ..core.channel import Call, Channel
 from ..core.concurrency import first_of
@@ -16,6 +17,10 @@ from .hosted_stack import HostedStack
 from .logs.reader_process import read_in_process
 from .shortcuts import run_shortcut
 
+if TYPE_CHECKING:
+    from .forwarding.posts import Posts
+    from .sync.receiver import Receiver
+
 Handler = Callable[[HostedStack, Channel, Any], Awaitable[None]]
 
 
@@ -26,9 +31,25 @@ class Calls:
         self.handlers: dict[str, Handler] = {
             Call.CONTROL: self._control,
             Call.LOGS: self._logs,
+            Call.FORWARD: lambda *call: self._posts.serve(*call),
+            Call.SYNC: lambda *call: self._receiver.serve(*call),
             Call.SHORTCUT: self._shortcut,
             Call.SHUTDOWN: self._shutdown,
         }
+
+    # A local agent needs neither of these, and so never imports them.
+
+    @cached_property
+    def _posts(self) -> "Posts":
+        from .forwarding.posts import Posts
+
+        return Posts(self._in_control.keys, self._agent.launcher.tasks)
+
+    @cached_property
+    def _receiver(self) -> "Receiver":
+        from .sync.receiver import Receiver
+
+        return Receiver()
 
     async def _control(self, stack: HostedStack, channel: Channel, _: Any) -> None:
         if earlier := self._in_control.get(stack):

@@ -13,9 +13,9 @@ from ..core.unit import LOCAL_AGENT
 from .agents.link import Link
 from .agents.local import LocalAgent
 from .coordinator import Coordinator
+from .following import Following, OperationsFromHere
 from .logs.gathering import StackLogs
 from .notifications.notifier import Notifier
-from .operations import Operations
 from .tickets import Tickets
 
 
@@ -31,7 +31,8 @@ class Controller:
         self.coordinator = coordinator
         self.state = coordinator.state
         self.events = coordinator.events
-        self.operations = Operations(coordinator)
+        self._following = Following(coordinator)
+        self.operations = OperationsFromHere(coordinator, self._following)
         self.logs = StackLogs(coordinator.links)
         self.address = address
         self.notifier = Notifier(self.events, self.state)
@@ -51,7 +52,9 @@ class Controller:
         """Until `finished` is set. Unless the stack was taken down, its services run on."""
         async with self._tasks as tasks:
             self._linking = tasks.create_task(self._link.keep_up())
-            await first_of(self.finished.wait(), self.state.watch(), self.notifier.run())
+            await first_of(
+                self.finished.wait(), self.state.watch(), self.notifier.run(), self._following.run()
+            )
             self.coordinator.closing = True
             for task in filter(None, (self._linking, self._going_down)):
                 task.cancel()
@@ -88,6 +91,7 @@ class Controller:
             result = await self.operations.await_stop(begun)
         except Unreachable as error:
             result = error
+        await self._following.release()
         while not self.is_down:
             with suppress(Unreachable):
                 await self._dismiss_local_agent()

@@ -1,20 +1,19 @@
-"""Where each service runs, and how one reaches another."""
+"""Where each service runs, and how one reaches another: always at its own localhost."""
 
 import re
-import socket
+from collections import defaultdict
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 from ...core.errors import InvalidState, RuneyaError, unknown_name
 from ...core.models.agent import Agent
 from ...core.models.service import Service
 from ...core.unit import LOCAL_AGENT
 from ..state.stack import Stack
-from .ports import PortTable
+from .ports import PortTable, forwarded_port
 from .references import expand
 
 _ADDRESS = re.compile(r"services\.(?P<service>.+?)\.(?P<part>port|url|host|ports\.(?:.+))")
-_LOOPBACK_HOST = re.compile(r"(?<=[/@])(?:localhost|127\.0\.0\.1|\[::1\])(?=[:/]|$)")
+_LOOPBACK_PORT = re.compile(r"((?<![\w-])(?:localhost|127\.0\.0\.1|\[::1\]):)([0-9]{1,5})\b")
 _LONGEST_URL_CHAIN = 32
 
 
@@ -46,7 +45,9 @@ class Addresses:
     def __init__(self, stack: Stack, ports: PortTable) -> None:
         self.ports = ports
         self._stack = stack
-        self._urls: dict[str, str] = {}
+        self._urls: dict[tuple[str, str], str] = {}  # by replica, and the agent that sees it
+        self._mentions: dict[str, set[str]] = defaultdict(set)
+        self._url_mentions: dict[str, set[str]] = defaultdict(set)
         self._personal_agents = {
             service.id: agent
             for name, agent in stack.local.overrides.agents.items()
@@ -70,27 +71,53 @@ class Addresses:
         error = unknown_name("agent", name, known, fix)
         raise RuneyaError(error.message, error.fix, field="agentId")
 
-    def fill(self, text: str, viewer: Replica, trail: tuple[Replica, ...] = ()) -> str:
-        """`text` with its addresses filled in, and all else left as written."""
-        return expand(
-            text, lambda r: self.resolve(r.name, viewer, trail) if r.is_address else r.written
-        )
+    def mentioned_by(self, unit_id: str) -> set[str]:
+        """The replicas whose addresses have been filled in for this one, also by way of a url."""
+        found, todo = set[str](), list(self._mentions.get(unit_id, ()))
+        while todo:
+            if (each := todo.pop()) not in found:
+                found.add(each)
+                todo += self._url_mentions.get(each, ())
+        return found
 
-    def resolve(self, name: str, viewer: Replica, trail: tuple[Replica, ...] = ()) -> str:
-        target, part = viewer, name
+    def fill(self, text: str, viewer: Replica) -> str:
+        """`text` with its addresses filled in, and all else left as written."""
+        return expand(text, lambda r: self.resolve(r.name, viewer) if r.is_address else r.written)
+
+    def resolve(self, name: str, viewer: Replica) -> str:
+        return self._resolve(name, viewer, self.agent_name(viewer.service), ())
+
+    def port(
+        self, replica: Replica, name: str | None = None, seen_from: str | None = None
+    ) -> int | None:
+        """On the machine of the agent `seen_from`, or else on the replica's own."""
+        numbers = self.ports.numbers(replica.service, replica.index)
+        pairs = zip(self.ports.declared(replica.service), numbers, strict=True)
+        found = next((number for port, number in pairs if name in (None, port.name)), None)
+        return self._seen(replica, found, seen_from) if found and seen_from else found
+
+    def url(self, target: Replica, seen_from: str, trail: tuple[Replica, ...] = ()) -> str | None:
+        if target.service.url:
+            return self._written_url(target, target.service.url, seen_from, trail)
+        port = self.port(target, seen_from=seen_from)
+        return f"http://localhost:{port}" if port else None
+
+    def _resolve(self, name: str, writer: Replica, side: str, trail: tuple[Replica, ...]) -> str:
+        target, part = writer, name
         if name.startswith("service"):
             if not (address := _ADDRESS.fullmatch(name)):
                 raise InvalidState(
                     f"{{{{{name}}}}} is not an address.",
                     "Write {{services.NAME.port}}, or end it in .ports.PORTNAME, .url or .host.",
                 )
-            target, part = self._replica(address["service"], viewer, name), address["part"]
+            target, part = self._replica(address["service"], writer, name), address["part"]
+            (self._url_mentions if trail else self._mentions)[writer.id].add(target.id)
         if part == "host":
-            return self._host(target.service, self.agent_name(viewer.service))
+            return "localhost"
         if part == "url":
-            found = self.url(target, self.agent_name(viewer.service), trail)
+            found = self.url(target, side, trail)
         else:
-            found = self.port(target, None if part == "port" else part.removeprefix("ports."))
+            found = self.port(target, None if part == "port" else part.removeprefix("ports."), side)
         if found is None:
             lacks = f"port named '{part[6:]}'" if part.startswith("ports.") else "ports"
             raise InvalidState(
@@ -99,38 +126,27 @@ class Addresses:
             )
         return str(found)
 
-    def port(self, replica: Replica, name: str | None = None) -> int | None:
-        numbers = self.ports.numbers(replica.service, replica.index)
-        pairs = zip(self.ports.declared(replica.service), numbers, strict=True)
-        return next((number for port, number in pairs if name in (None, port.name)), None)
+    def _seen(self, replica: Replica, port: int, side: str) -> int:
+        if self.agent_name(replica.service) == side:
+            return port
+        return forwarded_port(self._stack.local, side, replica.id, port)
 
-    def url(self, target: Replica, seen_from: str, trail: tuple[Replica, ...] = ()) -> str | None:
-        if target.service.url:
-            url = self._written_url(target, target.service.url, trail)
-        elif port := self.port(target):
-            url = f"http://localhost:{port}"
-        else:
-            return None
-        host = self._host(target.service, seen_from)
-        return url if host == "localhost" else _LOOPBACK_HOST.sub(lambda _: host, url, count=1)
-
-    def _written_url(self, target: Replica, text: str, trail: tuple[Replica, ...]) -> str:
-        if target.id not in self._urls:
+    def _written_url(
+        self, target: Replica, text: str, side: str, trail: tuple[Replica, ...]
+    ) -> str:
+        if (target.id, side) not in self._urls:
             if len(trail) > _LONGEST_URL_CHAIN or any(step.id == target.id for step in trail):
                 path = " -> ".join(step.service.name for step in (*trail, target))
                 raise InvalidState(
                     f"The urls refer to each other in a cycle, or too deeply: {path}.",
                     "Write one of them with {{port}} instead.",
                 )
-            self._urls[target.id] = self.fill(text, target, (*trail, target))
-        return self._urls[target.id]
-
-    def _host(self, service: Service, seen_from: str) -> str:
-        if self.agent_name(service) == seen_from:
-            return "localhost"
-        agent = self.remote_agent(service)
-        host = (urlsplit(agent.url).hostname or "") if agent else socket.gethostname()
-        return f"[{host}]" if ":" in host else host
+            trail = (*trail, target)
+            self._urls[target.id, side] = expand(
+                _LOOPBACK_PORT.sub(lambda m: f"{m[1]}{self._seen(target, int(m[2]), side)}", text),
+                lambda r: self._resolve(r.name, target, side, trail) if r.is_address else r.written,
+            )
+        return self._urls[target.id, side]
 
     def _replica(self, name: str, viewer: Replica, reference: str) -> Replica:
         try:

@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from ...core.errors import InvalidState
+from ...core.models.local import Local
 from ...core.models.process_fields import Port
 from ...core.models.service import Service
 from ..state.stack import Stack
@@ -58,6 +59,11 @@ class PortTable:
         slots = self._slots(service, replica)
         return tuple(slot if isinstance(slot, int) else self._assigned[slot] for slot in slots)
 
+    def auto_slots(self, service: Service, replica: int) -> dict[int, str]:
+        """For each "auto" port, the name under which it is stored."""
+        slots = self._slots(service, replica)
+        return {self._assigned[slot]: slot for slot in slots if isinstance(slot, str)}
+
     def _slots(self, service: Service, replica: int) -> Iterator[int | str]:
         """For each port, its number, or else the name under which its number is stored."""
         for index, port in enumerate(self.declared(service)):
@@ -65,6 +71,15 @@ class PortTable:
                 yield port.port + replica
             else:
                 yield f"{service.id}.{replica + 1}:{port.name or index}"
+
+
+def forward_slot(unit_id: str, port: int) -> str:
+    return f"{unit_id}:{port}"
+
+
+def forwarded_port(local: Local, side: str, unit_id: str, port: int) -> int:
+    """Where a port of a unit that runs elsewhere answers on the machine of the agent `side`."""
+    return local.forwarded_ports.get(side, {}).get(forward_slot(unit_id, port), port)
 
 
 def _numbers_in(stored: object) -> dict[str, int]:
@@ -78,7 +93,7 @@ def _assign(
     # Slots that are gone stay reserved: they come back with the branch that had them.
     owners = {port: slot for slot, port in stored.items() if port not in fixed}
     assigned = {slot: port for slot, port in stored.items() if owners.get(port) == slot}
-    free = (p for p in _candidates(root) if p not in fixed and p not in owners and _is_free(p))
+    free = (p for p in candidates(root) if p not in fixed and p not in owners and _is_free(p))
     for slot in wanted:
         if slot not in assigned:
             if (port := next(free, None)) is None:
@@ -90,7 +105,8 @@ def _assign(
     return assigned
 
 
-def _candidates(root: Path) -> Iterator[int]:
+def candidates(root: Path) -> Iterator[int]:
+    """Every port that we may choose, in an order that differs from checkout to checkout."""
     ephemeral = _ephemeral_range()
     ports = [port for port in _AUTO_RANGE if port not in ephemeral] or list(_AUTO_RANGE)
     start = int.from_bytes(hashlib.sha256(bytes(root)).digest()[:8]) % len(ports)

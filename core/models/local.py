@@ -10,6 +10,8 @@ from .environment import Key
 from .process_fields import Ports
 from .settings import Notifications
 
+PortNumber = Annotated[Whole, Field(ge=1, le=65535)]
+
 
 class PersonalVariable(Model):
     key: Key
@@ -30,7 +32,9 @@ class Overrides(Model):
 class Local(Model):
     stack_id: Id = ""
     active_environment: Text | None = None
-    assigned_ports: dict[str, Annotated[Whole, Field(ge=1, le=65535)]] = Field(default_factory=dict)
+    assigned_ports: dict[str, PortNumber] = Field(default_factory=dict)
+    # By agent: where another machine's port answers, if not on its own number.
+    forwarded_ports: dict[str, dict[str, PortNumber]] = Field(default_factory=dict)
     overrides: Overrides = Field(default_factory=Overrides)
     channels: Channels = Field(default_factory=list)
     backup: Any = Field(default=None, repr=False)

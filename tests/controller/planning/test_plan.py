@@ -162,7 +162,7 @@ def test_personal_ports_and_agents_change_how_others_reach_a_service(files):
     )
     plan = files.plan()
     assert (plan["db"].unit.agent, plan["db"].spec.cwd) == ("box", "/srv/d")
-    assert plan["a"].spec.env["U"] == "http://box.invalid:6000"
+    assert plan["a"].spec.env["U"] == "http://localhost:6000"
 
 
 def test_the_digest_changes_only_when_a_restart_is_needed(files):

@@ -1,0 +1,1 @@
+"""The agent's end of sync: a copy of the root, in the workdir."""

@@ -1,0 +1,72 @@
+"""Ports and files follow services to other machines. A stack on one machine loads none of it."""
+
+import asyncio
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from ..core.concurrency import first_of
+from ..core.status import ServiceRow, Usage
+from ..core.unit import LOCAL_AGENT, Unit
+from .coordinator import Coordinator
+from .events import Event
+from .operations import Operations
+
+if TYPE_CHECKING:
+    from .forwarding.forwarder import Forwarder
+    from .sync.syncer import Syncer
+
+
+class Following:
+    def __init__(self, coordinator: Coordinator) -> None:
+        self._coordinator = coordinator
+        self._parts: tuple[Forwarder, Syncer] | tuple[()] = ()
+        self._begun = asyncio.Event()
+        coordinator.preparers.append(self._prepare)
+        coordinator.events.listeners.append(self._heard)
+        self._begin_if_needed()
+
+    async def run(self) -> None:
+        await self._begun.wait()
+        await first_of(*(part.run() for part in self._parts))
+
+    async def release(self) -> None:
+        if self._parts:
+            await self._parts[0].release()
+
+    def shown(self, row: ServiceRow) -> ServiceRow:
+        for part in self._parts:
+            row = part.shown(row)
+        return row
+
+    async def _prepare(self) -> list[str]:
+        self._begin_if_needed()
+        return [warning for part in self._parts for warning in await part.prepare()]
+
+    def _heard(self, event: Event) -> None:
+        if event.type == "state_changed":
+            self._begin_if_needed()
+
+    def _begin_if_needed(self) -> None:
+        coordinator = self._coordinator
+        known = (*coordinator.state.plan.units.values(), *coordinator.board.entries.values())
+        if self._parts or all(each.unit.agent == LOCAL_AGENT for each in known):
+            return
+        from .forwarding.forwarder import Forwarder
+        from .sync.syncer import Syncer
+
+        self._parts = Forwarder(coordinator), Syncer(coordinator)
+        coordinator.board.gates += (part.gate for part in self._parts)
+        self._begun.set()
+
+
+class OperationsFromHere(Operations):
+    """Its rows have the addresses that work on this machine, and what sync has to say."""
+
+    def __init__(self, coordinator: Coordinator, following: Following) -> None:
+        super().__init__(coordinator)
+        self._following = following
+
+    def rows(
+        self, units: list[Unit], usage: dict[str, Usage] | None = None, silent: Collection[str] = ()
+    ) -> list[ServiceRow]:
+        return list(map(self._following.shown, super().rows(units, usage, silent)))

@@ -1,0 +1,1 @@
+"""Files follow services: the root is copied to their agents, and kept current."""

@@ -1,0 +1,1 @@
+"""Carrying TCP connections over one channel, as both of its ends do."""
