@@ -45,7 +45,10 @@ async def prove_to_controller(channel: Channel, key: bytes, admit: Callable[[], 
             "Check what stands between the two machines.",
         )
     if not _holds(answer, _proof(key, "controller", theirs, ours)):
-        raise Unauthorized("The agent refused the passphrase.", "Check the agent's passphrase.")
+        raise Unauthorized(
+            "The agent refused the passphrase.",
+            "Give the one that it has now. Once paired: runeya agent set NAME --passphrase",
+        )
     await channel.send({"proof": _proof(key, "agent", theirs, ours)})
 
 

@@ -61,7 +61,7 @@ def add(name: str, url: str, workdir: str | None, replace: bool) -> None:
 @agent.command("list")
 @json_option
 def list_agents(as_json: bool) -> None:
-    """Show each agent: reachability, latency, version, load and last contact.
+    """Show whether each agent answers, and how it is.
 
     \b
     Examples:

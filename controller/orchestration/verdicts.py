@@ -148,5 +148,5 @@ def _out_of_reach(entry: Entry, trouble: RuneyaError) -> Unreachable:
     instead = "" if entry.may_run else f" To run it here: runeya agent place {quote(name)} local"
     return Unreachable(
         f"{name} needs the agent '{host}', which is out of reach. {trouble.message}",
-        f"{trouble.fix or 'It carries on at the next contact.'}{instead}",
+        f"{(trouble.fix or 'It carries on at the next contact').rstrip('.')}.{instead}",
     )
