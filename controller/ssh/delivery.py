@@ -15,6 +15,8 @@ from .progress import Progress
 from .site import Site
 from .survey import Survey
 
+_OWN_MODULES = ("runeya.agent.served", "runeya.cli.commands.agent")
+
 
 class Delivery:
     def __init__(self, site: Site, host: Survey, wheels: Path | None, progress: Progress) -> None:
@@ -36,7 +38,7 @@ class Delivery:
             self._progress.step(f"Sending runeya {VERSION}")
             await self._send("add_release", pack(files), name=release, libraries=list(needed))
         self._progress.step("Checking that it loads")
-        modules = [*AGENT_NEEDS.values(), "runeya.agent.server", "runeya.cli.main"]
+        modules = [*AGENT_NEEDS.values(), *_OWN_MODULES]
         await self._site.ask("check_release", name=release, modules=modules)
         self._progress.done(
             f"Sent runeya {VERSION} and {len(missing)} of its {len(needed)} libraries "

@@ -146,7 +146,7 @@ def test_upgrades_from_a_wheel_keep_services_and_a_failed_one_goes_back(
     second = (host.ours / f"agents/{port}/release").resolve()
     assert releases(host) == sorted([keepers, second.name])
 
-    served.write_text("raise SystemExit(1)")
+    served.write_text("# It loads, and exits without listening.")
     assert "The agent from before runs again" in install(checkout, host, code=1).stderr
     assert (host.ours / f"agents/{port}/release").resolve() == second
     assert_still_runs(checkout, pid)

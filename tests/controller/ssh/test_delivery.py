@@ -9,6 +9,7 @@ from zipfile import ZipFile
 
 import pytest
 
+from runeya.controller.ssh import delivery
 from runeya.controller.ssh.connection import connect
 from runeya.controller.ssh.delivery import Delivery
 from runeya.controller.ssh.dependencies import AGENT_NEEDS
@@ -44,12 +45,14 @@ def new_host(new_sshd, tmp_path, monkeypatch):
     def start(**more):
         sshd = new_sshd(**more)
         sshd.give_python()
-        sshd.stock_libraries()
         (tmp_path / "site" / INFO).mkdir(parents=True)
         for name, text in gadget_files("cp39-cp39-win_amd64", "origin = 'copy'").items():
             (tmp_path / "site" / name).write_text(text)
         monkeypatch.syspath_prepend(tmp_path / "site")
+        for name in list(AGENT_NEEDS):
+            monkeypatch.delitem(AGENT_NEEDS, name)
         monkeypatch.setitem(AGENT_NEEDS, "gadget", "gadget")
+        monkeypatch.setattr(delivery, "_OWN_MODULES", ["runeya.core.version"])
         return sshd
 
     return start
