@@ -5,8 +5,9 @@ import os
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, BinaryIO
+from contextlib import contextmanager, suppress
+from io import BufferedReader
+from typing import Any
 from urllib.parse import urlsplit
 
 from ..core.errors import RuneyaError, Unreachable, error_from_json
@@ -66,6 +67,12 @@ class Client:
                 yield from (json.loads(line) for line in answer.body if line.endswith(b"\n"))
         except _Dropped:
             return
+
+    def download(self, path: str, body: dict[str, Any]) -> Iterator[bytes]:
+        """An answer's bytes as they come. It too just ends if the controller goes away."""
+        with suppress(_Dropped), self._request("POST", path, body) as answer:
+            while data := answer.body.read1(2**20):
+                yield data
 
     def address(self) -> Address:
         seat, deadline = self.runtime.controller, time.monotonic() + _START_SECONDS
@@ -162,7 +169,7 @@ def dashboard_link(client: Client) -> str:
 
 
 class _Answer:
-    def __init__(self, body: BinaryIO) -> None:
+    def __init__(self, body: BufferedReader) -> None:
         self.body = body
         if len(words := body.readline().split()) < 2:
             raise _Dropped

@@ -31,7 +31,7 @@ def begin(
             outcome = Outcome.from_json(client.post(path, wish))
     except Exception:
         if client.started_stack:  # such as for a mistyped name
-            _leave_nothing_idle(client)
+            leave_nothing_idle(client)
         raise
     for warning in outcome.warnings:
         warn(warning)
@@ -51,7 +51,7 @@ def await_ready(client: Client, outcome: Outcome, timeout: float) -> None:
         raise
 
 
-def _leave_nothing_idle(client: Client) -> None:
+def leave_nothing_idle(client: Client) -> None:
     with suppress(RuneyaError):
         if all(Status(row["status"]).at_rest for row in Client(client.data).get("/services")):
             take_down(client, Screen())

@@ -9,17 +9,9 @@ from dataclasses import replace
 from ..core.errors import RuneyaError, Unreachable
 from ..core.logs.excerpt import Excerpt, Unpacker
 from ..core.logs.query import LogQuery
-from .client import Client, NotRunning, _Dropped
+from .client import Client, NotRunning
 
 _RETRY_SECONDS = 0.3
-
-
-class _Downloader(Client):
-    def download(self, path: str, body: dict[str, object]) -> Iterator[bytes]:
-        """An answer's bytes as they come. It just ends if the controller goes away."""
-        with suppress(_Dropped), self._request("POST", path, body) as answer:
-            while data := answer.body.read1(2**20):  # pyright: ignore
-                yield data
 
 
 class RelayedLogs:
@@ -66,7 +58,7 @@ class RelayedLogs:
         self._closed, self._news = None, queue.Queue(self._news.maxsize)
 
     def _ask(self, query: LogQuery) -> Iterator[bytes]:
-        return _Downloader(self._data).download("/logs/chunks", query.to_json())
+        return Client(self._data).download("/logs/chunks", query.to_json())
 
     def _receive(
         self,

@@ -38,9 +38,9 @@ class StackReader:
     def __exit__(self, *_: object) -> None:
         self._reader.close()
         if self._borrower.started_stack and not self._absent:
-            from .live import _leave_nothing_idle
+            from .live import leave_nothing_idle
 
-            _leave_nothing_idle(self._borrower)
+            leave_nothing_idle(self._borrower)
 
     @property
     def is_remote(self) -> bool:

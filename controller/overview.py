@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ..core.unit import Unit
+from ..core.unit import LOCAL_AGENT, Unit
 from ..core.wire import Wire
 from .git_branch import branch_of
 from .live_state import LiveState
@@ -43,9 +43,11 @@ def overview(state: LiveState, units: list[Unit]) -> Overview:
     services = {}
     for unit in units:
         service = described.get(unit.service_id)
+        local = unit.agent == LOCAL_AGENT
+        has_our_files = local or (service and service.sync)
         services[unit.service_id] = Details(
             description=mask(service.description) if service and service.description else None,
-            branch=branch(unit.cwd),
+            branch=branch(unit.cwd if local else "") if has_our_files else None,
             shortcuts=[Action(s.id or s.label, s.label) for s in service.shortcuts]
             if service
             else [],
