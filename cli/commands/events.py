@@ -15,7 +15,7 @@ from ..output import json_option, result
 if TYPE_CHECKING:
     from ...controller.events import Event
 
-_HEADLINE = ("status", "health", "operation", "kind", "agent", "environment")
+_HEADLINE = ("status", "health", "operation", "kind", "agent", "channel", "environment")
 _DETAIL = ("reason", "title", "text", "message")
 
 

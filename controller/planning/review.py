@@ -53,6 +53,7 @@ def review(store: StateStore, base_env: Mapping[str, str]) -> Review:
         *plan.warnings,
         *_missing_folders(plan),
         *_closed_secrets(store, stack),
+        *_broken_channels(store, stack),
         *map(mask, _in_other_environments(store, stack, base, failures)),
     ]
     return found
@@ -133,3 +134,9 @@ def _conversation_problems(store: StateStore) -> list[Problem]:
     except InvalidState as error:
         return [Problem(error.message, error.fix or "")]
     return findings.problems
+
+
+def _broken_channels(store: StateStore, stack: Stack) -> Iterator[str]:
+    from ..notifications.overview import overview
+
+    return filter(None, (row.problem for row in overview(stack, store.keyring()).channels))

@@ -38,3 +38,11 @@ def test_a_mistake_in_an_inactive_environment_is_a_warning(files):
     files.write(environments=[{"name": "dev"}, other], services=[service("a")])
     report = files.json("check")
     assert report["valid"] and "'ci'" in report["warnings"][0]
+
+
+def test_a_channel_that_cannot_deliver_is_a_warning(files):
+    channel = {"name": "team", "kind": "slack", "url": "http://127.0.0.1/in-plain-text"}
+    files.write(**{"local.private": {"channels": [channel]}})
+    report = files.json("check")
+    assert report["valid"] and any("team" in warning for warning in report["warnings"])
+    assert "in-plain-text" not in str(report)
