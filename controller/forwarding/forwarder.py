@@ -7,6 +7,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from ...core.concurrency import within
+from ...core.daemon import lift_file_limit
 from ...core.errors import RuneyaError
 from ...core.status import ServiceRow
 from ...core.unit import LOCAL_AGENT, Unit
@@ -25,6 +26,7 @@ _REST_FACTOR = 9  # however large the stack, keeping up takes at most a tenth of
 
 class Forwarder:
     def __init__(self, coordinator: Coordinator) -> None:
+        lift_file_limit()  # each forwarded connection takes a descriptor
         self._coordinator = coordinator
         self._state = coordinator.state
         self._routes = Routes(coordinator.state, coordinator.board)

@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ...core.errors import RuneyaError
-from ...core.models.local import Local
 from ...core.spec import Kind
 from ...core.unit import LOCAL_AGENT, Unit
 from ..live_state import LiveState
@@ -15,6 +14,7 @@ from ..orchestration.board import Board
 from ..planning.plan import Plan
 from ..planning.planner import Planner
 from ..planning.ports import forwarded_port
+from .memory import Memory
 
 
 class Route(NamedTuple):
@@ -32,7 +32,7 @@ class Routes:
         self._state = state
         self._board = board
         self._plan: Plan | None = None
-        self._mentions: dict[tuple[str, str], set[str]] = {}  # by unit, and the digest of its spec
+        self._memory = Memory.load(state.store.data)
 
     def living(self) -> Iterator[Entry]:
         return filter(self._lives, self._board.entries.values())
@@ -65,9 +65,8 @@ class Routes:
             yield from self.to(target, unit.agent)
 
     def to(self, target: Unit, side: str) -> Iterator[Route]:
-        local = self._state.stack.local if self._state.stack else Local()
         for port in target.ports if target.agent != side else ():
-            listen = forwarded_port(local, side, target.id, port)
+            listen = forwarded_port(self._recall().ports, side, target.id, port)
             yield Route(side, listen, target.id, target.agent, port)
 
     def unit(self, unit_id: str) -> Unit | None:
@@ -84,29 +83,29 @@ class Routes:
 
     def _reached(self, unit: Unit, digest: str) -> list[str]:
         """Also what lies behind a task: an API still needs its migration's database."""
-        self._read_mentions()
         found, todo = set[str](), [need.unit for need in unit.needs]
         while todo:
             if (each := todo.pop()) not in found:
                 found.add(each)
                 if (needed := self.unit(each)) and needed.kind is Kind.TASK:
                     todo += (need.unit for need in needed.needs)
-        mentions = self._mentions.get((unit.id, digest))
-        if mentions is None and (planned := self._state.plan.units.get(unit.id)):
-            mentions = self._mentions.get((unit.id, planned.digest))
-        return sorted(found.union(mentions or ()))
+        mentions, planned = self._recall().mentions, self._state.plan.units.get(unit.id)
+        known = digest if digest in mentions or not planned else planned.digest
+        return sorted(found.union(mentions.get(known, ())))
 
-    def _read_mentions(self) -> None:
+    def _recall(self) -> Memory:
         """An outdated service keeps what it mentioned when it started."""
         state = self._state
         if state.plan is self._plan or not state.stack:
-            return
-        self._plan = state.plan
-        running = {(key, entry.digest) for key, entry in self._board.entries.items()}
-        self._mentions = {key: each for key, each in self._mentions.items() if key in running}
+            return self._memory
+        running = {entry.digest for entry in self._board.entries.values()}
+        mentions = {key: each for key, each in self._memory.mentions.items() if key in running}
         planner = Planner(state.store, state.stack, assign_ports=False)
         for replica in planner.replicas:
-            planned = state.plan.units[replica.id]
-            with suppress(RuneyaError):  # the plan has the problem
-                planner.spec(replica, planned.unit)
-            self._mentions[replica.id, planned.digest] = planner.addresses.mentioned_by(replica.id)
+            if (planned := state.plan.units[replica.id]).spec:
+                with suppress(RuneyaError):  # an env file has changed since, as will the plan
+                    planner.spec(replica, planned.unit)
+                mentions[planned.digest] = tuple(planner.addresses.mentioned_by(replica.id))
+        self._plan, self._memory = state.plan, Memory(state.stack.local.forwarded_ports, mentions)
+        self._memory.save(state.store.data)
+        return self._memory

@@ -129,7 +129,7 @@ class Addresses:
     def _seen(self, replica: Replica, port: int, side: str) -> int:
         if self.agent_name(replica.service) == side:
             return port
-        return forwarded_port(self._stack.local, side, replica.id, port)
+        return forwarded_port(self._stack.local.forwarded_ports, side, replica.id, port)
 
     def _written_url(
         self, target: Replica, text: str, side: str, trail: tuple[Replica, ...]

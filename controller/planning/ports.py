@@ -8,7 +8,6 @@ from itertools import chain
 from pathlib import Path
 
 from ...core.errors import InvalidState
-from ...core.models.local import Local
 from ...core.models.process_fields import Port
 from ...core.models.service import Service
 from ..state.stack import Stack
@@ -77,9 +76,11 @@ def forward_slot(unit_id: str, port: int) -> str:
     return f"{unit_id}:{port}"
 
 
-def forwarded_port(local: Local, side: str, unit_id: str, port: int) -> int:
+def forwarded_port(
+    moved: Mapping[str, Mapping[str, int]], side: str, unit_id: str, port: int
+) -> int:
     """Where a port of a unit that runs elsewhere answers on the machine of the agent `side`."""
-    return local.forwarded_ports.get(side, {}).get(forward_slot(unit_id, port), port)
+    return moved.get(side, {}).get(forward_slot(unit_id, port), port)
 
 
 def _numbers_in(stored: object) -> dict[str, int]:

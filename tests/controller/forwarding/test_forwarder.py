@@ -87,6 +87,12 @@ def test_a_port_that_a_stranger_has_moves_on_that_side_alone_and_stays_moved(hos
     assert moves == {("api", "local", 18000), ("db", "far", 15432)}
 
     (chosen_here,) = checkout.row("auto")["ports"]
+    valid = (checkout.data / "services.json").read_text()
+    checkout.kill("controller")
+    checkout.state("services.json", "[broken")
+    assert checkout.status()["api"]["ports"] == [18000], "whatever has become of the files"
+    until(lambda: here.call(ask, 18000, "ask DB") == "api:db:")
+    checkout.state("services.json", valid)
     checkout.run("down")
     with there.call(socket.create_server, ("", chosen_here)):
         checkout.up("db", "api", "auto")
@@ -160,3 +166,19 @@ def test_a_stack_on_one_machine_imports_none_of_this():
         name.split(".")[2] for name in loaded if name.startswith("runeya.") and "." in name[7:]
     }
     assert "following" in parts and not parts & {"forwarding", "sync", "tree"}
+
+
+def test_a_down_that_missed_the_agent_closes_its_ports_at_the_next_contact(hosts, new_agent):
+    checkout = hosts.checkout()
+    new_agent(hosts.there).start().pair(checkout)
+    api = server(checkout, "api", 8000, agentId="far", dependsOn=["db"])
+    checkout.services(server(checkout, "db", 5432), api)
+    checkout.up()
+    hosts.cut()
+    checkout.until_row("api", status="unknown")
+    checkout.run("down", code=1)
+    until(lambda: hosts.here.call(is_free, 8000))
+    assert not hosts.there.call(is_free, 5432)
+    hosts.mend()
+    until(lambda: checkout.run("down", code=None).returncode == 0)
+    until(lambda: hosts.there.call(is_free, 5432))
