@@ -10,6 +10,7 @@ from pathlib import Path
 from ...core.errors import RuneyaError
 from ...core.logs.excerpt import Excerpt, pack, pack_error, pack_summary
 from ...core.logs.query import LogQuery
+from ..keeper.spawning import widen_pipe
 from .histogram import histogram
 from .reader import LogReader
 
@@ -42,6 +43,7 @@ if __name__ == "__main__":
         try:
             asked = LogQuery.loads(sys.stdin.buffer.readline())
             threading.Thread(target=_end_with_parent, daemon=True).start()
+            widen_pipe(sys.stdout.fileno())
             os.nice(5)  # a search must not slow the services that it reads
             answer(Path(sys.argv[1]), asked)
         except BrokenPipeError:

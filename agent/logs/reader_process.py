@@ -17,7 +17,7 @@ async def read_in_process(folder: Path, query: LogQuery) -> AsyncGenerator[bytes
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         env=bare_environment(),
-        limit=2**18,
+        limit=2**19,
     )
     assert process.stdin and process.stdout
     try:

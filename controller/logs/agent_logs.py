@@ -8,6 +8,7 @@ from typing import Any
 
 from ...core.channel import Call
 from ...core.errors import Unreachable
+from ...core.logs.allocation import keep_freed_chunks
 from ...core.logs.excerpt import Excerpt, Role, Stream, Unpacker
 from ...core.logs.query import LogQuery
 from ...core.unit import LOCAL_AGENT
@@ -27,6 +28,7 @@ class AgentLogs:
         self, query: LogQuery | None = None
     ) -> AsyncGenerator[tuple[list[Excerpt], Summary], None]:
         """Excerpts as they come, each time with the reader's summary so far."""
+        keep_freed_chunks()
         link, unpacker = await self._link(), Unpacker()
         offset_ms = link.clock_offset_us // 1000
         async with link.call(Call.LOGS, _shifted(query or self.query, offset_ms)) as channel:

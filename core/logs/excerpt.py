@@ -130,7 +130,8 @@ class Unpacker:
             if len(buffer) < start + text_length:
                 return
             head = json.loads(buffer[_FRAME.size : start])
-            text = bytes(buffer[start : start + text_length])
+            with memoryview(buffer) as view:
+                text = bytes(view[start : start + text_length])
             del buffer[: start + text_length]
             if isinstance(head, dict):
                 if "error" in head:
