@@ -13,6 +13,7 @@ from ..core.unit import LOCAL_AGENT
 from .agents.link import Link
 from .agents.local import LocalAgent
 from .coordinator import Coordinator
+from .diagnosis.journal import RunJournal
 from .following import Following, OperationsFromHere
 from .logs.gathering import StackLogs
 from .notifications.notifier import Notifier
@@ -36,10 +37,12 @@ class Controller:
         self.logs = StackLogs(coordinator.links)
         self.address = address
         self.notifier = Notifier(self.events, self.state)
+        self.journal = RunJournal(coordinator)
         self.tickets = Tickets()
         self.is_down = False
         self.finished = asyncio.Event()
         self._runtime = runtime
+        runtime.label(self.state.store.data)
         self._local = local
         self._link = coordinator.links[LOCAL_AGENT] = Link(
             LOCAL_AGENT, local, stack_id, coordinator
@@ -53,8 +56,13 @@ class Controller:
         async with self._tasks as tasks:
             self._linking = tasks.create_task(self._link.keep_up())
             await first_of(
-                self.finished.wait(), self.state.watch(), self.notifier.run(), self._following.run()
+                self.finished.wait(),
+                self.state.watch(),
+                self.notifier.run(),
+                self._following.run(),
+                self.journal.run(),
             )
+            self.journal.save()
             self.coordinator.closing = True
             for task in filter(None, (self._linking, self._going_down)):
                 task.cancel()

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .errors import RuneyaError
+from .files import write_atomically
 from .paths import DataDir
 
 
@@ -97,10 +98,16 @@ class RuntimeDir:
         self.keeper_socket = path / "keeper.sock"
         self.ledger = path / "ledger.json"
         self.identity = path / "identity.json"
+        self.checkout = path / "checkout"  # the path that this folder's name is the hash of
 
     @classmethod
     def of(cls, data: DataDir) -> "RuntimeDir":
         return cls(_user_runtime_folder() / hashlib.sha256(bytes(data.path)).hexdigest()[:16])
+
+    def label(self, data: DataDir) -> None:
+        """So that the stack can be found from anywhere, even once its folder is gone."""
+        with suppress(OSError):
+            write_atomically(self.checkout, bytes(data.path), sync=False)
 
     def is_live(self) -> bool:
         """Whether a stack was started and not taken down, even if every daemon was killed since."""
@@ -117,6 +124,15 @@ class RuntimeDir:
                 if ".log" not in path.suffixes or not path.stat().st_size:
                     path.unlink()
             self.path.rmdir()
+
+
+def checkouts_with_daemons() -> list[Path]:
+    """The `.runeya` folders of the stacks that were started and not taken down."""
+    found = []
+    for label in _user_runtime_folder().glob("*/checkout"):
+        with suppress(OSError):
+            found.append(Path(os.fsdecode(label.read_bytes())))
+    return found
 
 
 def _user_runtime_folder() -> Path:

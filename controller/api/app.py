@@ -14,6 +14,7 @@ from . import (
     access,
     agents,
     configuration,
+    diagnosis,
     environments,
     live,
     log_windows,
@@ -28,6 +29,7 @@ from .routing import Route, json_response
 LARGEST_REQUEST = 32 * 2**20
 _MODULES = (
     stack,
+    diagnosis,
     live,
     logs,
     log_windows,

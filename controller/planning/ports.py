@@ -10,6 +10,10 @@ from pathlib import Path
 from ...core.errors import InvalidState
 from ...core.models.process_fields import Port
 from ...core.models.service import Service
+from ...core.paths import FOLDER_NAME, DataDir
+from ...core.unit import LOCAL_AGENT
+from ..state.port_claims import PortClaims
+from ..state.registry import editing_registry, read_registry
 from ..state.stack import Stack
 from ..state.store import StateStore
 
@@ -32,13 +36,22 @@ class PortTable:
         ]
         fixed = {slot for slot in slots if isinstance(slot, int)}
         wanted = [slot for slot in slots if isinstance(slot, str)]
-        self._assigned = _assign(wanted, stack.local.assigned_ports, fixed, store.data.root)
-        if remember and self._assigned != stack.local.assigned_ports:
-            with store.edit("Assign ports", validate=False) as draft:
+        data, local = store.data, stack.local
+        claims = PortClaims(data, local.stack_id, read_registry())
+        self._assigned = _assign(wanted, local.assigned_ports, fixed, data.root, claims)
+        others = fixed.union(local.forwarded_ports.get(LOCAL_AGENT, {}).values())
+        entered = claims.are_entered(self._assigned.values(), others)
+        if remember and not (entered and self._assigned == local.assigned_ports):
+            local.stack_id = store.stack_id()  # in a copy, this drops the original's ports
+            with store.edit("Assign ports", validate=False) as draft, editing_registry() as known:
                 # Someone else may have assigned them since the stack was loaded.
                 stored = _numbers_in(draft.local.get("assignedPorts"))
-                self._assigned = _assign(wanted, stored, fixed, store.data.root)
-                draft.local["assignedPorts"] = stack.local.assigned_ports = self._assigned
+                claims = PortClaims(data, local.stack_id, known)
+                self._assigned = _assign(wanted, stored, fixed, data.root, claims)
+                claims.enter(self._assigned.values(), others)
+                if self._assigned != stored:
+                    draft.local["assignedPorts"] = self._assigned
+                local.assigned_ports = self._assigned
 
     def declared(self, service: Service) -> list[Port]:
         """A personal override replaces the port of its name, or else the one in its position."""
@@ -89,12 +102,15 @@ def _numbers_in(stored: object) -> dict[str, int]:
 
 
 def _assign(
-    wanted: list[str], stored: Mapping[str, int], fixed: set[int], root: Path
+    wanted: list[str], stored: Mapping[str, int], fixed: set[int], root: Path, claims: PortClaims
 ) -> dict[str, int]:
     # Slots that are gone stay reserved: they come back with the branch that had them.
-    owners = {port: slot for slot, port in stored.items() if port not in fixed}
+    barred = fixed | claims.theirs
+    owners = {port: slot for slot, port in stored.items() if port not in barred}
     assigned = {slot: port for slot, port in stored.items() if owners.get(port) == slot}
-    free = (p for p in candidates(root) if p not in fixed and p not in owners and _is_free(p))
+    free = (
+        p for p in candidates(root, claims) if p not in fixed and p not in owners and _is_free(p)
+    )
     for slot in wanted:
         if slot not in assigned:
             if (port := next(free, None)) is None:
@@ -106,8 +122,14 @@ def _assign(
     return assigned
 
 
-def candidates(root: Path) -> Iterator[int]:
-    """Every port that we may choose, in an order that differs from checkout to checkout."""
+def candidates(root: Path, claims: PortClaims | None = None) -> Iterator[int]:
+    """Every port that we may choose, less those that other checkouts count on."""
+    claims = claims or PortClaims(DataDir(root / FOLDER_NAME), "", read_registry())
+    yield from claims.open_among(_in_own_order(root))
+
+
+def _in_own_order(root: Path) -> Iterator[int]:
+    """It differs from checkout to checkout, so that even two users' seldom meet."""
     ephemeral = _ephemeral_range()
     ports = [port for port in _AUTO_RANGE if port not in ephemeral] or list(_AUTO_RANGE)
     start = int.from_bytes(hashlib.sha256(bytes(root)).digest()[:8]) % len(ports)

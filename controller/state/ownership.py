@@ -38,7 +38,9 @@ def settle(data: DataDir, stack_id: str, registry: Registry) -> None:
     earlier = [path for path, each in registry.items() if has_moved(path, each, data, stack_id)]
     kept = [registry.pop(path) for path in earlier]
     registry[data.path] = kept[-1] if kept else Registration(stack_id)
-    if _last_home(data) != data.path:
+    if (before := _last_home(data)) != data.path:
+        if before and (original := _as_stored(before)).stack_id not in ("", stack_id):
+            registry.setdefault(before, original)
         with suppress(OSError):
             write_atomically(private_folder(data.run) / "home", bytes(data.path), sync=False)
 
@@ -62,6 +64,15 @@ def _last_home(data: DataDir) -> Path | None:
         return Path(os.fsdecode((data.run / "home").read_bytes()))
     except OSError:
         return None
+
+
+def _as_stored(path: Path) -> Registration:
+    """What a checkout that the registry has lost would enter."""
+    with suppress(InvalidState, OSError, ValueError, TypeError, AttributeError):
+        local = read_document(StateFolder(DataDir(path)), LOCAL).value
+        ports = tuple(map(int, local.get("assignedPorts", {}).values()))
+        return Registration(str(local.get("stackId") or ""), ports)
+    return Registration()
 
 
 def _is_twin(path: Path, data: DataDir, stack_id: str) -> bool:

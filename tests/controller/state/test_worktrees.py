@@ -1,8 +1,8 @@
 import shutil
 
 import pytest
-
 from fixtures.state_files import service
+
 from runeya.controller.planning.plan import make_plan
 from runeya.controller.state.secret_edits import set_secret
 from runeya.controller.state.store import StateStore

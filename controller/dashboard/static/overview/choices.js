@@ -1,6 +1,7 @@
 import { go, href } from "../lib/route.js";
 import { operate, runShortcut, shortcutsOf } from "../stack/actions.js";
 import { isActive } from "../stack/stages.js";
+import { openWhy } from "./why.js";
 
 /** @typedef {import("../lib/overlays.js").Choice} Choice */
 
@@ -26,6 +27,7 @@ export function serviceChoices(row) {
   }));
   return [
     { label: `Logs of ${name}`, icon: "logs", act: () => go(href("logs", { service: name })) },
+    { label: `Why? Diagnose ${name}`, icon: "unknown", act: () => openWhy(row) },
     ...lifecycle,
     ...shortcuts,
     {

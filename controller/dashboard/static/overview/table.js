@@ -9,6 +9,7 @@ import { badge, hueOf, isActive, stageOf } from "../stack/stages.js";
 import { store } from "../stack/store.js";
 import { serviceChoices } from "./choices.js";
 import { sparkline } from "./sparkline.js";
+import { needsExplaining, openWhy } from "./why.js";
 
 const TITLES = ["Service", "Status", "Ports", "Uptime", "CPU", "Memory", "Errors", ""];
 
@@ -38,6 +39,7 @@ function serviceRow(row) {
         badge(stage),
         live && row.health === "healthy" && h("span.tag.tone-ok", null, "healthy"),
         row.outdated && h("span.tag.tone-info", null, "outdated"),
+        needsExplaining(row) && whyButton(row),
       ),
       h("div.detail.reason", { title: row.reason }, live ? row.reason : `was ${row.status}`),
     ),
@@ -54,6 +56,12 @@ function serviceRow(row) {
     h("td.cell-errors", null, errors(row)),
     h("td.cell-actions", null, h("div.actions", null, buttons(row))),
   );
+}
+
+/** @param {Row} row */
+function whyButton(row) {
+  const described = { "aria-label": `Why? Diagnose ${row.label}`, "aria-haspopup": "dialog" };
+  return h("button.why-button", { ...described, onclick: () => openWhy(row) }, "Why?");
 }
 
 /** @param {Row} row */

@@ -1,0 +1,1 @@
+"""A check of the whole set-up that changes nothing."""

@@ -1,0 +1,64 @@
+"""Who listens on this machine's ports, as far as we may look."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+
+import psutil
+
+from ..state.stacks import known_stacks
+from .evidence import Holder
+
+
+class Listeners:
+    """One look, taken when it is first needed."""
+
+    def __init__(self, services: Mapping[int, str]) -> None:
+        self._services = services  # the labels of this stack's, by pid
+
+    def holder(self, port: int) -> Holder | None:
+        """Its name only: a stranger's arguments may hold secrets that we can't mask."""
+        pids = [pid for each, pid in self._sockets if each == port]
+        if not pids:
+            return None
+        with suppress(psutil.Error, ValueError):
+            process = psutil.Process(min(filter(None, pids)))
+            line = _ancestry(process)
+            service = next(filter(None, map(self._services.get, line)), None)
+            return Holder(process.name(), process.pid, service, self._checkout_of(line))
+        return Holder()
+
+    def ports_of(self, leader: int) -> list[int]:
+        with suppress(psutil.Error):
+            tree = {leader, *(each.pid for each in psutil.Process(leader).children(recursive=True))}
+            return sorted({port for port, pid in self._sockets if pid in tree})
+        return []
+
+    def _checkout_of(self, ancestry: list[int]) -> str | None:
+        for stack in known_stacks():
+            if (keeper := stack.runtime.keeper.occupant()) and keeper.pid in ancestry:
+                return str(stack.data.root)
+        return None
+
+    @cached_property
+    def _sockets(self) -> list[tuple[int, int | None]]:
+        try:
+            every = psutil.net_connections("tcp")
+            return [(c.laddr[1], c.pid) for c in every if c.laddr and _listens(c.status)]
+        except psutil.AccessDenied:  # macOS lists sockets only process by process
+            return list(_process_by_process())
+
+
+def _process_by_process() -> Iterator[tuple[int, int]]:
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            own = process.net_connections("tcp")
+            yield from ((c.laddr[1], process.pid) for c in own if c.laddr and _listens(c.status))
+
+
+def _listens(status: str) -> bool:
+    return status == psutil.CONN_LISTEN
+
+
+def _ancestry(process: psutil.Process) -> list[int]:
+    return [process.pid, *(each.pid for each in process.parents())]

@@ -1,0 +1,87 @@
+"""A stack as a diagnosis sees it, whether it runs or not."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+from ...core.clock import epoch_ms
+from ...core.errors import RuneyaError
+from ...core.logs.excerpt import Excerpt
+from ...core.logs.query import LogQuery
+from ...core.status import ServiceRow, Status
+from ...core.unit import Unit
+from ..orchestration.applied import load_applied, unfinished_elsewhere
+from ..orchestration.board import Board
+from ..orchestration.rows import row_of
+from ..planning.plan import Plan, make_plan
+from ..state.store import StateStore
+from .runs import STABLE_MS, Memory, Trouble, load_runs
+
+# Raises a RuneyaError where the log is out of reach.
+ReadLog = Callable[[Unit, LogQuery], Awaitable[list[Excerpt]]]
+
+
+@dataclass(frozen=True)
+class Subject:
+    unit: Unit
+    row: ServiceRow
+    memory: Memory | None = None
+    problem: RuneyaError | None = None  # why it has no spec, or why its agent is out of reach
+    unmet: tuple[str, ...] = ()  # the units that it needs and does not have
+
+    @property
+    def trouble(self) -> Trouble | None:
+        """What last went wrong with its own process, unless that is behind it."""
+        row, memory = self.row, self.memory
+        if not (memory and memory.trouble) or self.problem or row.status is Status.UNKNOWN:
+            return None
+        if row.status is Status.WAITING and (self.unmet or row.reason != "restarting"):
+            return None
+        settled = row.restarts < 2 or epoch_ms() - memory.trouble.at >= STABLE_MS
+        recovered = memory.latest.was_ready and memory.latest.began > memory.trouble.at
+        return None if settled and (row.ready or recovered) else memory.trouble
+
+    @property
+    def is_faulty(self) -> bool:
+        return bool(self.problem or self.trouble) or self.row.status is Status.UNKNOWN
+
+
+@dataclass(frozen=True)
+class Scene:
+    subjects: dict[str, Subject]
+    plan: Plan
+    read_log: ReadLog
+    is_down: bool = False
+    notes: tuple[str, ...] = field(default=())
+
+    def needs_of(self, unit: Unit) -> Iterator[Subject]:
+        """However indirectly, the nearest first."""
+        todo, seen = [unit], {unit.id}
+        for each in todo:
+            for need in each.needs:
+                if need.unit not in seen and (found := self.subjects.get(need.unit)):
+                    seen.add(need.unit)
+                    todo.append(found.unit)
+                    yield found
+
+
+def scene_at_rest(store: StateStore, read_log: ReadLog) -> Scene:
+    """From the files alone. It writes nothing."""
+    applied, notes = load_applied(store.data), ()
+    try:
+        plan = make_plan(store, store.load(), assign_ports=False)
+        units = {key: planned.unit for key, planned in plan.units.items()}
+    except RuneyaError as problem:
+        if not applied:
+            raise
+        plan, notes = Plan(), (f"The state files are invalid. {problem}",)
+        units = {key: entry.unit for key, entry in applied.items()}
+    left = {entry.unit.id: entry for entry in unfinished_elsewhere(store.data)}
+    memories, subjects = load_runs(store.data), {}
+    for key, unit in (units | {key: entry.unit for key, entry in left.items()}).items():
+        row = replace(row_of(Board({}), unit, None), reason="the stack is down")
+        if entry := left.get(key):
+            row = replace(row, status=Status.UNKNOWN, reason=f"it may still run on {entry.host}")
+        problem = plan.units[key].problem if key in plan.units else None
+        needs = tuple(need.unit for need in unit.needs)
+        subjects[key] = Subject(unit, row, memories.get(key), problem, needs)
+    return Scene(subjects, plan, read_log, is_down=True, notes=notes)
