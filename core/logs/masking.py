@@ -7,6 +7,7 @@ from itertools import product
 from urllib.parse import quote, quote_plus
 
 from .ansi import Uncoloured, strip_escapes, whole_escapes
+from .escaped import EscapedSecret
 from .excerpt import SOFT_NEWLINE
 
 MASK = "********"
@@ -16,6 +17,7 @@ _SHORTEST_FRAGMENT = 8
 _MASK = MASK.encode()
 _MOST_COLOUR_BYTES = 64  # for each byte of a secret; a gradient in 24-bit colour takes about 25
 _MOST_COMPARED = 16
+_MOST_REMEMBERED = 10_000
 _LARGE = 8192
 _NEVER_ESCAPED = re.compile(rb"[A-Za-z0-9._-]+")
 
@@ -25,7 +27,10 @@ class Masker:
         # A secret's spellings mostly share a stretch that needs no escaping. One search for
         # that rules them all out.
         self._by_clue: dict[bytes, set[bytes]] = {}
+        self._escaped: list[EscapedSecret] = []
         for secret in secrets:
+            if len(trimmed := secret.strip()) >= SHORTEST_SECRET and EscapedSecret.suits(trimmed):
+                self._escaped.append(EscapedSecret(trimmed))
             if len(secret) >= SHORTEST_SECRET:
                 clue = max(_NEVER_ESCAPED.findall(_encode(secret)), key=len, default=b"")
                 for pattern in map(_encode, _spellings(secret)):
@@ -69,12 +74,19 @@ class Masker:
 
     def _present(self, data: bytes) -> list[bytes]:
         hinted = (patterns for clue, patterns in self._by_clue.items() if _holds(data, clue))
-        return _longest_first({each for patterns in hinted for each in patterns if each in data})
+        found = {each for patterns in hinted for each in patterns if each in data}
+        if self._escaped and (b"%" in data or b"\\" in data or b"+" in data):
+            for secret in self._escaped:
+                if all(_holds(data, clue) for clue in secret.clues):
+                    found |= secret.spellings_in(data)
+        return _longest_first(found)
 
     def _may_overlap(self, patterns: list[bytes]) -> bool:
         """Replacing one of two secrets that overlap would leave a part of the other to be read."""
         if len(patterns) > _MOST_COMPARED:
             return True
+        if len(self._overlaps) > _MOST_REMEMBERED:
+            self._overlaps.clear()
         for pair in product(patterns, repeat=2):
             if pair not in self._overlaps:
                 self._overlaps[pair] = _runs_into(*pair)

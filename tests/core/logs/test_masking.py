@@ -1,4 +1,5 @@
 import json
+import random
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -65,3 +66,18 @@ def test_a_parsers_fields_stay_json_when_a_number_or_a_key_is_secret():
     first, *rest = mask_fields(fields, Masker(["123456", "hunter2"])).split(b"\n")
     assert json.loads(first) == {"pin": MASK, MASK: [f"x {MASK}"], "n": 1}
     assert rest == [b"", b'{"a":1}', b""]
+
+
+@pytest.mark.parametrize("secret", ["P@ssw0rd$1", "aB3+xY/9zQ==", AWKWARD, "100% 😀 sure"])
+def test_a_secret_is_masked_whichever_of_its_special_characters_are_escaped(secret):
+    def in_json(character):
+        units = character.encode("utf-16-be").hex(" ", 2).split()
+        return "".join(f"\\u{chance.choice([unit, unit.upper()])}" for unit in units)
+
+    chance, masker = random.Random(secret), Masker([secret])
+    encoders = [quote_plus, in_json, lambda character: repr(character.encode())[2:-1]]
+    for _ in range(200):
+        escape = chance.choice(encoders)
+        spelled = (escape(c) if not c.isalnum() or not c.isascii() else c for c in secret)
+        mixed = "".join(chance.choice(pair) for pair in zip(secret, spelled, strict=True))
+        assert masker.mask_text(f"db://app:{mixed}@db 5%") == f"db://app:{MASK}@db 5%"
