@@ -68,11 +68,16 @@ def stop_services(
         for warning in outcome.warnings:
             warn(warning)
         if outcome.stopped:
-            _, error, _ = follow_wait(
+            rows, error, _ = follow_wait(
                 client, screen, WaitWish(outcome.stopped, Until.STOPPED, _FOREVER)
             )
             if error:
                 raise error
+            for row in rows.values():
+                if not Status(row["status"]).at_rest:
+                    raise RuneyaError(
+                        f"{row['label']} was started again by another command.", "Stop it again."
+                    )
         client.post("/wait", WaitWish(names, Until.STOPPED, _FOREVER).to_json())
     return outcome
 
@@ -82,12 +87,31 @@ def take_down(client: Client, screen: Screen, kill: bool = False) -> None:
     client = Client(client.data)  # one that never starts a stack
     with suppress(NotRunning):
         try:
+            client.address()
+        except NotRunning:
+            raise
+        except RuneyaError as error:
+            warn(f"{error} So the local services are stopped all at once, in no order.")
+            return _end_without_controller(client)
+        try:
             stop_services(client, screen, (), kill)
         finally:
             with killing_on_interrupt(lambda: client.post("/stop", {"kill": True, "wait": False})):
                 with suppress(Unreachable):
                     client.post("/down", {"kill": kill})
                 _await_exit(client)
+
+
+def _end_without_controller(client: Client) -> None:
+    """The keeper ends every tree that it holds when it is told to go."""
+    runtime = client.runtime
+    for seat in (runtime.agent, runtime.keeper):
+        if occupant := seat.occupant():
+            seat.evict(occupant.pid, grace=15)
+            if seat is runtime.keeper:
+                runtime.clear()
+    if runtime.has_remains():
+        raise RuneyaError("Some processes may be left.", "Mend the above, then run: runeya down")
 
 
 def _await_exit(client: Client) -> None:

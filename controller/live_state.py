@@ -8,7 +8,9 @@ from pathlib import Path
 
 from ..core.errors import InvalidState, RuneyaError
 from ..core.logs.masking import Masker
+from ..core.models.local import Local
 from .planning.plan import Plan, make_plan
+from .state.layout import LOCAL, SERVICES
 from .state.stack import Stack
 from .state.store import STATE_FILES, StateStore
 
@@ -95,8 +97,19 @@ class LiveState:
             raise InvalidState(
                 f"{self.store.data.path} is gone.", "Restore it, or run: runeya down"
             )
+        home = self.store.data.path
+        cleaned = (home / SERVICES).exists() and not (home / LOCAL).exists()
+        if cleaned and self.stack and self.stack.local.stack_id:
+            self._restore_identity(self.stack.local)
         checked, self._checked = self._checked, {}
         return checked.get(self.store.signature()) or self.store.load()
+
+    def _restore_identity(self, local: Local) -> None:
+        """After `git clean`, a stack that runs must not become another, with other ports."""
+        kept = {"stack_id", "active_environment", "assigned_ports", "forwarded_ports"}
+        with self.store.edit("Restore this checkout's identity", validate=False) as draft:
+            draft.local.update(local.model_dump(include=kept, by_alias=True, exclude_defaults=True))
+            self.store.keyring().provide()
 
     def _signature(self) -> Hashable:
         stamps = []

@@ -1,5 +1,6 @@
 """Logs as a scrolling view needs them: a stretch of lines, what follows it, and a histogram."""
 
+import re
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
@@ -21,6 +22,7 @@ Seq = Annotated[int, Field(ge=0, lt=2**62)]
 Lines = Annotated[int, Field(ge=1, le=5000)]
 _BURST = 200  # of each service, ten times a second: more than anyone reads
 _LONGEST_SHOWN = 32 * 1024
+_LONG_NUMBER = re.compile("[0-9]{16}")
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,17 @@ def _shown(excerpts: Iterable[Excerpt], units: list[Unit]) -> list[dict[str, Any
 def _shortened(line: dict[str, Any]) -> dict[str, Any]:
     """A few lines of a megabyte each would freeze the page. A download has them whole."""
     if (length := len(line["text"])) <= _LONGEST_SHOWN:
+        if line["fields"] and _LONG_NUMBER.search(line["text"]):
+            line["fields"] = _exact(line["fields"])
         return line
     line.pop("ansi", None)
     return line | {"text": line["text"][:_LONGEST_SHOWN], "fields": None, "length": length}
+
+
+def _exact(value: Any) -> Any:
+    """JavaScript would round a 64-bit id, so it goes as text."""
+    if isinstance(value, dict):
+        return {key: _exact(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_exact, value))
+    return str(value) if isinstance(value, int) and abs(value) >= 2**53 else value

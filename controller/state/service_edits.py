@@ -40,9 +40,10 @@ def add_service(store: StateStore, fields: Mapping[str, Any]) -> Edited:
 
 def set_service(store: StateStore, name: str, changes: Mapping[str, Any]) -> Edited:
     """A change to None removes the field, so that its default applies."""
-    with store.edit(f"Changed the service '{name}'.") as draft:
+    with store.edit("") as draft:
         services, stack = draft.services, draft.before
         service = stack.service(name)
+        draft.message = f"Changed the service '{stack.label(service)}'."  # `name` may be an id
         record = raw_record(service, stack.services, services)
         unchanged = deepcopy(record)
         apply_changes(record, changes, Service)
@@ -60,11 +61,12 @@ def set_service(store: StateStore, name: str, changes: Mapping[str, Any]) -> Edi
 
 def remove_services(store: StateStore, names: Sequence[str], *, force: bool = False) -> Edited:
     """With `force`, those that depend on them lose that dependency."""
-    listed = ", ".join(f"'{name}'" for name in names)
-    with store.edit(f"Removed the service{'s' * (len(names) > 1)} {listed}.") as draft:
+    with store.edit("") as draft:
         services, stack = draft.services, draft.before
         doomed = [stack.service(name) for name in names]
         ids = {service.id for service in doomed}
+        listed = ", ".join(f"'{stack.label(service)}'" for service in doomed)
+        draft.message = f"Removed the service{'s' * (len(names) > 1)} {listed}."
         if force:
             _drop_dependencies(stack, services, ids)
         for label, needed in mentioners(draft, ids).items():

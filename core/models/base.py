@@ -56,6 +56,10 @@ def as_text(value: Any) -> Any:
         return repr(value)
     if isinstance(value, str) and "\0" in value:
         raise Invalid("holds a NUL character", "Remove it: no process can be given one.")
+    if isinstance(value, str) and not value.isascii() and re.search("[\ud800-\udfff]", value):
+        raise Invalid(
+            "holds half of a surrogate pair", "Write the character itself, or both halves."
+        )
     return value
 
 

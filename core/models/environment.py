@@ -33,9 +33,11 @@ class Variable(Model):
 
 
 def _from_assignments(data: Any) -> Any:
-    """Compose's other spelling: ["KEY=value"]."""
+    """Takes Compose's other spelling, ["KEY=value"], and null for "not set"."""
     if isinstance(data, list) and all(isinstance(item, str) and "=" in item for item in data):
         return dict(item.split("=", 1) for item in data)
+    if isinstance(data, dict):
+        return {key: value for key, value in data.items() if value is not None}
     return data
 
 

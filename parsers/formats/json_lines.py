@@ -63,6 +63,8 @@ def stated_level(fields: Fields) -> Level | None:
     if isinstance(log := fields.get("log"), dict) and isinstance(name := log.get("level"), str):
         return level_named(name)
     number = fields.get("level")
+    if isinstance(number, str) and len(number) == 2 and number.isascii() and number.isdigit():
+        number = int(number)
     return level_numbered(number) if isinstance(number, int) else None
 
 

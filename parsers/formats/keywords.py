@@ -26,6 +26,7 @@ _DENIED_AFTER = re.compile(
     r"| (?:handl|report|track|log\b|page|rate|count|monitor|boundar|level)"
 )
 _COUNTED = re.compile(r"(?<![\w.:])[1-9]\d* $")
+_PASSED_TEST = re.compile(r"\s*(?:[✓✔√] |ok \d+ )")  # whatever its title says
 _CLASS_NAME = re.compile(r"(?:(Error|Exception)|Warning)(?<=\w{6})(?: \[\w+\])?: ", re.ASCII)
 
 
@@ -39,6 +40,8 @@ def level_by_keywords(text: str) -> Level | None:
         or "panic" in lowered
         or "exception" in lowered
     ):
+        return None
+    if _PASSED_TEST.match(text):
         return None
     # The first word decides: "warning: unused variable error" is a warning.
     position, level = _first_word(lowered)

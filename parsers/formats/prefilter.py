@@ -28,7 +28,7 @@ def _clues(warnings: bool) -> list[_Clue]:
         *([("wrn", r"wa?rn")] if warnings else []),
     ]
     exact = [
-        ('v"', rf'vel"\s*+:\s*+[{tens}]'),  # a numeric level
+        ('v"', rf'vel"\s*+:\s*+"?[{tens}]'),  # a numeric level
         ("v=", rf"vel=[{tens}]"),
         ('"', rf'" [{hundreds}]\d\d'),  # an HTTP status
         ("\\", r"\\u00[4-7]"),  # a letter in disguise, in JSON

@@ -24,6 +24,7 @@ def test_warnings_leave_the_exit_code_at_0_and_nothing_is_written(files):
         ({"settings": {"enterprises": [{"name": "e", "leaderId": "x"}]}}, "leaderId"),
         ({"settings": {"logParsers": [{"name": "p", "code": "(a) =>"}]}}, "parser 'p'"),
         ({"conversations.private": [{"id": "c"}]}, "encryptedMessages"),
+        ({"services": '[{"name": "\\ud800", "command": "true"}]'}, "surrogate"),
         ({"schema-version": {"version": 9}}, "version 9"),
     ],
 )

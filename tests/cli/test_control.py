@@ -52,3 +52,24 @@ def test_with_nothing_running_no_command_starts_a_daemon(checkout):
     assert checkout.events() == []
     assert checkout.processes() == []
     assert [path.name for path in checkout.data.iterdir()] == ["services.json"]
+
+
+def test_a_stop_that_a_start_overtakes_does_not_claim_success(checkout):
+    checkout.services(lingering("slow"))
+    checkout.up()
+    stop = checkout.spawn("stop", "slow")
+    checkout.until_row("slow", status="stopping")
+    checkout.api("POST", "/start", {"names": ["slow"], "wait": False})
+    assert stop.wait(60) == 1
+    assert "started again" in stop.err.read_text()
+
+
+def test_down_leaves_nothing_even_if_no_controller_can_start(checkout):
+    checkout.services(idle("web"))
+    checkout.up()
+    checkout.kill("controller")
+    (broken := checkout.root / "broken").mkdir()
+    (broken / "pydantic.py").write_text("raise SystemExit(1)")
+    done = checkout.run("down", env={"PYTHONPATH": str(broken)})
+    assert "died while starting" in done.stderr
+    assert (checkout.processes(), checkout.runtime.is_live()) == ([], False)

@@ -4,6 +4,7 @@ import pytest
 from fixtures.state_files import StateFiles, service
 
 from runeya.controller.live_state import LiveState
+from runeya.controller.state.variable_edits import set_variables
 from runeya.core.errors import InvalidState
 
 
@@ -72,3 +73,15 @@ def test_a_deleted_folder_is_not_an_empty_stack(files, state):
     state.refresh()
     assert "is gone" in state.problem.message
     assert (spec_of(state).name, files.path.exists()) == ("api", False)
+
+
+def test_a_git_clean_makes_nothing_outdated_and_the_key_comes_back(files, state):
+    home = files.store.data.path
+    set_variables(files.store, {"TOKEN": "hunter2-hunter2"}, secret=True)
+    state.refresh()
+    before, key = state.plan.units, (home / ".encryption.key").read_bytes()
+    for private in ("local.private.json", ".encryption.key"):
+        (home / private).unlink()
+    state.refresh()
+    assert state.plan.units == before
+    assert (home / ".encryption.key").read_bytes() == key

@@ -111,6 +111,18 @@ def test_saving_over_a_changed_file_is_a_visible_conflict(checkout, dashboard):
     ]
 
 
+def test_a_command_of_several_lines_keeps_them(checkout, dashboard):
+    checkout.services({"name": "web", "command": "i=0\necho $i", "shell": True})
+    page = start_empty(checkout, dashboard, "services")
+    dashboard.button("Edit").click()
+    page.get_by_label("Command", exact=True).focus()
+    page.keyboard.press("Control+End")
+    page.keyboard.type("!")
+    dashboard.button("Save").click()
+    expect(page.get_by_text("Changed the service 'web'.")).to_be_visible()
+    assert written(checkout, "services.json")[0]["command"] == "i=0\necho $i!"
+
+
 def test_a_parser_is_previewed_on_real_lines_and_applies_when_saved(checkout, dashboard, talker):
     app = talker("app")
     checkout.services(app)

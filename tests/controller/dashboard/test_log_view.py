@@ -31,7 +31,7 @@ def test_colours_fields_traces_and_links_are_shown_as_such(checkout, dashboard, 
     checkout.services(app)
     checkout.up()
     page = dashboard.open("logs")
-    request = {"level": "warn", "msg": "slow", "status": 504, "user": {"name": "ada"}}
+    request = {"level": "warn", "msg": "slow", "status": 504, "user": {"id": 2**63 - 1}}
     app.say("\x1b[32mgreen\x1b[0m plain", json.dumps(request), *TRACE, "at http://localhost:1/a.")
 
     green = dashboard.line("green plain").locator(".message span")
@@ -49,8 +49,8 @@ def test_colours_fields_traces_and_links_are_shown_as_such(checkout, dashboard, 
     slow = dashboard.line("slow status=504")
     expect(slow.locator(".level")).to_have_text("warn")
     slow.get_by_role("button", name="Details").click()
-    dashboard.button("Only lines with user.name=ada").click()
-    expect(page).to_have_url(re.compile("where=user.name%3Dada"))
+    dashboard.button(f"Only lines with user.id={2**63 - 1}").click()
+    expect(page).to_have_url(re.compile("where=user.id%3D922"))
     expect(page.locator(".log-line")).to_have_count(1)
 
 

@@ -210,3 +210,8 @@ def test_a_line_of_a_mebibyte_does_not_hang_a_pattern(piece):
         assert classifier.read("panic: boom").level == "error"
         classifier.read(start + body + '" x=: }')
         assert classifier.read("INFO next") == ("info", {"msg": "next"}, False)
+
+
+def test_a_quoted_number_or_a_passed_test_beats_the_word_error():
+    assert Classifier().read('{"level":"30","msg":"error here"}').level == "info"
+    assert Classifier().read("  ✓ handles error responses (3 ms)").level is None

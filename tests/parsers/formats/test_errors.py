@@ -21,6 +21,9 @@ NAMED = [
     for layout in ("@: x", "app @ x", "[@] x", " @ x", "level=@", '{"level":"@"}', '{"lvl":"@"}')
 ]
 ODD = [
+    '{"level":"50","msg":"quoted"}',
+    '{"a":1,"level":"30","msg":"an error, but quoted"}',
+    "  ✓ handles error responses (3 ms)",
     '{"level":"\\u0065rror"}',
     '{"a":{},"level" :\t55}',
     '{"level":30,"level":50}',

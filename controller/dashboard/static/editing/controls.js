@@ -57,8 +57,8 @@ export function control(field, draft, extra = {}) {
     );
   } else if (field.options) {
     input = select(String(value), field.options, (chosen) => draft.set(name, chosen), shared);
-  } else if (type === "lines" || type === "concealed") {
-    // A password input would drop the newlines of a pasted key, and offer to save it.
+  } else if (type === "lines" || type === "concealed" || draft.hadLines(name)) {
+    // An input drops newlines, and one for passwords also offers to save what is typed.
     input = h("textarea", { ...typed, rows: Math.min(12, String(value).split("\n").length + 1) });
   } else {
     // A number is typed as text, so that what is wrong with it is said and not silently dropped.

@@ -87,6 +87,11 @@ export class Draft {
   }
 
   /** @param {string} name */
+  hadLines(name) {
+    return `${this.#original[name]}`.includes("\n");
+  }
+
+  /** @param {string} name */
   errorAt(name) {
     if (!this.#error || this.#faultyField()?.name !== name) return null;
     // Beside its field, there is no need to say in which file and record the fault lies.

@@ -108,7 +108,7 @@ function disconnected() {
     h("strong", null, since),
     " Trying again. If the stack is down, run ",
     code("runeya up -d"),
-    ".",
+    " and use the new link that it prints.",
   ]);
 }
 
