@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from ...core.errors import InvalidState
@@ -18,6 +19,7 @@ from .agent_records import local_record
 from .consistency import check_consistency
 from .document import Document
 from .identity import derived_id, timestamp
+from .json_reader import key_lines
 from .layout import AGENTS, ENVIRONMENTS, LOCAL, PROJECTS, SERVICES, SETTINGS, default_content
 from .problems import Problem
 from .stack import Stack
@@ -25,6 +27,7 @@ from .validation import Findings, M
 
 R = TypeVar("R", bound=Record)
 _MOST_RECORDS = 10_000
+_LONGEST_WITH_LINES = 2**21  # finding lines is slower than parsing
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,8 +91,19 @@ def _place(file: str, model: type, raw: Any, index: int) -> str:
 
 
 def _records(model: type[R], document: Document, findings: Findings) -> list[R]:
+    lines = cache(lambda: {} if document.changed else key_lines(document.text))
+
+    def line_of(index: int, path: tuple[int | str, ...]) -> int | None:
+        """Of the field or, where that is missing or in shorthand, of what holds it."""
+        if document.text.strip().count("\n") == 0 or len(document.text) > _LONGEST_WITH_LINES:
+            return None
+        holders = ((index, *path[:length]) for length in range(len(path), -1, -1))
+        return next(filter(None, map(lines().get, holders)), None)
+
     return [
-        findings.validate(model, raw, _place(document.name, model, raw, index))
+        findings.validate(
+            model, raw, _place(document.name, model, raw, index), line_of=partial(line_of, index)
+        )
         or _stand_in(model, raw, index)
         for index, raw in enumerate(document.value)
     ]

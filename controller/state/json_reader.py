@@ -18,6 +18,7 @@ _IGNORABLE = re.compile(
 )
 _TRAILING_COMMA = re.compile(rf"({_STRING}|[\[{{]\s*+,)|,(?=\s*+[\]}}])")
 _ODD_NUMBER = re.compile(rf"{_STRING}|(NaN|Infinity|[eE]\+?[0-9]{{3}}|[0-9]{{300}})")
+_TOKEN = re.compile(rf"{_STRING}|(?://|#)[^\n]*+|/\*(?s:.*?)\*/|[][{{}},\n]|[\w.+-]++")
 _VISIBLE = re.compile(r"[^\n]")
 
 
@@ -64,6 +65,28 @@ def parse_json(text: str, label: str) -> Parsed:
     if _is_too_deep(parsed.value):
         raise _too_deep(label)
     return parsed
+
+
+def key_lines(text: str) -> dict[tuple[str | int, ...], int]:
+    """The line of each key and each item, by its path, in a text that `parse_json` accepts."""
+    lines: dict[tuple[str | int, ...], int] = {}
+    path: list[Any] = []  # None stands for a key that is still to come
+    line = 1
+    for token in _TOKEN.findall(text):
+        if token[0] in "\n/#":
+            line += token.count("\n")
+        elif token in "]}":
+            path.pop()
+        elif token == ",":
+            path[-1] = path[-1] + 1 if isinstance(path[-1], int) else None
+        elif path and path[-1] is None:
+            path[-1] = json.loads(token)
+            lines[tuple(path)] = line
+        else:
+            lines.setdefault(tuple(path), line)
+            if token in "[{":
+                path.append(0 if token == "[" else None)
+    return lines
 
 
 def _parse_forgivingly(text: str, label: str) -> Parsed:

@@ -1,11 +1,13 @@
 """What is wrong with the state files, gathered so that one run shows it all."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...core.errors import InvalidState
 
 _MOST_LISTED = 20
+_LINE = re.compile(r" \(line [0-9]+\)\.$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +16,11 @@ class Problem:
     fix: str
     field: str | None = None
     blocking: bool = True  # otherwise it fails `check`, but the stack still runs
+
+    @property
+    def identity(self) -> str:
+        """The same before and after an edit, which moves lines."""
+        return _LINE.sub(".", self.message)
 
     def __str__(self) -> str:
         return f"{self.message} {self.fix}"
@@ -25,9 +32,9 @@ def worsened(before: Sequence[Problem], after: Sequence[Problem]) -> list[Proble
     Mending one can bring to light another that it hid, so a new problem is let through when one
     that was at least as grave has gone.
     """
-    old, new = {p.message for p in before}, {p.message for p in after}
-    mended = [problem.blocking for problem in before if problem.message not in new]
-    return [p for p in after if p.message not in old and p.blocking > max(mended, default=-1)]
+    old, new = {p.identity for p in before}, {p.identity for p in after}
+    mended = [problem.blocking for problem in before if problem.identity not in new]
+    return [p for p in after if p.identity not in old and p.blocking > max(mended, default=-1)]
 
 
 def refusal(problems: Sequence[Problem], *, of_a_change: bool = False) -> InvalidState:

@@ -1,7 +1,7 @@
 """Checking one record against its model, and saying what is wrong in the user's own terms."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import Any, TypeVar
@@ -62,13 +62,24 @@ class Findings:
     problems: list[Problem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def validate(self, model: type[M], raw: Any, place: str, *, blocking: bool = True) -> M | None:
+    def validate(
+        self,
+        model: type[M],
+        raw: Any,
+        place: str,
+        *,
+        blocking: bool = True,
+        line_of: Callable[[tuple[int | str, ...]], int | None] = lambda _: None,
+    ) -> M | None:
         """`place` names the record, as in "services.json, service 'web'"."""
         try:
             record = model.model_validate(raw)
         except ValidationError as failure:
             for error in failure.errors(include_url=False):
-                path, message, fix = _describe(error)
+                steps, message, fix = _describe(error)
+                path = _spell(steps)
+                if line := line_of(tuple(steps)):
+                    message += f" (line {line})"
                 subject = f"{place}: {path}" if path else place
                 self.problems.append(Problem(f"{subject} {message}.", fix, path or None, blocking))
             return None
@@ -89,11 +100,11 @@ def nearest_field(key: str, known: tuple[str, ...]) -> str | None:
     return synonym if synonym in known else nearest(plain, known)
 
 
-def _describe(error: ErrorDetails) -> tuple[str, str, str]:
+def _describe(error: ErrorDetails) -> tuple[list[int | str], str, str]:
     """Pydantic's own words are not used, so that no input can slip into a message."""
     path, context, given = list(error["loc"]), error.get("ctx", {}), error["input"]
     if isinstance(verdict := context.get("error"), Invalid):
-        return _spell([*path, verdict.field] if verdict.field else path), str(verdict), verdict.fix
+        return [*path, verdict.field] if verdict.field else path, str(verdict), verdict.fix
     message, fix = _WORDING.get(error["type"], ("is not valid", "See docs/configuration.md."))
     if error["type"] == "too_long" and isinstance(given, str):
         message, fix = _LONG
@@ -103,7 +114,7 @@ def _describe(error: ErrorDetails) -> tuple[str, str, str]:
     if error["type"] in ("enum", "literal_error") and isinstance(given, str):
         guess = nearest(given[:64], re.findall("'(.*?)'", context["expected"]))
         fix = f"Did you mean '{guess}'?" if guess else fix
-    return _spell(path), message.format_map(context), fix
+    return path, message.format_map(context), fix
 
 
 def _spell(path: Sequence[int | str]) -> str:

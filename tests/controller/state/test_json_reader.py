@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from runeya.controller.state.json_reader import parse_json
+from runeya.controller.state.json_reader import key_lines, parse_json
 from runeya.controller.state.json_writer import Layout, render_json
 from runeya.controller.state.text_files import decode_text
 from runeya.core.errors import InvalidState
@@ -96,3 +96,17 @@ def test_an_error_names_the_cause_and_quotes_nothing(text, cause):
 
 def test_nesting_of_64_is_allowed():
     assert parse_json("[" * 64 + "]" * 64, "f").value
+
+
+def test_each_key_and_item_has_its_line_whatever_the_comments_and_strings_hold():
+    text = '[ // ] "\n  {"a": "[,", /* {\n */ "b": [\n    1,\n    {"c": null},],\n  },\n  7\n]'
+    assert key_lines(text) == {
+        (): 1,
+        (0,): 2,
+        (0, "a"): 2,
+        (0, "b"): 3,
+        (0, "b", 0): 4,
+        (0, "b", 1): 5,
+        (0, "b", 1, "c"): 5,
+        (1,): 7,
+    }
