@@ -36,6 +36,7 @@ class Assignment:
     text: str = field(repr=False)
     expands: bool
     place: str  # the file and the line
+    line: int
 
 
 def parse_dotenv(text: str, label: str) -> list[Assignment]:
@@ -71,7 +72,7 @@ def _assignments(text: str, label: str) -> Iterator[Assignment]:
             value, expands, position = _value(text, position, bool(head["gap"]), place)
             if "\0" in value:
                 raise InvalidState(f"{place}: the value holds a NUL character.", "Remove it.")
-            yield Assignment(head["key"], value, expands, place)
+            yield Assignment(head["key"], value, expands, place, line)
 
 
 def _value(text: str, start: int, after_gap: bool, place: str) -> tuple[str, bool, int]:

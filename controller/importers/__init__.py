@@ -1,0 +1,1 @@
+"""Turning other tools' descriptions of a stack into services."""
