@@ -15,12 +15,16 @@ from ..output import note
     "-d", "--detach", is_flag=True, help="Return once all is ready, and leave it running."
 )
 @click.option("--env", "environment", metavar="NAME", help="Make this environment active first.")
+@click.option("-y", "--yes", is_flag=True, help="With no .runeya, import what is here unasked.")
 @timeout_option
-def up(names: tuple[str, ...], detach: bool, environment: str | None, timeout: float) -> None:
+def up(
+    names: tuple[str, ...], detach: bool, environment: str | None, yes: bool, timeout: float
+) -> None:
     """Start the stack in dependency order, and follow its logs.
 
     It runs tasks, restarts what is outdated and stops what was removed. Ctrl-C stops what this
-    call started, and a second Ctrl-C kills it. NAME is a service, a group or a project.
+    call started, and a second Ctrl-C kills it. NAME is a service, a group or a project. With
+    no .runeya yet, it offers to run the Procfile, package.json or the like that it finds.
 
     \b
     Examples:
@@ -28,7 +32,11 @@ def up(names: tuple[str, ...], detach: bool, environment: str | None, timeout: f
       runeya up -d api           api and what it needs, in the background
       runeya up --env staging    with the variables of another environment
     """
-    client = Client(DataDir.find(), may_start=True)
+    if (data := DataDir.search()) is None:
+        from ..first_run import adopt_repository
+
+        data = adopt_repository(agreed=yes)
+    client = Client(data, may_start=True)
     if not detach:
         from ..foreground import run_in_foreground
 
