@@ -7,7 +7,7 @@ import click
 
 from ...core.errors import BadRequest, Unreachable
 from ..client import Client, NotRunning, find_stack
-from ..names import complete_names
+from ..names import complete_names, resolve_names
 from ..output import json_option, print_json, result
 
 if TYPE_CHECKING:
@@ -33,6 +33,8 @@ def why(service: str, as_json: bool) -> None:
     if not service.strip():
         raise BadRequest("The service's name is empty.", "See them with: runeya service list")
     client = Client(find_stack())
+    if {"{", "}"} & set(service):  # no route takes these, so it goes by its id
+        service = resolve_names(client.data, (service,))[0].service_id
     try:
         diagnosis = client.get(f"/services/{quote(service, '', errors='replace')}/why")
     except NotRunning:

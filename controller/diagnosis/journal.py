@@ -141,5 +141,6 @@ def _updated(memory: Memory, process: ProcessStatus) -> Memory:
         return memory  # a check that fails between two crashes is no news
     if run.memory_kills is not None and process.cause is Cause.CRASHED:
         trouble = replace(trouble, memory_kills=max(0, (memory_kills() or 0) - run.memory_kills))
+    trouble = replace(trouble, after_ready=run.was_ready)
     spoiled = run.spoiled or (run.was_ready and now - run.began < STABLE_MS)
     return Memory(replace(run, spoiled=spoiled), memory.good, trouble)

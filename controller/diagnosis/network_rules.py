@@ -27,7 +27,8 @@ def busy_port(evidence: Evidence, at: int | None) -> Finding:
         return Finding(Fault.BUSY_PORT, "A port that it wants is taken; it doesn't say which.", fix)
     undeclared = "" if port in declared else ' It is not among its "ports".'
     if holder := evidence.holder(port):
-        fix = f"{auto[0].upper()}{auto[1:]}, or {holder.remedy}"
+        other = 'Give it another port ("auto" suits in place of a fixed one)'
+        fix = f"{auto[0].upper() + auto[1:] if undeclared else other}, or {holder.remedy}"
         return Finding(Fault.BUSY_PORT, f"Port {port} is taken by {holder}.{undeclared}", fix)
     if evidence.is_local:
         explanation = f"Port {port} was taken, and nothing listens there now.{undeclared}"

@@ -24,7 +24,12 @@ def conclude(evidence: Evidence) -> Finding:
     if trouble.signal and trouble.signal not in _CRASH_SIGNALS:
         explanation = f"It got {trouble.signal}, and not because it was asked to stop."
         return Finding(Fault.KILLED, explanation, f"Run: runeya restart {evidence.name}")
-    return _needs_shell(evidence) or _from_lines(evidence) or _from_exit(evidence)
+    found = _needs_shell(evidence) or _from_lines(evidence) or _from_exit(evidence)
+    manager = next(iter(evidence.argv), "")
+    if found.cause is Fault.COMMAND_NOT_FOUND and manager in ("npm", "pnpm", "yarn", "bun"):
+        fix = f"Run {manager} install in {evidence.place}, or add that tool to its package.json."
+        return found._replace(fix=fix)
+    return found
 
 
 def _from_lines(evidence: Evidence) -> Finding | None:

@@ -31,6 +31,7 @@ class Trouble(Wire):
     exit_code: int | None = None
     signal: str | None = None
     check: str | None = None
+    after_ready: bool = False
     memory_kills: int = 0  # by the kernel during this run, of any process
 
 

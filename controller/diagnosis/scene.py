@@ -36,9 +36,11 @@ class Subject:
             return None
         if row.status is Status.WAITING and (self.unmet or row.reason != "restarting"):
             return None
-        settled = row.restarts < 2 or epoch_ms() - memory.trouble.at >= STABLE_MS
-        recovered = memory.latest.was_ready and memory.latest.began > memory.trouble.at
-        return None if settled and (row.ready or recovered) else memory.trouble
+        trouble, latest = memory.trouble, memory.latest
+        recovered = row.ready or (latest.was_ready and latest.began > trouble.at)
+        # Being ready proves nothing of one that was also ready before each of its crashes.
+        flapping = trouble.after_ready and row.restarts > 1 and epoch_ms() - trouble.at < STABLE_MS
+        return None if recovered and not flapping else trouble
 
     @property
     def is_faulty(self) -> bool:

@@ -54,6 +54,9 @@ async def explain(scene: Scene, name: str) -> Diagnosis:
 
     trouble, finding = root.trouble or Trouble("", 0, ended=False), found.finding
     good = root.memory.last_good if root.memory and root.trouble else None
+    changes = await asyncio.to_thread(_changes, scene, root)
+    if good and good.spoiled and not changes:
+        good = None  # it has never done better than now
     mask = Masker(scene.plan.secrets).mask_text  # for what has become a secret since
     return Diagnosis(
         id=asked.unit.id,
@@ -70,7 +73,7 @@ async def explain(scene: Scene, name: str) -> Diagnosis:
         fix=finding.fix and mask(finding.fix),
         lines=found.lines,
         last_good_at=good and good.began,
-        changes=await asyncio.to_thread(_changes, scene, root),
+        changes=changes,
         notes=tuple(map(mask, (*notes, *found.notes, *wording.remarks_on_the_root(scene, root)))),
     )
 

@@ -26,6 +26,8 @@ def state(subject: Subject) -> str:
     if trouble and trouble.ended:
         if not trouble.spawned:
             return "can't start"
+        if row.ready:
+            return f"is up for now, after {row.restarts} restarts"
         over = {Status.FAILED: "has failed", Status.COMPLETED: "has ended"}
         again = "keeps ending" if trouble.exit_code == 0 else "keeps crashing"
         return over.get(row.status, again if row.restarts else "has crashed")
@@ -44,7 +46,12 @@ def summary(scene: Scene, chain: Sequence[Subject]) -> str:
     opening = f"{asked.unit.label} {state(asked)}"
     if root is asked:
         reason = root.trouble.reason if root.trouble else root.row.reason
-        return f"{opening}." if root.problem else f"{opening}: {reason.rstrip('.')}."
+        if root.trouble and root.row.status is Status.RUNNING:
+            reason = reason.partition("; restarting in ")[0]  # it has been, by now
+        if root.trouble and not root.trouble.spawned:
+            reason = reason.partition("; ")[0]  # the rest is a fix
+        idle = root.problem or reason == "up"
+        return f"{opening}." if idle else f"{opening}: {reason.rstrip('.')}."
     if asked.row.status is Status.WAITING:
         return f"{opening} because {root.unit.label} {state(root)}."
     down = "The stack is down. " * scene.is_down

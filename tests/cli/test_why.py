@@ -74,6 +74,7 @@ def test_each_common_failure_of_one_stack_gets_its_own_cause(checkout):
         "import os, socket; socket.create_connection(('127.0.0.1', int(os.environ['DB'])))",
     )
     server = f"{PYTHON} -S -m http.server {elsewhere} --bind 127.0.0.1"
+    third_time = "echo >>tries; test $(wc -l <tries) -gt 3 || exit 9; echo open; exec sleep 900"
     with socket.create_server(("127.0.0.1", 0)) as stranger:
         checkout.services(
             idle("typo", command="no-such-tool", ports=["auto"]),
@@ -84,6 +85,7 @@ def test_each_common_failure_of_one_stack_gets_its_own_cause(checkout):
             shell("shot", "kill -9 $$", **once),
             idle("unset", env={"A": "{{NOWHERE}}"}),
             idle("manual", autostart=False),
+            shell("late", third_time, healthCheck={"pattern": "open"}, restartBackoffMs=1),
         )
         checkout.spawn("up", "-d").wait()
         for name in ("typo", "busy", "client", "shot"):
@@ -97,6 +99,8 @@ def test_each_common_failure_of_one_stack_gets_its_own_cause(checkout):
     assert 'Add "typo" to the "dependsOn" of client' in refused["notes"][0]
     assert why(checkout, "shot")["signal"] == "SIGKILL"
     assert "NOWHERE" in why(checkout, "unset")["explanation"]
+    checkout.until_row("late", ready=True, restarts=3)
+    assert why(checkout, "late")["ok"]  # its crashes are behind it
     assert why(checkout, "manual")["fix"] == "Run: runeya start manual"
     until(
         lambda: why(checkout, "sick")["check"] == "the check command exited with code 3: no quorum"

@@ -65,4 +65,5 @@ def _check_files(store: StateStore, environment: Mapping[str, str]) -> Iterator[
         yield Finding(Level.PROBLEM, error.message, error.fix or "Correct the file.")
     for text in found.warnings:
         if not any(sign in text for sign in _TOLD_ELSEWHERE):
-            yield warning(text, "Correct the file, and check it with: runeya check")
+            message, _, fix = text.rpartition(". ")  # where it has a fix, that comes last
+            yield warning(f"{message}.", fix) if message else warning(text, "Correct the file.")

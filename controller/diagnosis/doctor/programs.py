@@ -86,6 +86,8 @@ def _fault_of(program: str, cwd: str, path: str) -> tuple[str, str] | None:
     files = list(filter(os.path.isfile, places))
     if not files and "/" in program:
         return f"there is no file {program} in {cwd}", "Build it, or correct the command."
+    if not files and (_SHELLS_OWN.fullmatch(program) or "=" in program):
+        return "its command needs a shell", 'Set its "shell" to true.'
     if not files:
         fix = "Install it, activate the environment that has it, or correct the command."
         return f"{program} is not on the PATH", fix

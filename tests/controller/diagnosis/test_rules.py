@@ -131,3 +131,9 @@ def test_sigkill_is_put_down_to_memory_only_if_the_kernel_killed_something_meanw
 def test_the_last_error_counts_and_not_one_that_it_got_over(diagnose):
     found = diagnose("""python -uc 'print("Connection refused, retrying"); import flask_x'""")
     assert found.cause == "missing_module"
+
+
+def test_a_script_that_misses_its_tool_is_told_to_install_its_packages(diagnose, tmp_path):
+    (tmp_path / "package.json").write_text('{"scripts": {"dev": "no-such-tool"}}')
+    found = diagnose("npm run dev --offline --no-update-notifier")
+    assert found.cause == "command_not_found" and found.fix.startswith("Run npm install")

@@ -108,8 +108,8 @@ function findings(diagnosis) {
       h("ol.why-chain", null, chain.map(step)),
     ),
     Object.values(facts).some(Boolean) && factList(facts),
-    lines.length > 0 && section(`From the log of ${root}`, logLines(diagnosis)),
     diagnosis.lastGoodAt && changes(diagnosis, diagnosis.lastGoodAt),
+    lines.length > 0 && section(`From the log of ${root}`, logLines(diagnosis)),
     notes.map((note) => h("p.why-note", null, icon("info"), h("span", null, note))),
   ];
 }
