@@ -57,6 +57,8 @@ class Agent:
 
     async def shut_down(self) -> None:
         """Stop whatever still runs, then the keeper."""
+        for stack in self._stacks.values():
+            stack.stop_watching()
         while busy := [each for each in self._supervisors() if not each.status().status.at_rest]:
             for supervisor in busy:  # again and again, since an order to start may cross ours
                 supervisor.obey(Order(supervisor.next.spec.id, -1, run=False))
@@ -81,6 +83,8 @@ class Agent:
 
     def leave(self) -> None:
         """Let go of everything and end nothing."""
+        for stack in self._stacks.values():
+            stack.stop_watching()
         for supervisor in self._supervisors():
             supervisor.leave()
         self.launcher.ledger.flush()

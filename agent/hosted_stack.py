@@ -6,11 +6,12 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..core.control import Directive, ErrorBurst, Order
 from ..core.environment import fill_secrets, inheritable
 from ..core.errors import NotFound
+from ..core.logs.levels import Level
 from ..core.logs.masking import Masker
 from ..core.paths import private_folder
 from ..core.spec import LogSettings, ProcessSpec
@@ -23,6 +24,9 @@ from .supervision.launcher import Launcher
 from .supervision.records import Recipe, Record
 from .supervision.supervisor import Supervisor
 from .supervision.usage import UsageMeter
+
+if TYPE_CHECKING:
+    from .watching.service_watch import Watches
 
 
 class HostedStack:
@@ -48,6 +52,7 @@ class HostedStack:
         # It only grows: a process that still runs may print a secret that was since replaced.
         self._secrets: set[str] = set()
         self.masker = Masker(())
+        self._watches: Watches | None = None
 
     def apply(self, directive: Directive) -> None:
         before = self._shared()
@@ -65,6 +70,9 @@ class HostedStack:
             self._obey(order)
         for process_id in directive.forget:
             self._forget(process_id)
+        for remark in directive.remarks:
+            if supervisor := self.supervisors.get(remark.id):
+                supervisor.log.say(remark.text, Level.WARN)
         if directive.bases:
             self._drop_unused_bases()
 
@@ -76,6 +84,10 @@ class HostedStack:
     async def usage(self) -> dict[str, Usage]:
         alive = ((key, s.tree, s.state.since) for key, s in self.supervisors.items())
         return await self._meter.measure({key: (tree, since) for key, tree, since in alive if tree})
+
+    def stop_watching(self) -> None:
+        if self._watches:
+            self._watches.close()
 
     # Its folders
 
@@ -122,6 +134,7 @@ class HostedStack:
                 current = Recipe.loads(held["current"]) if "current" in held else None
                 supervisor.adopt(Record.loads(held["record"]), current)
                 self.reporter.know(supervisor.status())
+                self._watch(supervisor)
 
     def save(self) -> None:
         self._save_shared()
@@ -136,6 +149,7 @@ class HostedStack:
 
     def changed(self, supervisor: Supervisor) -> None:
         self.reporter.changed(supervisor.status())
+        self._watch(supervisor)
 
     def label_of(self, owner: str) -> str:
         return self.supervisors[owner].next.spec.name if owner in self.supervisors else owner
@@ -150,6 +164,14 @@ class HostedStack:
     def _status_of(self, process_id: str) -> ProcessStatus | None:
         supervisor = self.supervisors.get(process_id)
         return supervisor and supervisor.status()
+
+    def _watch(self, supervisor: Supervisor) -> None:
+        if supervisor.next.spec.watch and not self._watches:
+            from .watching.service_watch import Watches
+
+            self._watches = Watches(self.logs.parent, self._launcher.tasks)
+        if self._watches:
+            self._watches.follow(supervisor)
 
     def _obey(self, order: Order) -> None:
         if order.spec:
@@ -169,6 +191,8 @@ class HostedStack:
         supervisor = self.supervisors.get(process_id)
         if supervisor and supervisor.status().status.at_rest:
             supervisor.erase()
+            if self._watches:
+                self._watches.drop(supervisor)
             self.parsers.forget(str(supervisor.log.folder))
             self.reporter.forget(process_id)
             del self.supervisors[process_id]

@@ -6,21 +6,23 @@ import ssl
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from aiohttp import web
 
+from ..core.attachment import ATTACH_CALL, INPUT_CALL
 from ..core.channel import CONNECT_PATH, LARGEST_MESSAGE, Call, Channel, ChannelClosed
 from ..core.control import PULSE_CALL, ROTATE_CALL
 from ..core.errors import BadRequest, RuneyaError, Unauthorized
 from ..core.proof import prove_to_controller
-from ..core.shortcut import ShortcutRun
+from ..core.shortcut import STREAM_SHORTCUT_CALL
 from .agent import Agent
-from .calls import Calls, Handler
+from .attaching.viewer import attach, send_line
+from .calls import Calls
 from .hosted_stack import HostedStack
 from .pulse import take_pulse
+from .shortcuts import stream_shortcut
 from .throttle import Throttle
 
 _HANDSHAKE_SECONDS = 10
@@ -37,7 +39,8 @@ class AgentServer:
         self._throttle = Throttle()
         self._connections: dict[Channel, asyncio.Transport | None] = {}
         self._handlers = Calls(agent).handlers | {PULSE_CALL: _pulse}
-        self._handlers[Call.SHORTCUT] = partial(_placed, self._handlers[Call.SHORTCUT])
+        self._handlers |= {ATTACH_CALL: attach, INPUT_CALL: send_line}
+        self._handlers[STREAM_SHORTCUT_CALL] = partial(stream_shortcut, agent.launcher)
         if store_key:
             self._handlers[ROTATE_CALL] = self._rotate
             del self._handlers[Call.SHUTDOWN]
@@ -113,8 +116,3 @@ async def _pulse(_: HostedStack, channel: Channel, __: Any) -> None:
     while True:
         await channel.receive()
         await channel.send(take_pulse())
-
-
-async def _placed(shortcut: Handler, stack: HostedStack, channel: Channel, params: Any) -> None:
-    asked = ShortcutRun.from_json(params)
-    await shortcut(stack, channel, replace(asked, spec=stack.placed(asked.spec)).to_json())

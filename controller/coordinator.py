@@ -37,6 +37,7 @@ class Coordinator:
         self.changes = Bell()
         # Awaited before a start reads the plan, which they may change. They return warnings.
         self.preparers: list[Callable[[], Awaitable[list[str]]]] = []
+        self.shortcuts_running = 0
         self.going_down = False  # nothing may start any more
         self.keeper_survived = False  # the controller before this one
         self.closing = False  # we are letting go of the agents

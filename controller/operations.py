@@ -181,7 +181,8 @@ class Operations:
         entries = self._board.entries
         named = select(planned.values(), names)
         if not names:
-            named = [u for u in named if u.autostart or (u.id in entries and entries[u.id].may_run)]
+            running = {unit_id for unit_id, entry in entries.items() if entry.may_run}
+            named = [u for u in named if u.autostart or u.schedule or u.id in running]
         units = with_needs(named, planned, lambda need: True)
         ran = (entries[unit.id] for unit in units if unit.id in entries)
         return {unit.agent for unit in units} | {entry.host for entry in ran if entry.may_run}

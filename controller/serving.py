@@ -24,6 +24,7 @@ from .controller import Controller
 from .coordinator import Coordinator
 from .live_state import LiveState
 from .orchestration.applied import unfinished_elsewhere
+from .scheduler import Scheduler
 from .state.local_agent import local_passphrase
 from .state.store import StateStore
 
@@ -68,7 +69,7 @@ async def serve(
             runtime.controller.announce(address)
             report_start()
             controller.events.add("controller_started", {"version": VERSION, "revived": revived})
-            await first_of(controller.run(), coordinator.fleet.run())
+            await first_of(controller.run(), coordinator.fleet.run(), Scheduler(coordinator).run())
         finally:
             await runner.cleanup()
     return controller.is_down

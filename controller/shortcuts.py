@@ -1,20 +1,62 @@
 """Having a service's agent run one of its shortcuts, as the files describe it now."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
-from ..core.channel import Call
+from ..core.channel import Call, Channel
+from ..core.environment import inheritable
 from ..core.errors import RuneyaError, unknown_name
-from ..core.shortcut import ShortcutResult, ShortcutRun
+from ..core.shortcut import (
+    STREAM_SHORTCUT_CALL,
+    ShortcutEnd,
+    ShortcutResult,
+    ShortcutRun,
+    ShortcutWish,
+)
+from ..core.unit import LOCAL_AGENT
 from .agents.link import Link
+from .attaching import relay
+from .coordinator import Coordinator
 from .live_state import LiveState
+from .orchestration.applied import Goal
 from .planning.commands import side_command_words
 from .planning.planner import Planner
 from .planning.selection import select
+
+_AGENT_START_SECONDS = 45
 
 
 async def run_shortcut(
     state: LiveState, links: Mapping[str, Link], service: str, name: str
 ) -> ShortcutResult:
+    agent, asked = _plan(state, service, name)
+    async with _link(links, agent).call(Call.SHORTCUT, asked) as channel:
+        return ShortcutResult.from_json(await channel.receive())
+
+
+async def stream_shortcut(
+    coordinator: Coordinator, caller: Channel, service: str, name: str, wish: ShortcutWish
+) -> None:
+    """Its output as it comes, and then how it ended."""
+    agent, asked = _plan(coordinator.state, service, name)
+    if agent == LOCAL_AGENT and wish.inherit is not None:
+        asked = replace(asked, inherit=inheritable(wish.inherit))
+    coordinator.shortcuts_running += 1
+    try:
+        await coordinator.fleet.call_on({agent})
+        link = _link(coordinator.links, agent)
+        await link.require(_AGENT_START_SECONDS if agent == LOCAL_AGENT else 0)
+        async with link.call(STREAM_SHORTCUT_CALL, asked) as channel:
+            last = await relay(caller, channel, lambda message: "exitCode" in message)
+    finally:
+        coordinator.shortcuts_running -= 1
+    entries = coordinator.board.entries.values()
+    wanted = any(entry.armed or entry.goal in (Goal.START, Goal.RUN) for entry in entries)
+    idle = not (wanted or coordinator.shortcuts_running)
+    await caller.send(ShortcutEnd(ShortcutResult.from_json(last).exit_code, idle))
+
+
+def _plan(state: LiveState, service: str, name: str) -> tuple[str, ShortcutRun]:
     """`name` is the shortcut's id or its label. Of a service with replicas, the first runs it."""
     plan = state.require_valid()
     assert state.stack
@@ -27,9 +69,13 @@ async def run_shortcut(
         fix = f'Add it to the "shortcuts" of {unit.label}.'
         raise unknown_name("shortcut", name, (each.label for each in shortcuts), fix)
     planned = plan.units[unit.id]
-    if not planned.spec or unit.agent not in links:
-        raise planned.problem or RuneyaError(f"The agent '{unit.agent}' is not connected.")
+    if not planned.spec:
+        raise planned.problem or RuneyaError(f"{unit.label} can't run.")
     argv = side_command_words(shortcut.command, replica, planner.addresses)
-    asked = ShortcutRun(shortcut.label, planned.spec, argv)
-    async with links[unit.agent].call(Call.SHORTCUT, asked) as channel:
-        return ShortcutResult.from_json(await channel.receive())
+    return unit.agent, ShortcutRun(shortcut.label, planned.spec, argv)
+
+
+def _link(links: Mapping[str, Link], agent: str) -> Link:
+    if agent not in links:
+        raise RuneyaError(f"The agent '{agent}' is not connected.")
+    return links[agent]

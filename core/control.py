@@ -23,6 +23,14 @@ class Order(Wire):
 
 
 @dataclass(frozen=True, slots=True)
+class Remark(Wire):
+    """A warning for a service's log."""
+
+    id: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Directive(Wire):
     """Controller to agent."""
 
@@ -36,6 +44,7 @@ class Directive(Wire):
     recorded: int = 0  # the happenings up to this number are in the event log
     measure: bool = False  # answer with `usage`
     ping: bool = False  # answer with `pulse`
+    remarks: tuple[Remark, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

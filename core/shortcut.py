@@ -5,12 +5,26 @@ from dataclasses import dataclass, field
 from .spec import ProcessSpec
 from .wire import Wire
 
+STREAM_SHORTCUT_CALL = "stream-shortcut"
+
 
 @dataclass(frozen=True, slots=True)
 class ShortcutRun(Wire):
     label: str
     spec: ProcessSpec
     argv: tuple[str, ...] = field(repr=False)
+    inherit: dict[str, str] | None = field(default=None, repr=False)  # or else the service's
+
+
+@dataclass(frozen=True, slots=True)
+class ShortcutWish(Wire):
+    inherit: dict[str, str] | None = field(default=None, repr=False)  # the caller's variables
+
+
+@dataclass(frozen=True, slots=True)
+class ShortcutEnd(Wire):
+    exit_code: int | None
+    idle: bool  # nothing else needs the daemons
 
 
 @dataclass(frozen=True, slots=True)

@@ -103,6 +103,8 @@ class ServiceRow(Wire):
     errors: int = 0
     dropped_lines: int = 0
     first_seq: int = 0
+    schedule: str | None = None
+    next_run_at: int | None = None  # while its schedule is armed
 
 
 @dataclass(frozen=True, slots=True)

@@ -64,6 +64,9 @@ class Run:
         body = protocol.INPUT_HEADER.pack(self.id) + data
         self._keeper.write(protocol.HEADER.pack(protocol.INPUT, len(body)) + body)
 
+    def resize(self, rows: int, columns: int) -> None:
+        self._keeper.send("resize", run=self.id, rows=rows, columns=columns)
+
     async def close(self) -> None:
         """Returns once the last of the output has been delivered."""
         self._keeper.send("close", run=self.id)

@@ -18,6 +18,7 @@ from ..keeper.client import Piece, Run
 from .lines import Cut, LineCutter
 from .recorder import LogContext, Recorder
 from .stored import StoredLog
+from .tap import Tap
 from .writer import Position
 
 _CHUNK_BYTES = 256 * 1024
@@ -67,6 +68,7 @@ class Intake:
         self.folder = folder
         self.recorder = Recorder(folder, context)
         self.errors = self.recorder.errors
+        self.tap = Tap()
         self._context = context
         self._tasks = tasks
         self._queue: deque[Piece | _OwnLine | _EndOfRun] = deque()
@@ -99,7 +101,8 @@ class Intake:
         self._run = run
         if self._context.log_settings.chains.get(self.folder.name):
             self._context.parsers.warm_up()
-        run.listen(self._put)
+        self.tap.reset()
+        run.listen(self._hear)
 
     async def detach(self) -> None:
         """The run has said all that it will."""
@@ -111,6 +114,10 @@ class Intake:
 
     async def drain(self) -> None:
         await self._idle.wait()
+
+    def _hear(self, piece: Piece) -> None:
+        self._put(piece)
+        self.tap.feed(piece)
 
     def _put(self, item: Piece | _OwnLine | _EndOfRun) -> None:
         self._queue.append(item)

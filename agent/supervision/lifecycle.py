@@ -51,6 +51,7 @@ class State(Wire):
     then: Then = Then.REST
     ending: Ending | None = None
     killing: bool = False
+    change: str | None = None  # the save that this run follows
 
 
 # Events
@@ -64,6 +65,11 @@ class Start:
 @dataclass(frozen=True)
 class Stop:
     kill: bool = False
+
+
+@dataclass(frozen=True)
+class Changed:
+    what: str  # such as "app.py changed"
 
 
 @dataclass(frozen=True)
@@ -107,7 +113,7 @@ class Gone:
     timed_out: bool = False
 
 
-Event = Start | Stop | Spawned | SpawnFailed | Forked | Exited | Checked | Tick | Gone
+Event = Start | Stop | Changed | Spawned | SpawnFailed | Forked | Exited | Checked | Tick | Gone
 
 # Effects
 
@@ -144,9 +150,18 @@ def step(spec: ProcessSpec, state: State, event: Event, now: float) -> Step:
         case phase, Start() if phase in _ALIVE:
             return _ending(state, Then.START, "restarting"), [EndTree()]
         case Phase.ENDING, Start():
-            return replace(state, then=Then.START, cause=Cause.ASKED, reason="restarting"), []
+            return _ending(state, Then.START, "restarting"), []
         case _, Start():
             return State(Phase.SPAWNING, reason="starting"), [Spawn()]
+
+        case Phase.STOPPED, Changed():
+            return state, []
+        case Phase.ENDING, Changed() if state.then is Then.REST:
+            return state, []
+        case _, Changed(what):
+            started, effects = step(spec, state, Start(), now)
+            reason = f"restarting: {what}"
+            return replace(started, reason=reason, change=what), [Say(reason), *effects]
 
         case phase, Stop(kill) if phase in _ALIVE:
             return replace(_ending(state, Then.REST, "stopping"), killing=kill), [EndTree(kill)]
@@ -200,23 +215,28 @@ def resume(state: State) -> list[Effect]:
 def _running(spec: ProcessSpec, state: State, pid: int, now: float) -> State:
     running = replace(state, phase=Phase.RUNNING, pid=pid, code=None, since=now, failed_checks=0)
     if spec.kind is Kind.TASK:
-        return replace(running, reason="running to completion")
+        return replace(running, reason=_saved("running to completion", state))
     if spec.check:
-        return replace(running, health=Health.STARTING, reason="waiting for its health check")
+        reason = _saved("waiting for its health check", state)
+        return replace(running, health=Health.STARTING, reason=reason)
     delay = spec.ready_after_ms / 1000
     reason = f"ready once it has stayed up for {describe_seconds(delay)}"
-    return replace(running, wake_at=now + delay, reason=reason)
+    return replace(running, wake_at=now + delay, reason=_saved(reason, state))
+
+
+def _saved(reason: str, state: State) -> str:
+    return f"{reason}; restarted after {state.change}" if state.change else reason
 
 
 def _again(reason: str, state: State) -> str:
     if not state.ending or state.ending.cause is Cause.CANNOT_START:
-        return reason
+        return _saved(reason, state)
     return f"{reason}; restarted after it {state.ending.story}"
 
 
 def _check_failed(spec: ProcessSpec, state: State, answer: str, now: float) -> Step:
     if state.health is Health.STARTING or not spec.check:
-        return replace(state, reason=f"not healthy yet: {answer}"), []
+        return replace(state, reason=_saved(f"not healthy yet: {answer}", state)), []
     state = replace(state, failed_checks=state.failed_checks + 1)
     if state.failed_checks < spec.check.retries:
         return state, []
@@ -231,12 +251,12 @@ def _check_failed(spec: ProcessSpec, state: State, answer: str, now: float) -> S
 
 def _ending(state: State, then: Then, reason: str) -> State:
     state = replace(state, phase=Phase.ENDING, then=then, reason=reason, cause=Cause.ASKED)
-    return replace(state, ready=False, health=Health.NONE, wake_at=None)
+    return replace(state, ready=False, health=Health.NONE, wake_at=None, change=None)
 
 
 def _judging(state: State, ending: Ending) -> State:
-    state = _ending(state, Then.JUDGE, f"{ending.story}; ending the rest of its tree")
-    return replace(state, ending=ending, cause=ending.cause)
+    judging = _ending(state, Then.JUDGE, f"{ending.story}; ending the rest of its tree")
+    return replace(judging, ending=ending, cause=ending.cause, change=state.change)
 
 
 def _stopped(state: State, reason: str) -> State:
@@ -253,7 +273,8 @@ def _gone(spec: ProcessSpec, state: State, gone: Gone, now: float) -> Step:
         reason = f"killed, since it had not stopped after {grace}"
         said = Say(reason, Level.WARN)
     if state.then is Then.START:
-        return State(Phase.SPAWNING, reason="starting"), [said, Spawn()]
+        reason = state.reason if state.change else "starting"
+        return State(Phase.SPAWNING, reason=reason, change=state.change), [said, Spawn()]
     return _stopped(state, reason), [said]
 
 
@@ -262,7 +283,7 @@ def _judge(spec: ProcessSpec, state: State, ending: Ending, now: float) -> Step:
     judged = State(
         Phase.COMPLETED if ending.clean else Phase.FAILED,
         ready=ending.clean and spec.kind is Kind.TASK,
-        reason=verdict.reason,
+        reason=verdict.reason if verdict.delay is not None else _saved(verdict.reason, state),
         cause=ending.cause,
         code=state.code,
         restarts=state.restarts,

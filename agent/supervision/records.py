@@ -28,6 +28,7 @@ class Record(Wire):
     state: State = State()  # noqa: RUF009 - immutable
     run: int | None = None
     started_at: int | None = None
+    spawned_at: int = 0  # just before the last attempt, so the run has seen all older saves
     first_seq: int = 0  # of the last start that was asked for
     run_seq: int = 0  # of this run
     settled: bool = False  # `state.pid` is the daemon for good

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
+from shlex import quote
 from typing import Any, Protocol
 
 from ...core.clock import epoch_ms
@@ -49,6 +50,7 @@ class Supervisor:
         self.record = Record()
         self.tree: Tree | None = None
         self.log = log
+        self.listeners: list[Callable[[], None]] = []  # told of each change of state
         self._launcher = launcher
         self._home = home
         self._run: Run | None = None
@@ -97,10 +99,21 @@ class Supervisor:
         for part in ("next", "current", "record"):
             self._note(part, None)
 
-    def send_input(self, data: bytes) -> None:
+    def files_changed(self, what: str) -> None:
+        self._feed(lifecycle.Changed(what))
+
+    def require_running(self) -> Run:
         if not (self._run and self.state.phase is Phase.RUNNING):
-            raise RuneyaError(f"{self.current.spec.name} is not running.", "Start it first.")
-        self._run.write(data)
+            name = self.current.spec.name
+            raise RuneyaError(f"{name} is not running.", f"Run: runeya start {quote(name)}")
+        return self._run
+
+    def send_input(self, data: bytes) -> None:
+        self.require_running().write(data)
+
+    def resize(self, rows: int, columns: int) -> None:
+        if self._run and self.current.spec.tty:
+            self._run.resize(rows, columns)
 
     def status(self) -> ProcessStatus:
         return replace(
@@ -123,6 +136,8 @@ class Supervisor:
             self._carry_out(effect)
         self._note("record", self.record)
         self._home.changed(self)
+        for listener in self.listeners:
+            listener()
 
     def _carry_out(self, effect: Effect) -> None:
         match effect:
@@ -182,7 +197,9 @@ class Supervisor:
         if self.state.cause is Cause.ASKED:
             first_seq = self.log.next_seq
             self.log.errors.reset()
-        self.record = replace(self.record, first_seq=first_seq, run_seq=self.log.next_seq)
+        self.record = replace(
+            self.record, first_seq=first_seq, run_seq=self.log.next_seq, spawned_at=epoch_ms()
+        )
         ran_just_now = time.monotonic() - self._ended_at < 5
         self.current = recipe = self.next  # a taken port is judged by the new policy too
         self._note("current", recipe)

@@ -46,6 +46,8 @@ class Entry(Wire):
     removed: bool = False
     rested: bool = False  # its agent confirmed a stop, and no run was ordered since
     lost: bool = False  # it was meant to run when every local daemon died
+    armed: bool = False  # its schedule starts it
+    watched: bool = False  # a save starts it again, even once it has ended
     bound: tuple[int, ...] = ()  # the ports of the run last ordered
     followed: dict[str, int] = field(default_factory=dict)  # dependency: its start that we saw
 
@@ -57,7 +59,7 @@ class Entry(Wire):
     @property
     def may_run(self) -> bool:
         """Going by our own record alone."""
-        return bool(self.order) and not (self.rested or self.finished)
+        return bool(self.order) and not (self.rested or (self.finished and not self.watched))
 
 
 @dataclass(frozen=True, slots=True)

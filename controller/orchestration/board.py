@@ -9,6 +9,7 @@ from ...core.spec import Kind
 from ...core.status import Cause, ProcessStatus, Status
 from ...core.unit import LOCAL_AGENT, Condition, Need, Unit
 from .applied import Entry, Goal, Ordered
+from .timetable import Timetable
 
 
 class Board:
@@ -24,6 +25,8 @@ class Board:
         self.dependents: dict[str, list[Entry]] = {}
         self.removed: dict[str, Entry] = {}
         self.binders: dict[tuple[str, int], Entry] = {}  # who last ran on an agent's port
+        self.timetable = Timetable()
+        self._scheduled: list[Entry] = []
         self.index()
 
     def index(self) -> None:
@@ -33,10 +36,15 @@ class Board:
             for need in entry.unit.needs:
                 self.dependents[need.unit].append(entry)
         self.removed = {key: entry for key, entry in self.entries.items() if entry.removed}
+        self._scheduled = [entry for entry in self.entries.values() if entry.unit.schedule]
         resting_first = sorted(self.entries.values(), key=lambda entry: not self.at_rest(entry))
         self.binders = {
             (entry.host, port): entry for entry in resting_first for port in entry.bound
         }
+
+    def schedules(self) -> dict[str, str]:
+        """The armed ones, by unit."""
+        return {e.unit.id: e.unit.schedule for e in self._scheduled if e.armed and e.unit.schedule}
 
     def gate_of(self, entry: Entry) -> str | None:
         return next(filter(None, (gate(entry.unit) for gate in self.gates)), None)

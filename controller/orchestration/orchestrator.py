@@ -58,22 +58,37 @@ class Orchestrator:
 
     def start(self, planned: "Planned", inherited: Inherited | None) -> Entry:
         """Run this spec afresh. With a problem in its place, whatever runs is left running."""
-        unit = planned.unit
-        entry = self.entry_for(unit)
-        entry.problem = planned.problem.to_json() if planned.problem else None
+        entry = self._apply(planned, inherited)
         if planned.spec:
-            entry.unit, entry.digest, entry.staged = unit, planned.digest, False
-            entry.variables_digest = self.variables_digest(planned.spec)
-            earlier = self._recipes.get(unit.id, (None, None))[1]
-            local = unit.agent == LOCAL_AGENT
-            self._recipes[unit.id] = (planned.spec, inherited or earlier if local else None)
             self.set_goal(entry, Goal.START)
         elif not self.board.is_active(entry):
             self.set_goal(entry, Goal.STOP)
         return entry
 
+    def arm(self, planned: "Planned", inherited: Inherited | None) -> Entry:
+        """Have its schedule start it. Its agent gets the spec now, which so outlives us."""
+        entry = self.entry_for(planned.unit)
+        entry.problem = None
+        if not (entry.staged and entry.digest == planned.digest):
+            self._apply(planned, inherited)
+            if not self.board.is_active(entry):  # a run that is under way is left to finish
+                self.set_goal(entry, Goal.STOP)
+        entry.armed, entry.lost = not entry.problem, False
+        return entry
+
+    def run_on_schedule(self, entry: Entry) -> str | None:
+        """Start it with the spec last applied, or else return why not."""
+        if entry.host not in self.board.reachable:
+            return f"its agent, {entry.host}, does not answer"
+        if entry.goal is Goal.START:
+            return "the last one has yet to start"
+        if not self.board.at_rest(entry) and entry.ordered is Ordered.RUN:
+            return "the last one is still running"
+        self.set_goal(entry, Goal.START)
+        return None
+
     def stop(self, entry: Entry, kill: bool = False) -> None:
-        entry.problem, entry.lost = None, False
+        entry.problem, entry.lost, entry.armed = None, False, False
         self.set_goal(entry, Goal.STOP, kill or (entry.kill and entry.goal is Goal.STOP))
 
     def set_goal(self, entry: Entry, goal: Goal, kill: bool = False) -> None:
@@ -99,7 +114,7 @@ class Orchestrator:
                 entry.unit = replace(
                     unit, agent=old.agent, ports=old.ports, url=old.url, kind=old.kind
                 )
-                entry.removed = False
+                entry.removed, entry.armed = False, entry.armed and bool(unit.schedule)
                 entry.followed = {
                     key: entry.followed.get(key, start)
                     for key, start in self._starts(entry).items()
@@ -152,6 +167,9 @@ class Orchestrator:
             if succeeded and (entry.finished, entry.succeeded) != (ordered, True):
                 entry.finished, entry.succeeded = ordered, True
                 self._changed(entry)
+            elif ordered and entry.finished and not succeeded:  # a save has started it again
+                entry.finished = entry.succeeded = False
+                self._changed(entry)
             for dependent in board.dependents.get(process.id, ()) if ordered else ():
                 if process.id in dependent.followed:
                     self._follow(dependent, process)
@@ -177,6 +195,19 @@ class Orchestrator:
     def gates_changed(self) -> None:
         self._due |= self._held_up.pop(_GATES, {})
 
+    def _apply(self, planned: "Planned", inherited: Inherited | None) -> Entry:
+        unit = planned.unit
+        entry = self.entry_for(unit)
+        entry.problem = planned.problem.to_json() if planned.problem else None
+        if planned.spec:
+            entry.unit, entry.digest, entry.staged = unit, planned.digest, False
+            entry.variables_digest = self.variables_digest(planned.spec)
+            entry.watched = bool(planned.spec.watch)
+            earlier = self._recipes.get(unit.id, (None, None))[1]
+            local = unit.agent == LOCAL_AGENT
+            self._recipes[unit.id] = (planned.spec, inherited or earlier if local else None)
+        return entry
+
     def _changed(self, entry: Entry) -> None:
         self.unsaved[entry.unit.id] = None
         self._wake(entry.unit.id)
@@ -195,6 +226,9 @@ class Orchestrator:
             return self._bring_down(entry)
         if entry.removed or entry.host != entry.unit.agent:
             self._release(entry)
+        unstaged = entry.armed and not entry.staged and entry.unit.id in self._recipes
+        if unstaged and entry.goal is Goal.STOP and entry.host in board.reachable:
+            self._order(entry, Ordered.STOP)
         startable = entry.goal is Goal.START and entry.host in board.reachable
         if not (startable and (entry.staged or self._has_recipe(entry))):
             return None
@@ -228,7 +262,7 @@ class Orchestrator:
         self._number += 1
         order = Order(entry.unit.id, self._number, kind is Ordered.RUN, kind is Ordered.KILL)
         outbox, recipe = self._outboxes[entry.host], self._recipes.get(entry.unit.id)
-        staying = entry.goal is Goal.START and entry.host == entry.unit.agent
+        staying = (entry.goal is Goal.START or entry.armed) and entry.host == entry.unit.agent
         if recipe and staying and not entry.staged:
             spec, inherited = recipe
             order = replace(order, spec=spec, base=inherited and inherited.key)
@@ -297,9 +331,11 @@ class Orchestrator:
         if actual is None:
             if not resume:
                 entry.lost = entry.lost or (goal in (Goal.START, Goal.RUN) and not entry.finished)
+                entry.lost, entry.armed = entry.lost or entry.armed, False
                 goal = Goal.STOP
             elif goal is Goal.RUN:
-                goal = Goal.DONE if entry.finished else Goal.START
+                must_watch = entry.watched and not entry.unit.once  # which only an agent can
+                goal = Goal.DONE if entry.finished and not must_watch else Goal.START
             entry.order, entry.ordered, entry.staged = 0, Ordered.STOP, False
         elif actual.order > entry.order:  # our record is behind, so the agent knows best
             goal = Goal.STOP if actual.status is Status.STOPPED else Goal.RUN

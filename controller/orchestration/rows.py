@@ -1,5 +1,6 @@
 """Wanted and actual state, told as one row for each unit."""
 
+import time
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from ...core.status import Health, ProcessStatus, ServiceRow, Status, Usage
 from ...core.unit import Condition, Need, Unit
 from .applied import Entry, Goal, Ordered
 from .board import Board
+from .timetable import Slot
 
 _AWAITED = {Condition.READY: "be ready", Condition.STARTED: "start", Condition.EXITED: "exit"}
 _MOST_NAMED = 4
@@ -17,7 +19,7 @@ def known_units(entries: Mapping[str, Entry], planned: Mapping[str, Unit]) -> di
     """What the files describe, then what is only applied. A running unit is as it was applied."""
     units = dict(planned)
     for unit_id, entry in entries.items():
-        if unit_id not in planned or entry.goal in (Goal.START, Goal.RUN):
+        if unit_id not in planned or entry.armed or entry.goal in (Goal.START, Goal.RUN):
             units[unit_id] = entry.unit
     return units
 
@@ -32,6 +34,8 @@ def row_of(
     """`digest` is that of the files: empty if they no longer give a spec, None if unknown."""
     entry = board.entries.get(unit.id)
     account = _account(board, entry, silent) if entry else _said(Status.STOPPED, "not started")
+    slot = board.timetable.slots.get(unit.id) if entry and entry.armed else None
+    applied = entry and (entry.armed or board.is_active(entry))
     alive = account.pid is not None
     skew = board.clock_offsets_ms.get(entry.host, 0) if entry else 0
     return ServiceRow(
@@ -42,8 +46,8 @@ def row_of(
         status=account.status,
         health=account.health,
         ready=account.ready,
-        outdated=bool(entry and board.is_active(entry) and digest not in (None, entry.digest)),
-        reason=account.reason,
+        outdated=bool(entry and applied and digest not in (None, entry.digest)),
+        reason=_with_schedule(account, slot) if slot else account.reason,
         pid=account.pid,
         exit_code=account.exit_code,
         restarts=account.restarts,
@@ -61,7 +65,19 @@ def row_of(
         errors=account.errors,
         dropped_lines=account.dropped_lines,
         first_seq=account.first_seq,
+        schedule=unit.schedule,
+        next_run_at=int(slot.due * 1000) if slot and slot.due else None,
     )
+
+
+def _with_schedule(account: ProcessStatus, slot: Slot) -> str:
+    parts = ["scheduled" if account.status is Status.STOPPED else account.reason]
+    if slot.skipped:
+        parts.append(f"skipped {slot.skipped} run{'s' * (slot.skipped > 1)}")
+    if slot.due is None:
+        return "; ".join([*parts, f"no date matches '{slot.expression}', so it never runs"])
+    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(slot.due)).removesuffix(":00")
+    return "; ".join([*parts, f"next run at {when}"])
 
 
 def _said(status: Status, reason: str) -> ProcessStatus:

@@ -28,14 +28,17 @@ class Wishes:
         if names:
             named = select(self._units.values(), names)
         else:
-            named = [u for u in self._units.values() if u.autostart or self._is_active(u.id)]
+            named = [u for u in self._units.values() if u.autostart or self._is_kept_up(u)]
 
         def needs_a_run(unit: Unit) -> bool:
             if self._has_had_its_once(unit):
                 return False
             return self._wants_a_fresh_start(unit.id)
 
-        outcome = self._bring_up(named, needs_a_run)
+        scheduled = [unit for unit in (named if names else self._units.values()) if unit.schedule]
+        needed = {need.unit for unit in scheduled for need in unit.needs}
+        named += [unit for unit in self._units.values() if unit.id in needed]
+        outcome = self._arming(scheduled, self._bring_up(named, needs_a_run))
         removed = [e for unit_id, e in self._board.entries.items() if unit_id not in self._units]
         running = tuple(entry.unit.id for entry in removed if not self._board.at_rest(entry))
         self._orchestrator.remove(removed)
@@ -47,7 +50,8 @@ class Wishes:
         due = {u.id for u in named if self._wants_a_fresh_start(u.id)}
         if not names:
             due = {unit_id for unit_id in due if not self._has_had_its_once(self._units[unit_id])}
-        return self._bring_up(named, lambda unit: unit.id in due or self._is_missing(unit))
+        outcome = self._bring_up(named, lambda unit: unit.id in due or self._is_missing(unit))
+        return self._arming([unit for unit in named if unit.schedule], outcome)
 
     def restart(self, names: Sequence[str]) -> Outcome:
         named = select(self._units.values(), names)
@@ -70,16 +74,20 @@ class Wishes:
             for unit_id, planned in self._plan.units.items()
             if self._is_active(unit_id) and differs(self._board.entries[unit_id], planned)
         }
-        return self._bring_up(
+        outcome = self._bring_up(
             list(changed.values()), lambda unit: unit.id in changed or self._is_missing(unit)
         )
+        armed = self._board.schedules()
+        return self._arming([unit for unit in self._units.values() if unit.id in armed], outcome)
 
     def stop(self, names: Sequence[str], kill: bool) -> Outcome:
         """By the applied state first, so that it works whatever the files hold."""
         board = self._board
         units = select(known_units(board.entries, self._units).values(), names)
         entries = [board.entries[unit.id] for unit in units if unit.id in board.entries]
-        running = tuple(e.unit.id for e in entries if board.is_active(e) or not board.at_rest(e))
+        running = tuple(
+            e.unit.id for e in entries if e.armed or board.is_active(e) or not board.at_rest(e)
+        )
         for entry in entries:
             self._orchestrator.stop(entry, kill)
         return Outcome(awaited=tuple(entry.unit.id for entry in entries), stopped=running)
@@ -109,6 +117,21 @@ class Wishes:
             restarted=(*restarted, *followed),
         )
 
+    def _arming(self, units: list[Unit], outcome: Outcome) -> Outcome:
+        """Nobody waits for a schedule, except to hear why it can't be armed."""
+        if not units:
+            return outcome
+        before = self._board.schedules()
+        entries = [self._orchestrator.arm(self._checked(unit), self._inherited) for unit in units]
+        self._board.index()
+        fresh = (e.unit.id for e in entries if e.armed and e.unit.id not in before)
+        faulty = (entry.unit.id for entry in entries if entry.problem)
+        return replace(
+            outcome,
+            started=tuple(dict.fromkeys([*outcome.started, *fresh])),
+            awaited=tuple(dict.fromkeys([*outcome.awaited, *faulty])),
+        )
+
     def _checked(self, unit: Unit) -> Planned:
         """A reference that the caller's environment lacks is found before anything is stopped."""
         planned = self._plan.units[unit.id]
@@ -123,6 +146,10 @@ class Wishes:
     def _is_active(self, unit_id: str) -> bool:
         entry = self._board.entries.get(unit_id)
         return entry is not None and self._board.is_active(entry)
+
+    def _is_kept_up(self, unit: Unit) -> bool:
+        """A scheduled run just happens to be there, and is neither restarted nor awaited."""
+        return not unit.schedule and self._is_active(unit.id)
 
     def _wants_a_fresh_start(self, unit_id: str) -> bool:
         """Whoever has just mended a crashing service must not be left to wait out its backoff."""

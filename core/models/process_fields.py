@@ -11,13 +11,6 @@ from .base import Invalid, Model, Name, Text, as_list
 from .command_line import UnclosedQuote, split_command
 
 AUTO = "auto"
-_CRON_MACROS = ("@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly")
-_CRON_RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 7))
-_CRON_NAMES = {
-    3: re.compile("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"),
-    4: re.compile("sun|mon|tue|wed|thu|fri|sat"),
-}
-_CRON_TERM = re.compile(r"(?:\*|([0-9]{1,2})(?:-([0-9]{1,2}))?)(?:/0?[1-9][0-9]{0,2})?")
 
 
 def _join_words(value: Any) -> Any:
@@ -65,24 +58,16 @@ def _read_signal(text: str) -> str:
 
 
 def _check_cron(expression: str) -> str:
-    fields = expression.lower().split()
-    if len(fields) == 1 and fields[0] in _CRON_MACROS:
-        return expression
-    has_seconds = len(fields) == 6 and _fits(fields[0], 0)
-    if len(fields) == 5 + has_seconds and all(map(_fits, fields[-5:], range(5))):
-        return expression
-    raise Invalid(
-        "is not a cron expression",
-        'Write minute, hour, day, month and weekday, such as "*/15 9-17 * * mon-fri".',
-    )
+    from .. import cron
 
-
-def _fits(field: str, position: int) -> bool:
-    low, high = _CRON_RANGES[position]
-    if names := _CRON_NAMES.get(position):
-        field = names.sub("1", field)
-    terms = [_CRON_TERM.fullmatch(term) for term in field.split(",")]
-    return all(t and all(low <= int(n) <= high for n in t.groups() if n) for t in terms)
+    try:
+        cron.Cron(expression)
+    except ValueError as error:
+        raise Invalid(
+            f"is not a cron expression ({error})",
+            'Write minute, hour, day, month and weekday, such as "*/15 9-17 * * mon-fri".',
+        ) from None
+    return expression
 
 
 Command = Annotated[

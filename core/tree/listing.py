@@ -40,12 +40,16 @@ class _Folder:
 class Tree:
     """Files, folders and symlinks, by their paths from the root. No symlink is followed."""
 
-    def __init__(self, root: Path, skip: Skip = lambda path, is_folder: False) -> None:
+    def __init__(
+        self, root: Path, skip: Skip = lambda path, is_folder: False, ignoring: bool = True
+    ) -> None:
+        """Without `ignoring`, it also holds what git ignores."""
         self.root = root
         self.entries: dict[str, Stamp] = {}
         self.unreadable: dict[str, OSError] = {}  # folders, which keep the entries that they had
         self.outer_rule_files: list[Path] = []
         self._skip = skip
+        self._ignoring = ignoring
         self._folders: dict[str, _Folder] = {}
 
     @property
@@ -100,7 +104,7 @@ class Tree:
         with os.scandir(place) as listing:
             for item in listing:
                 path, is_folder = prefix + item.name, item.is_dir(follow_symlinks=False)
-                if item.name == ".git" or rules.ignores(item.name, is_folder):
+                if item.name == ".git" or (self._ignoring and rules.ignores(item.name, is_folder)):
                     continue
                 wanted = is_folder or item.is_symlink() or item.is_file()  # no socket or pipe
                 if wanted and not self._skip(path, is_folder):

@@ -12,6 +12,7 @@ from runeya.core.status import Health
 PLAIN = ProcessSpec("id", "web", ("true",), "/")
 CHECKED = replace(PLAIN, check=Check(CheckType.TCP, retries=3))
 PASS, FAIL = lc.Checked(True, "yes"), lc.Checked(False, "no")
+SAVE = lc.Changed("app.py changed")
 RUN = [lc.Start(), lc.Spawned(7)]
 ROUTES = {
     "stopped": [],
@@ -23,7 +24,7 @@ ROUTES = {
     "failed": [lc.Start(), lc.SpawnFailed("no")],
 }
 EVENTS = [lc.Start(), lc.Stop(), lc.Spawned(8), lc.SpawnFailed("no"), lc.Forked(9)]
-EVENTS += [lc.Exited(1), FAIL, lc.Tick(), lc.Gone()]
+EVENTS += [lc.Exited(1), FAIL, lc.Tick(), lc.Gone(), SAVE]
 # The next phase and the work to do. Every pair that is not here changes nothing.
 TABLE = {
     "stopped": {lc.Start: ("spawning", lc.Spawn)},
@@ -50,6 +51,8 @@ TABLE = {
     "completed": {lc.Start: ("spawning", lc.Spawn), lc.Stop: ("stopped",)},
     "failed": {lc.Start: ("spawning", lc.Spawn), lc.Stop: ("stopped",)},
 }
+for restartable in TABLE.keys() - {"stopped", "ending"}:
+    TABLE[restartable][lc.Changed] = TABLE[restartable][lc.Start]
 
 
 def after(*events, spec=PLAIN, state=None, now=0):
@@ -79,6 +82,15 @@ def test_the_last_order_decides_what_follows_an_ending():
     assert after(*RUN, lc.Stop(), lc.Start(), lc.Gone()).phase is Phase.SPAWNING
     assert after(*RUN, lc.Start(), lc.Stop(), lc.Gone()).phase is Phase.STOPPED
     assert after(*RUN, lc.Exited(1), lc.Stop(), lc.Gone(1)).phase is Phase.STOPPED
+
+
+def test_a_save_wipes_the_slate_and_is_named_until_another_cause_comes():
+    crashed = after(*ROUTES["backoff"], lc.Tick(), lc.Spawned(8), lc.Exited(1))
+    assert (crashed.restarts, crashed.crashes) == (1, 1)
+    saved = after(SAVE, lc.Gone(1), lc.Spawned(9), lc.Tick(), state=crashed)
+    assert (saved.restarts, saved.crashes) == (0, 0)
+    assert saved.reason == "up; restarted after app.py changed"
+    assert after(lc.Start(), lc.Gone(), lc.Spawned(9), lc.Tick(), state=saved).reason == "up"
 
 
 def test_an_order_to_kill_interrupts_a_gentle_stop_once_and_is_never_taken_back():

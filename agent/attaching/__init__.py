@@ -1,0 +1,1 @@
+"""A service's input and live output, for whoever attaches to it."""

@@ -1,0 +1,99 @@
+"""Our terminal, joined to a service's until one of them leaves."""
+
+import asyncio
+import os
+import signal
+import threading
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from select import select
+from urllib.parse import quote
+
+from ..core.attachment import Gesture, Notice, Window
+from ..core.channel import Channel, ChannelClosed
+from ..core.concurrency import first_of
+from ..core.runtime import Address
+from .duplex import converse, write_output
+from .output import note
+from .terminal_modes import DETACH_KEY, ScreenModes, lent_terminal
+
+_ANSWER_SECONDS = 0.3  # for what the last of a piped input brings about
+_GOODBYE_SECONDS = 2
+
+
+async def attach_to(address: Address, service: str) -> None:
+    async with converse(address, f"/services/{quote(service, safe='')}/attach") as channel:
+        raw = Notice.from_json(await channel.receive()).tty and os.isatty(0)
+        attachment, left = _Attachment(channel), asyncio.Event()
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+            loop.add_signal_handler(number, left.set)
+        loop.add_signal_handler(signal.SIGWINCH, attachment.resized.set)
+        if os.isatty(0):
+            how = "" if raw else ' It has no "tty", so it gets whole lines.'
+            note(f"Attached to {service}.{how} Ctrl-] detaches and leaves it running.")
+        with lent_terminal(raw, attachment.screen):
+            ending = await first_of(
+                attachment.show(), attachment.send_keys(), attachment.send_sizes(), left.wait()
+            )
+    with suppress(OSError):  # after a hang-up
+        if ending and isinstance(ending, str):
+            note(ending)
+        elif os.isatty(0):
+            note(f"Detached. {service} runs on.")
+
+
+class _Attachment:
+    def __init__(self, channel: Channel) -> None:
+        self.screen = ScreenModes()
+        self.resized = asyncio.Event()
+        self._channel = channel
+
+    async def show(self) -> str:
+        """Returns the agent's last word."""
+        while True:
+            message = await self._channel.receive_any()
+            if isinstance(message, bytes):
+                self.screen.see(message)
+                write_output(message)
+            elif (notice := Notice.from_json(message)).last:
+                return notice.text
+            else:
+                note("\r\n" * self.screen.mid_line + f"[{notice.text}]\r")
+                self.screen.mid_line = False
+
+    async def send_sizes(self) -> None:
+        while True:
+            self.resized.clear()
+            with suppress(OSError, ChannelClosed):
+                columns, rows = os.get_terminal_size(0)
+                await self._channel.send(Gesture(Window(rows, columns)))
+            await self.resized.wait()
+
+    async def send_keys(self) -> None:
+        typed: asyncio.Queue[bytes] = asyncio.Queue(1)
+        loop, by_hand = asyncio.get_running_loop(), os.isatty(0)
+        threading.Thread(target=_read_stdin, args=(loop, typed), daemon=True).start()
+        with suppress(ChannelClosed):  # `show` has the reason
+            while keys := await typed.get():
+                keys, detach, _ = keys.partition(DETACH_KEY) if by_hand else (keys, b"", b"")
+                if keys:
+                    await self._channel.send(keys)
+                if detach:
+                    break
+            await asyncio.sleep(0 if by_hand else _ANSWER_SECONDS)
+            await self._channel.send(Gesture(leave=True))
+        await asyncio.sleep(_GOODBYE_SECONDS if by_hand else 15 * _GOODBYE_SECONDS)
+
+
+def _read_stdin(loop: asyncio.AbstractEventLoop, typed: asyncio.Queue[bytes]) -> None:
+    """In a thread, since an event loop can't wait on a file. Empty bytes mark the end."""
+    keys = None
+    with suppress(RuntimeError, CancelledError):  # the loop has ended
+        while keys != b"":
+            try:
+                select([0], [], [])
+                keys = os.read(0, 65_536)
+            except OSError:
+                keys = b""
+            asyncio.run_coroutine_threadsafe(typed.put(keys), loop).result()

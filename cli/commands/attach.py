@@ -1,0 +1,26 @@
+"""runeya attach"""
+
+import click
+
+from ..client import Client, find_stack
+from ..names import complete_names
+
+
+@click.command()
+@click.argument("service", shell_complete=complete_names)
+def attach(service: str) -> None:
+    """Join your terminal to a running service, as for a debugger.
+
+    With "tty": true it gets every key, Ctrl-C too, and your window's size. Without, it gets whole
+    lines on its stdin. Ctrl-] detaches and leaves it running.
+
+    \b
+    Examples:
+      runeya attach api
+      echo reload | runeya attach worker
+    """
+    import asyncio
+
+    from ..attachment import attach_to
+
+    asyncio.run(attach_to(Client(find_stack()).address(), service))

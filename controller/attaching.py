@@ -1,0 +1,60 @@
+"""Joining a caller to a service's stdin and output, on whichever agent it runs."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from shlex import quote
+from typing import Any
+
+from ..core.attachment import ATTACH_CALL, INPUT_CALL, Addressed
+from ..core.channel import Channel
+from ..core.concurrency import first_of
+from ..core.errors import BadRequest, RuneyaError
+from ..core.unit import Unit
+from .coordinator import Coordinator
+
+_PATIENCE_SECONDS = 20
+
+
+async def attach(coordinator: Coordinator, caller: Channel, unit: Unit) -> None:
+    async with _calling(coordinator, unit, ATTACH_CALL) as channel:
+        await caller.send(await relay(caller, channel, lambda message: message.get("last")))
+
+
+async def send_line(coordinator: Coordinator, unit: Unit, line: str) -> None:
+    async with _calling(coordinator, unit, INPUT_CALL, line) as channel:
+        await channel.receive()
+
+
+def only_one(units: list[Unit], name: str) -> Unit:
+    if len(units) > 1:
+        labels = ", ".join(unit.label for unit in units[:8])
+        raise BadRequest(f"'{name}' stands for several services.", f"Name one, such as {labels}.")
+    return units[0]
+
+
+async def relay(
+    caller: Channel, agent: Channel, is_last: Callable[[dict[str, Any]], object]
+) -> dict[str, Any]:
+    """Pass messages both ways, holding none. Returns the agent's last, which is not passed on."""
+
+    async def inwards() -> None:
+        while True:
+            await agent.send(await caller.receive_any())
+
+    async def outwards() -> dict[str, Any]:
+        while isinstance(message := await agent.receive_any(), bytes) or not is_last(message):
+            await caller.send(message)
+        return message
+
+    return await first_of(outwards(), inwards())
+
+
+@asynccontextmanager
+async def _calling(
+    coordinator: Coordinator, unit: Unit, call: str, line: str = ""
+) -> AsyncIterator[Channel]:
+    entry = coordinator.board.entries.get(unit.id)
+    if not (entry and entry.order and (link := coordinator.links.get(entry.host))):
+        raise RuneyaError(f"{unit.label} is not running.", f"Run: runeya start {quote(unit.label)}")
+    async with link.call(call, Addressed(unit.id, line), _PATIENCE_SECONDS) as channel:
+        yield channel
