@@ -10,6 +10,7 @@ import { badge, hueOf, isActive, stageOf } from "../stack/stages.js";
 import { store } from "../stack/store.js";
 import { FilterBar, filter, filterChips, NO_FILTERS, searchFrom } from "./filters.js";
 import { Histogram } from "./histogram.js";
+import { InputLine } from "./input.js";
 import { locateLine, Pane } from "./pane.js";
 import { rowsNamed, sourceList } from "./sources.js";
 
@@ -26,6 +27,8 @@ class LogsPage {
   #panes = [];
   /** @type {Histogram | null} */
   #histogram = null;
+  /** @type {Map<string, InputLine>} */
+  #inputs = new Map();
   #searchKey = "";
   /** @type {string | null} */
   #placeKey = null;
@@ -128,7 +131,15 @@ class LogsPage {
       { key: this.#searchKey + ids[0], class: row ? "single" : null },
       row && paneHead(row),
       pane.view(nothingToShow(params, row), follow),
+      row && this.#inputOf(row).view(row, follow),
     );
+  }
+
+  /** @param {Row} row */
+  #inputOf(row) {
+    const input = this.#inputs.get(row.id) ?? new InputLine();
+    this.#inputs.set(row.id, input);
+    return input;
   }
 
   /**
