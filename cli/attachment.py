@@ -24,7 +24,7 @@ _GOODBYE_SECONDS = 2
 async def attach_to(address: Address, service: str) -> None:
     async with converse(address, f"/services/{quote(service, safe='')}/attach") as channel:
         raw = Notice.from_json(await channel.receive()).tty and os.isatty(0)
-        attachment, left = _Attachment(channel), asyncio.Event()
+        attachment, left = _Attachment(channel, raw), asyncio.Event()
         loop = asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
             loop.add_signal_handler(number, left.set)
@@ -44,10 +44,11 @@ async def attach_to(address: Address, service: str) -> None:
 
 
 class _Attachment:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, raw: bool) -> None:
         self.screen = ScreenModes()
         self.resized = asyncio.Event()
         self._channel = channel
+        self._raw = raw
 
     async def show(self) -> str:
         """Returns the agent's last word."""
@@ -77,7 +78,9 @@ class _Attachment:
         with suppress(ChannelClosed):  # `show` has the reason
             while keys := await typed.get():
                 keys, detach, _ = keys.partition(DETACH_KEY) if by_hand else (keys, b"", b"")
-                if keys:
+                if detach and not self._raw:  # the key was echoed, and ends no line
+                    self.screen.mid_line = True
+                elif keys:
                     await self._channel.send(keys)
                 if detach:
                     break

@@ -47,7 +47,7 @@ def row_of(
         health=account.health,
         ready=account.ready,
         outdated=bool(entry and applied and digest not in (None, entry.digest)),
-        reason=_with_schedule(account, slot) if slot else account.reason,
+        reason=_with_schedule(account, slot) if slot else _unarmed(account, entry),
         pid=account.pid,
         exit_code=account.exit_code,
         restarts=account.restarts,
@@ -68,6 +68,11 @@ def row_of(
         schedule=unit.schedule,
         next_run_at=int(slot.due * 1000) if slot and slot.due else None,
     )
+
+
+def _unarmed(account: ProcessStatus, entry: Entry | None) -> str:
+    off = entry and entry.unit.schedule and not entry.armed and account.status is Status.STOPPED
+    return "its schedule is off; run: runeya up -d" if off else account.reason
 
 
 def _with_schedule(account: ProcessStatus, slot: Slot) -> str:

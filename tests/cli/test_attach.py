@@ -60,6 +60,24 @@ def test_pdb_works_in_an_attached_terminal_which_always_comes_back(checkout):
     assert all(text in checkout.output() for text in ("(42, '********')", "interrupted"))
 
 
+def test_a_frozen_or_killed_attacher_holds_up_neither_the_service_nor_its_log(checkout):
+    command = "echo waiting; read go; yes $(printf %0999d 0) | head -n 20000; echo over; cat"
+    checkout.services({"name": "app", "command": command, "shell": True, "readyAfterMs": 0})
+    checkout.up()
+    with Terminal(checkout, "attach", "app") as terminal:
+        terminal.expect("waiting")
+        terminal.process.send_signal(signal.SIGSTOP)
+        checkout.api("POST", "/services/app/input", {"line": "go"})
+        until(lambda: checkout.api("GET", "/logs?limit=1&text=over")["lines"])
+    assert checkout.output().count("\n") == 20_002
+
+    with Terminal(checkout, "attach", "app") as terminal:
+        terminal.expect("over")
+        checkout.kill("agent")
+        terminal.expect("The connection to the agent was lost")
+        assert terminal.exit_code() == 1 and terminal.is_restored
+
+
 def test_a_remote_service_takes_lines_shortcuts_and_saves(checkout, remote_agent):  # noqa: F811
     (checkout.root / "rules.sed").write_text("s/^/got /\n")
     checkout.services(
@@ -67,8 +85,11 @@ def test_a_remote_service_takes_lines_shortcuts_and_saves(checkout, remote_agent
         | {"cwd": str(checkout.root), "watch": "*.sed"}
         | {"shortcuts": [{"label": "rules", "command": "cat rules.sed"}]},
         {"name": "idle", "command": "cat", "autostart": False, "replicas": 2},
+        {"name": "near", "command": "cat", "readyAfterMs": 0}
+        | {"dependsOn": [{"service": "far", "restart": True}]},
     )
     checkout.up()
+    follower = checkout.row("near")["pid"]
     checkout.run("attach", "far", stdin="piped\n")
     assert checkout.run("shortcut", "far", "rules").stdout == "s/^/got /\n"
     assert "idle.1, idle.2" in checkout.run("attach", "idle", code=2).stderr
@@ -78,6 +99,8 @@ def test_a_remote_service_takes_lines_shortcuts_and_saves(checkout, remote_agent
         terminal.expect("got piped")
         (checkout.root / "rules.sed").write_text("s/^/now /\n")
         terminal.expect("far has restarted")
+        checkout.until_row("near", lambda row: row["pid"] != follower, ready=True)
+        assert "notification" not in {event["type"] for event in checkout.api("GET", "/events")}
         terminal.type("typed\n")
         terminal.expect("now typed")
         checkout.api("POST", "/services/far/input", {"line": "posted"})

@@ -26,4 +26,5 @@ def test_a_schedule_never_overlaps_keeps_its_spec_across_a_crash_and_ends_at_a_s
     checkout.api("POST", "/up", {})
     until(lambda: "edited" in runs())
     checkout.api("POST", "/stop", {"names": ["job"]})
-    assert checkout.row("job")["nextRunAt"] is None
+    row = checkout.row("job")
+    assert row["nextRunAt"] is None and "schedule is off" in row["reason"]
