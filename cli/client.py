@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from ..core.errors import RuneyaError, Unreachable, error_from_json
 from ..core.paths import DataDir
-from ..core.runtime import Address, RuntimeDir
+from ..core.runtime import Address, RuntimeDir, moved_from
 from ..core.version import VERSION
 
 _PREFIX = "/api/v1"
@@ -101,6 +101,11 @@ class Client:
         from ..core.daemon import check_start, launch, python_command
 
         if not self.runtime.is_live():
+            if before := moved_from(self.data):
+                raise RuneyaError(
+                    f"This checkout was moved from {before.root}, where its stack still runs.",
+                    "Stop that with 'runeya down', then start it here.",
+                )
             if not self._may_start:
                 raise NotRunning
             self.started_stack = True

@@ -138,7 +138,10 @@ def apply_environment(data: DataDir) -> None:
 
 
 def explain_empty_stack(client: Client) -> None:
-    if client.get("/services"):
+    rows = client.get("/services")
+    if any(row["nextRunAt"] for row in rows):
+        note("The schedules are armed. To see the next runs: runeya status")
+    elif rows:
         note("No service starts by itself. Name one: runeya up NAME")
     else:
         note('There are no services yet. Add one: runeya service add web "npm start"')

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from shlex import quote
 from typing import Any
 
 import click
@@ -90,6 +91,8 @@ def wait_for(client: Client, wish: WaitWish) -> dict[str, Row]:
     if error:
         if culprit and wish.until is Until.READY:
             _show_last_lines(client, screen, culprit)
+        if culprit in rows and wish.until is Until.READY:
+            screen.note(f"To see why: runeya why {quote(rows[culprit]['label'])}")
         raise error
     return rows
 

@@ -19,6 +19,8 @@ from .errors import RuneyaError
 from .files import write_atomically
 from .paths import DataDir
 
+_STARTED_IN = "started-in"
+
 
 class Address(NamedTuple):
     pid: int
@@ -108,6 +110,8 @@ class RuntimeDir:
         """So that the stack can be found from anywhere, even once its folder is gone."""
         with suppress(OSError):
             write_atomically(self.checkout, bytes(data.path), sync=False)
+            data.run.mkdir(mode=0o700, exist_ok=True)
+            write_atomically(data.run / _STARTED_IN, bytes(data.path), sync=False)
 
     def is_live(self) -> bool:
         """Whether a stack was started and not taken down, even if every daemon was killed since."""
@@ -124,6 +128,15 @@ class RuntimeDir:
                 if ".log" not in path.suffixes or not path.stat().st_size:
                     path.unlink()
             self.path.rmdir()
+
+
+def moved_from(data: DataDir) -> DataDir | None:
+    """Where this folder was, if it was moved while its stack ran and that stack still does."""
+    with suppress(OSError, ValueError):
+        before = DataDir(Path(os.fsdecode((data.run / _STARTED_IN).read_bytes())))
+        if not before.path.exists() and RuntimeDir.of(before).is_live():
+            return before
+    return None
 
 
 def checkouts_with_daemons() -> list[Path]:

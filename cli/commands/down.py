@@ -2,6 +2,7 @@
 
 import click
 
+from ...core.runtime import moved_from
 from ..client import Client, find_stack
 from ..options import kill_option
 from ..output import note
@@ -19,7 +20,8 @@ def down(kill: bool) -> None:
     Example:
       runeya down
     """
-    client = Client(find_stack())
+    data = find_stack()
+    client = Client(moved_from(data) or data)
     if not (client.runtime.is_live() or client.resume_for_other_machines()):
         return note("Nothing is running.")
     from ..live import take_down

@@ -137,7 +137,7 @@ def _leaving(board: Board, entry: Entry, actual: ProcessStatus) -> ProcessStatus
 
 
 def _waiting_for(board: Board, entry: Entry) -> str:
-    needs = list(board.unmet_needs(entry))
+    needs = list({need.unit: need for need in board.unmet_needs(entry)}.values())
     if not needs:
         other = board.in_the_way_of(entry)
         return (

@@ -47,3 +47,14 @@ def test_worktrees_run_side_by_side_and_a_deleted_one_is_stopped_without_a_trace
     assert main.row("web")["ready"]
     main.run("ls", "--stop", "main", cwd=tmp_path)
     assert main.processes() == []
+
+
+def test_a_checkout_that_is_moved_while_it_runs_is_not_started_twice(checkout):
+    checkout.services({"name": "web", "command": "sleep 600", "readyAfterMs": 0})
+    checkout.up()
+    moved = checkout.root.rename(checkout.root.with_name("moved"))
+    for command in (["status"], ["up", "-d"], ["stop", "web"]):
+        assert "was moved" in checkout.run(*command, cwd=moved, code=1).stderr
+    checkout.run("down", cwd=moved)
+    assert checkout.processes() == []
+    assert checkout.json("status", cwd=moved)[0]["status"] == "stopped"

@@ -28,7 +28,8 @@ def logs(tmp_path):
             yield SimpleNamespace(receive_any=lambda: anext(answer, None))
 
     yield StackLogs({LOCAL_AGENT: SimpleNamespace(call=call, clock_offset_us=0)})
-    assert not [p for p in psutil.Process().children() if str(tmp_path) in p.cmdline()]
+    commands = (child.as_dict(["cmdline"])["cmdline"] for child in psutil.Process().children())
+    assert not [command for command in commands if command and str(tmp_path) in command]
 
 
 @pytest.mark.parametrize("text", ["", "7"])
