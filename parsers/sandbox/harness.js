@@ -25,6 +25,7 @@
   /** @type {Record<string, any>} */
   const globals = globalThis;
   const { parse, stringify } = JSON;
+  // biome-ignore lint/suspicious/noShadowRestrictedNames: a parser may replace the globals
   const { String, TypeError, eval: evaluate } = globalThis;
   for (const name of ["charCodeAt", "indexOf", "slice", "toLowerCase", "toWellFormed"]) {
     Object.defineProperty(String.prototype, name, { writable: false, configurable: false });
@@ -86,7 +87,8 @@
   function load(code) {
     settle();
     try {
-      const module = (globals.module = { exports: {} });
+      const module = { exports: {} };
+      globals.module = module;
       globals.exports = module.exports;
       const value = evaluate(`${code}\n//# sourceURL=parser.js`);
       const found = typeof module.exports === "function" ? module.exports : value;
@@ -151,8 +153,9 @@
   function oneLine(text) {
     let joined = "",
       start = 0;
-    for (let end; (end = text.indexOf("\n", start)) >= 0; start = end + 1) {
-      joined += text.slice(start, end) + "\u2028";
+    for (let end = text.indexOf("\n"); end >= 0; end = text.indexOf("\n", start)) {
+      joined += `${text.slice(start, end)}\u2028`;
+      start = end + 1;
     }
     return start ? joined + text.slice(start) : text;
   }
