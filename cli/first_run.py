@@ -26,7 +26,7 @@ def adopt_repository(*, agreed: bool) -> DataDir:
     outcome = job.rehearse()
     labels = " and ".join(reading.source.label for reading in readings)
     note(f"There is no {FOLDER_NAME} folder yet. Found in {labels}:")
-    show_outcome(outcome)
+    show_outcome(outcome, is_offer=True)
     if not agreed:
         if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
             raise BadRequest(

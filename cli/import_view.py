@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _COLOURS = {"added": "green", "updated": "cyan", "kept": "yellow"}
 
 
-def show_outcome(outcome: "Outcome") -> None:
+def show_outcome(outcome: "Outcome", *, is_offer: bool = False) -> None:
     """Commands are shown whole, since the reader may be about to run them."""
     rows = [
         [
@@ -24,7 +24,9 @@ def show_outcome(outcome: "Outcome") -> None:
         ]
         for service, change in zip(outcome.services, outcome.changes, strict=True)
     ]
-    if rows:
+    if rows and is_offer:  # all is new, and nothing has been added yet
+        print_table(["SERVICE", "NOTES", "COMMAND"], [[row[0], *row[2:]] for row in rows])
+    elif rows:
         print_table(["SERVICE", "CHANGE", "NOTES", "COMMAND"], rows)
     if outcome.environment:
         secrets = sum(variable["secret"] for variable in outcome.variables)

@@ -27,5 +27,5 @@ def test_only_folders_that_can_hold_a_match_are_entered(tmp_path):
 
 
 def test_a_glob_may_lead_out_of_the_folder(tmp_path):
-    found = selections(str(tmp_path / "api"), ["../shared/*.py"])
-    assert found[Place(tmp_path.resolve() / "shared")].name_of("a.py") == "../shared/a.py"
+    found = selections(str(tmp_path / "api"), ["../common/*.py"])
+    assert found[Place(tmp_path.resolve() / "common")].name_of("a.py") == "../common/a.py"

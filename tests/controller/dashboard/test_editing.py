@@ -118,9 +118,15 @@ def test_a_command_of_several_lines_keeps_them(checkout, dashboard):
     page.get_by_label("Command", exact=True).focus()
     page.keyboard.press("Control+End")
     page.keyboard.type("!")
+    page.get_by_text("Restarting and stopping").click()
+    page.get_by_label("Restart when these files change").fill("src/**/*.{js,ts}\n!src/gen/**")
     dashboard.button("Save").click()
     expect(page.get_by_text("Changed the service 'web'.")).to_be_visible()
-    assert written(checkout, "services.json")[0]["command"] == "i=0\necho $i!"
+    (saved,) = written(checkout, "services.json")
+    assert (saved["command"], saved["watch"]) == (
+        "i=0\necho $i!",
+        ["src/**/*.{js,ts}", "!src/gen/**"],
+    )
 
 
 def test_a_parser_is_previewed_on_real_lines_and_applies_when_saved(checkout, dashboard, talker):

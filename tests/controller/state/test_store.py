@@ -61,8 +61,8 @@ def test_dropped_comments_are_announced_and_kept(files):
 
 
 def test_a_linked_file_stays_a_link(files):
-    (files.root / "shared.json").write_text("[]")
-    files.file("services").symlink_to("../shared.json")
+    (files.root / "linked.json").write_text("[]")
+    files.file("services").symlink_to("../linked.json")
     add_service(files.store, service("a"))
     assert files.file("services").is_symlink() and files.read("services")
 

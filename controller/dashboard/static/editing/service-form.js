@@ -4,7 +4,8 @@ import { api, path } from "../lib/api.js";
 import { go, href } from "../lib/route.js";
 import { configuration } from "../stack/fetched.js";
 import { confirmRemoval, openForm } from "./form.js";
-import { BLANK, serviceFields, toChanges, toValues } from "./service-fields.js";
+import { BLANK, serviceFields } from "./service-fields.js";
+import { toChanges, toValues } from "./service-values.js";
 
 const SERVICES = "services.json";
 const PROJECTS = "projects.json";

@@ -20,7 +20,7 @@ import { Fetched } from "../stack/fetched.js";
 import { badge, stageMark, stageOf } from "../stack/stages.js";
 import { store } from "../stack/store.js";
 import { listAndDetail, listLink, withConfiguration } from "./layout.js";
-import { serviceFields, toValues } from "./service-fields.js";
+import { serviceFields } from "./service-fields.js";
 import {
   addService,
   editProject,
@@ -28,6 +28,7 @@ import {
   removeProject,
   removeService,
 } from "./service-form.js";
+import { toValues } from "./service-values.js";
 import { editSecret, removeSecret, shownValue } from "./variables.js";
 
 /** @typedef {Fetched<Record<string, Json>>} Variables */
@@ -133,6 +134,8 @@ function definition(service) {
     Agent: service.agentId && `${service.agentId}${service.sync ? ", with these files" : ""}`,
     Restart: service.restartStrategy,
     Replicas: service.replicas > 1 && String(service.replicas),
+    Schedule: service.schedule && code(service.schedule),
+    Watches: service.watch.join(", "),
     Groups: values.groups,
     Parsers: values.parserIds,
     Shortcuts: service.shortcuts.map((/** @type {Json} */ each) => each.label).join(", "),

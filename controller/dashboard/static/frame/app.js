@@ -26,6 +26,8 @@ export function followRoute() {
   const name = currentRoute().page;
   let page = current?.page;
   if (!page || current?.name !== name) {
+    // As after Back. One that holds typed text asks first.
+    for (const dialog of document.querySelectorAll("dialog")) dialog.requestClose();
     page?.leave?.();
     page = PAGES.find((each) => each.name === name)?.open() ?? { render: notFound };
   }

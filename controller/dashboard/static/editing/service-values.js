@@ -1,0 +1,151 @@
+// A service as the texts of a form, and the way back.
+
+import { ApiError } from "../lib/api.js";
+
+/** @typedef {import("./controls.js").Field} Field */
+
+/** @param {string} text */
+const items = (text, separator = ",") =>
+  text
+    .split(separator)
+    .map((item) => item.trim())
+    .filter(Boolean);
+
+/**
+ * @param {string} text
+ * @param {string} field
+ * @param {string} form
+ */
+function pairs(text, field, form) {
+  const lines = text.split("\n").filter((line) => line.trim());
+  return lines.map((line) => {
+    const [left = "", ...right] = line.split("=");
+    if (right.length && left.trim()) return [left.trim(), right.join("=")];
+    throw new ApiError({ code: "bad_request", message: `Each line must be ${form}.`, field });
+  });
+}
+
+/**
+ * How a field that is no plain text is shown, and read back. `old` is the stored value.
+ * @type {Record<string, { show: (value: any) => string, read: (text: string, old: any) => unknown }>}
+ */
+const SPELLINGS = {
+  groups: { show: (names) => names.join(", "), read: (text) => items(text) },
+  watch: { show: (globs) => globs.join("\n"), read: (text) => items(text, "\n") },
+  envFiles: { show: (names) => names.join(", "), read: (text) => items(text) },
+  parserIds: { show: (names) => names.join(", "), read: (text) => items(text) },
+  ports: {
+    show: (ports) =>
+      ports
+        .map((/** @type {any} */ each) => (each.name ? `${each.name}=${each.port}` : each))
+        .join(", "),
+    read: (text) =>
+      items(text).map((item) => {
+        const [port = "", name] = item
+          .split("=")
+          .map((part) => part.trim())
+          .reverse();
+        return name ? { name, port: numeric(port) } : numeric(port);
+      }),
+  },
+  dependsOn: {
+    show: (needs) => needs.map((/** @type {Json} */ need) => need.service).join(", "),
+    // The form has no room for a dependency's conditions, so those that it has are kept.
+    read: (text, old) =>
+      items(text).map((name) => {
+        const need = old?.find((/** @type {Json} */ each) => each.service === name);
+        return need && (need.condition !== "ready" || need.restart) ? need : name;
+      }),
+  },
+  shortcuts: {
+    show: (shortcuts) =>
+      shortcuts
+        .map((/** @type {Json} */ each) => `${each.label} = ${escaped(each.command)}`)
+        .join("\n"),
+    read: (text, old) =>
+      pairs(text, "shortcuts", "a label, =, and a command").map(([label, command = ""]) => ({
+        id: old?.find((/** @type {Json} */ each) => each.label === label)?.id || label,
+        label,
+        command: unescaped(command.trim()),
+      })),
+  },
+  env: {
+    show: (env) =>
+      Object.entries(env)
+        .map(([key, value]) => `${key}=${escaped(value)}`)
+        .join("\n"),
+    read: (text) =>
+      Object.fromEntries(
+        pairs(text, "env", "KEY=value").map(([key, value = ""]) => [key, unescaped(value)]),
+      ),
+  },
+};
+
+/**
+ * A value of several lines is shown as a JSON string.
+ * @param {string} value
+ */
+function escaped(value) {
+  return /[\r\n]|^"/.test(value) ? JSON.stringify(value) : value;
+}
+
+/** @param {string} text */
+function unescaped(text) {
+  try {
+    return text.startsWith('"') ? JSON.parse(text) : text;
+  } catch {
+    return text;
+  }
+}
+
+/** @param {string} text */
+function numeric(text) {
+  return /^\d+$/.test(text.trim()) ? Number(text) : text;
+}
+
+/**
+ * @param {Json} service
+ * @param {Field[]} fields
+ */
+export function toValues(service, fields) {
+  const values = fields.map(({ name, type }) => {
+    const stored =
+      name === "projectId"
+        ? service.project
+        : name.split(".").reduce((at, key) => at?.[key], service);
+    if (type === "checkbox") return [name, Boolean(stored)];
+    return [name, stored == null ? "" : (SPELLINGS[name]?.show(stored) ?? String(stored))];
+  });
+  return Object.fromEntries(values);
+}
+
+/**
+ * As the API takes them: null brings a field's default back.
+ * @param {Json} changes
+ * @param {Json} service
+ * @param {Field[]} fields
+ */
+export function toChanges(changes, service, fields) {
+  /** @type {Json} */
+  const sent = {};
+  for (const { name, type } of fields.filter((field) => field.name in changes)) {
+    const typed = changes[name];
+    const value =
+      SPELLINGS[name]?.read(typed, service[name]) ?? (type === "number" ? numeric(typed) : typed);
+    if (name === "env") Object.assign(sent, changedVariables(service.env ?? {}, value));
+    else sent[name] = value.length === 0 ? null : value;
+  }
+  if (sent["healthCheck.type"] !== null) return sent;
+  const others = Object.entries(sent).filter(([name]) => !name.startsWith("healthCheck."));
+  return { ...Object.fromEntries(others), healthCheck: null };
+}
+
+/**
+ * One by one, so that a value that is shown with a secret masked in it is left alone.
+ * @param {Json} before
+ * @param {Json} after
+ */
+function changedVariables(before, after) {
+  const changed = Object.keys({ ...before, ...after }).filter((key) => before[key] !== after[key]);
+  return Object.fromEntries(changed.map((key) => [`env.${key}`, after[key] ?? null]));
+}
