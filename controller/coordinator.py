@@ -12,7 +12,7 @@ from ..core.control import Directive, Happening, Report
 from ..core.environment import inheritable
 from ..core.errors import RuneyaError
 from ..core.paths import DataDir
-from ..core.unit import LOCAL_AGENT
+from ..core.unit import LOCAL_AGENT, Unit
 from .agents.fleet import Fleet
 from .agents.link import Link
 from .events import EventLog
@@ -37,6 +37,7 @@ class Coordinator:
         self.changes = Bell()
         # Awaited before a start reads the plan, which they may change. They return warnings.
         self.preparers: list[Callable[[], Awaitable[list[str]]]] = []
+        self.fresheners: list[Callable[[Unit], Awaitable[None]]] = []  # before a one-off command
         self.shortcuts_running = 0
         self.going_down = False  # nothing may start any more
         self.keeper_survived = False  # the controller before this one

@@ -56,6 +56,7 @@ class Following:
 
         self._parts = Forwarder(coordinator), Syncer(coordinator)
         coordinator.board.gates += (part.gate for part in self._parts)
+        coordinator.fresheners.append(self._parts[1].freshen)
         self._begun.set()
 
 

@@ -1,6 +1,5 @@
 """Having a service's agent run one of its shortcuts, as the files describe it now."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 from ..core.channel import Call, Channel
@@ -13,7 +12,7 @@ from ..core.shortcut import (
     ShortcutRun,
     ShortcutWish,
 )
-from ..core.unit import LOCAL_AGENT
+from ..core.unit import LOCAL_AGENT, Unit
 from .agents.link import Link
 from .attaching import relay
 from .coordinator import Coordinator
@@ -26,11 +25,9 @@ from .planning.selection import select
 _AGENT_START_SECONDS = 45
 
 
-async def run_shortcut(
-    state: LiveState, links: Mapping[str, Link], service: str, name: str
-) -> ShortcutResult:
-    agent, asked = _plan(state, service, name)
-    async with _link(links, agent).call(Call.SHORTCUT, asked) as channel:
+async def run_shortcut(coordinator: Coordinator, service: str, name: str) -> ShortcutResult:
+    unit, asked = _plan(coordinator.state, service, name)
+    async with (await _ready_link(coordinator, unit)).call(Call.SHORTCUT, asked) as channel:
         return ShortcutResult.from_json(await channel.receive())
 
 
@@ -38,14 +35,12 @@ async def stream_shortcut(
     coordinator: Coordinator, caller: Channel, service: str, name: str, wish: ShortcutWish
 ) -> None:
     """Its output as it comes, and then how it ended."""
-    agent, asked = _plan(coordinator.state, service, name)
-    if agent == LOCAL_AGENT and wish.inherit is not None:
+    unit, asked = _plan(coordinator.state, service, name)
+    if unit.agent == LOCAL_AGENT and wish.inherit is not None:
         asked = replace(asked, inherit=inheritable(wish.inherit))
     coordinator.shortcuts_running += 1
     try:
-        await coordinator.fleet.call_on({agent})
-        link = _link(coordinator.links, agent)
-        await link.require(_AGENT_START_SECONDS if agent == LOCAL_AGENT else 0)
+        link = await _ready_link(coordinator, unit)
         async with link.call(STREAM_SHORTCUT_CALL, asked) as channel:
             last = await relay(caller, channel, lambda message: "exitCode" in message)
     finally:
@@ -56,7 +51,7 @@ async def stream_shortcut(
     await caller.send(ShortcutEnd(ShortcutResult.from_json(last).exit_code, idle))
 
 
-def _plan(state: LiveState, service: str, name: str) -> tuple[str, ShortcutRun]:
+def _plan(state: LiveState, service: str, name: str) -> tuple[Unit, ShortcutRun]:
     """`name` is the shortcut's id or its label. Of a service with replicas, the first runs it."""
     plan = state.require_valid()
     assert state.stack
@@ -72,10 +67,14 @@ def _plan(state: LiveState, service: str, name: str) -> tuple[str, ShortcutRun]:
     if not planned.spec:
         raise planned.problem or RuneyaError(f"{unit.label} can't run.")
     argv = side_command_words(shortcut.command, replica, planner.addresses)
-    return unit.agent, ShortcutRun(shortcut.label, planned.spec, argv)
+    return unit, ShortcutRun(shortcut.label, planned.spec, argv)
 
 
-def _link(links: Mapping[str, Link], agent: str) -> Link:
-    if agent not in links:
-        raise RuneyaError(f"The agent '{agent}' is not connected.")
-    return links[agent]
+async def _ready_link(coordinator: Coordinator, unit: Unit) -> Link:
+    await coordinator.fleet.call_on({unit.agent})
+    if not (link := coordinator.links.get(unit.agent)):
+        raise RuneyaError(f"The agent '{unit.agent}' is not connected.")
+    await link.require(_AGENT_START_SECONDS if unit.agent == LOCAL_AGENT else 0)
+    for freshen in coordinator.fresheners:
+        await freshen(unit)
+    return link

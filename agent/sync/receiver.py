@@ -1,11 +1,13 @@
 """The sync call: takes a controller's changes into a workdir."""
 
 import asyncio
+import fcntl
 import json
 import os
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -38,12 +40,33 @@ class Receiver:
             return
         try:
             async with self._turns[stack]:
-                await first_of(_receive(channel, ready, stack.state_folder), replaced.wait())
+                with _alone_in(workdir):
+                    await first_of(_receive(channel, ready, stack.state_folder), replaced.wait())
         except OSError as error:
             raise RuneyaError(
                 f"The agent can't write to {error.filename or workdir}: {error.strerror}.",
                 "Mend that on its machine, or give the agent another workdir.",
             ) from None
+
+
+@contextmanager
+def _alone_in(workdir: Path) -> Iterator[None]:
+    """Two checkouts in one folder would run each other's code. The lock holds across agents."""
+    workdir.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(workdir, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise RuneyaError(
+                f"Another checkout keeps its files in {workdir}.",
+                "Take that one down, or choose another folder: runeya agent set NAME --workdir DIR",
+            ) from None
+        except OSError:
+            pass  # a file system without locks
+        yield
+    finally:
+        os.close(descriptor)
 
 
 async def _receive(channel: Channel, ready: SyncReady, state_folder: Path) -> None:

@@ -2,13 +2,14 @@
 
 import os
 import signal
+from dataclasses import replace
 
 import click
 
 from ...core.errors import BadRequest, RuneyaError
 from ...core.paths import DataDir
 from ..names import complete_names
-from ..output import show_error
+from ..output import note, show_error
 
 
 @click.command(
@@ -31,11 +32,13 @@ def execute(service: str, command: tuple[str, ...]) -> int:
     from ...controller.planning.selection import select
     from ...controller.state.store import StateStore
     from ...core.environment import compose, inheritable
+    from ...core.unit import LOCAL_AGENT
 
     if not (argv := command[1:] if command[0] == "--" else command):
         raise BadRequest("There is no command to run.", f"Write: runeya exec {service} -- COMMAND")
     store = StateStore(DataDir.find())
-    plan = make_plan(store, store.load())
+    stack = store.load()
+    plan = make_plan(store, stack)
     units = select((planned.unit for planned in plan.units.values()), [service])
     if len({unit.service_id for unit in units}) > 1:
         names = ", ".join(unit.label for unit in units)
@@ -43,6 +46,12 @@ def execute(service: str, command: tuple[str, ...]) -> int:
     planned = plan.units[units[0].id]
     if not (spec := planned.spec):
         raise planned.problem or RuneyaError(f"{service} can't run.")
+    if (agent := planned.unit.agent) != LOCAL_AGENT:
+        note(
+            f"{service} runs on '{agent}', but this command runs here. A shortcut would run there."
+        )
+        folder = store.data.root / stack.service(planned.unit.service_id).cwd
+        spec = replace(spec, cwd=str(folder if folder.is_dir() else store.data.root))
     environment = compose(spec, inheritable(os.environ))
     if not os.path.isdir(spec.cwd):
         raise RuneyaError(f"The folder of {service}, {spec.cwd}, does not exist.", "Create it.")

@@ -143,7 +143,7 @@ async def remove_secret(controller: Controller, request: web.Request, name: str,
 @routes.add("POST", "/services/{name}/shortcuts/{shortcut}")
 async def run_service_shortcut(controller: Controller, name: str, shortcut: str) -> ShortcutResult:
     """Run a shortcut to its end. Its output also goes into the service's log."""
-    return await run_shortcut(controller.state, controller.coordinator.links, name, shortcut)
+    return await run_shortcut(controller.coordinator, name, shortcut)
 
 
 @routes.add("PUT", "/retention")

@@ -29,16 +29,17 @@ class Syncer:
         self._state = coordinator.state
         self._board = coordinator.board
         self._mirrors: dict[str, _Progress] = {}
+        self._awaited: list[str] = []  # an agent for each command that waits for its files
 
     async def run(self) -> None:
-        board, changes = self._board, self._coordinator.changes
+        changes = self._coordinator.changes
         async with asyncio.TaskGroup() as tasks:
             while True:
                 rings = changes.rings
-                synced = (e for e in board.entries.values() if self._syncs(e.unit))
-                agents = {entry.unit.agent for entry in synced if board.is_active(entry)}
+                agents = self._agents_in_need()
                 for agent in self._mirrors.keys() - agents:
                     self._mirrors.pop(agent).task.cancel()
+                    self._coordinator.recheck()  # its neighbours have nothing to wait for
                 for agent in agents - self._mirrors.keys():
                     converse, failed = partial(self._mirror, agent), partial(self._failed, agent)
                     attending = attend(self._coordinator, agent, converse, failed)
@@ -53,12 +54,35 @@ class Syncer:
         self._coordinator.changes.ring()
         return []
 
+    async def freshen(self, unit: Unit) -> None:
+        """Before a one-off command, which may come while nothing runs there."""
+        agent, changes = unit.agent, self._coordinator.changes
+        link = self._coordinator.links.get(agent)
+        if not (link and self._syncs(unit)):
+            return
+        self._awaited.append(agent)
+        try:
+            if stale := self._mirrors.pop(agent, None):
+                stale.task.cancel()
+            changes.ring()
+            while link.connected.is_set():
+                if (progress := self._mirrors.get(agent)) and progress.problem:
+                    raise _failure(agent, progress.problem)
+                if progress and progress.is_current:
+                    return
+                await changes.after(changes.rings)
+        finally:
+            self._awaited.remove(agent)
+            changes.ring()
+
     def gate(self, unit: Unit) -> str | None:
-        if not self._syncs(unit):
+        """A neighbour without `sync` waits too, since the copy may be what creates its folder."""
+        syncs = self._syncs(unit)
+        if not syncs and (unit.agent == LOCAL_AGENT or unit.agent not in self._agents_in_need()):
             return None
         progress = self._mirrors.get(unit.agent)
         if progress and progress.problem:
-            return f"sync failed: {progress.problem}"
+            return f"sync failed: {progress.problem}" if syncs else None
         return None if progress and progress.is_current else f"copying files to {unit.agent}"
 
     def shown(self, row: ServiceRow) -> ServiceRow:
@@ -66,6 +90,11 @@ class Syncer:
         if progress and progress.problem and entry and row.pid and self._syncs(entry.unit):
             return replace(row, reason=f"{row.reason}; sync failed: {progress.problem}")
         return row
+
+    def _agents_in_need(self) -> set[str]:
+        """Until a service is stopped: a save may be what mends a failed one, or reruns a task."""
+        wanted = (e for e in self._board.entries.values() if e.armed or e.goal is not Goal.STOP)
+        return {*self._awaited, *(e.unit.agent for e in wanted if self._syncs(e.unit))}
 
     def _syncs(self, unit: Unit) -> bool:
         stack = self._state.stack
@@ -117,10 +146,14 @@ class Syncer:
         for agent, progress in list(self._mirrors.items()):
             if not (problem := progress.problem):
                 continue
-            failure = RuneyaError(f"Sync to '{agent}' failed. {problem.message}", problem.fix)
+            failure = _failure(agent, problem)
             for entry in list(self._board.entries.values()):
                 waits = entry.goal is Goal.START and entry.unit.agent == agent
                 if waits and self._syncs(entry.unit):
                     entry.problem = failure.to_json()
                     self._coordinator.orchestrator.set_goal(entry, Goal.STOP)
                     self._coordinator.settle()
+
+
+def _failure(agent: str, problem: RuneyaError) -> RuneyaError:
+    return RuneyaError(f"Sync to '{agent}' failed. {problem.message}", problem.fix)

@@ -96,3 +96,35 @@ def test_a_workdir_that_overlaps_the_root_harms_nothing(checkout, new_agent):
     checkout.state("agents.json", paired)
     move_workdir(root.parent)
     assert "holds the root" in checkout.up(code=1).stderr and not (root.parent / "page").exists()
+
+
+def test_a_save_mends_a_failed_service_and_a_shortcut_gets_the_latest_files(checkout, remote_agent):
+    peek = [{"label": "peek", "command": "cat page"}]
+    script = {"command": "sh page", "watch": ["page"], "restartStrategy": "none", "shortcuts": peek}
+    checkout.services(IDLE | script | {"readyAfterMs": 60_000})
+    write(checkout.root, page="exit 1")
+    checkout.up(code=1)
+    write(checkout.root, page="exec sleep 600")
+    checkout.until_row("idle", status="running")
+
+    checkout.run("down")
+    write(checkout.root, page="saved while down")
+    assert checkout.run("shortcut", "idle", "peek").stdout.strip() == "saved while down"
+    assert checkout.run("exec", "idle", "--", "pwd").stdout.strip() == str(checkout.root)
+
+
+def test_a_new_workdir_is_made_before_anything_starts_and_serves_one_checkout(
+    new_checkout, new_agent, tmp_path
+):
+    agent, first, second = new_agent().start(), new_checkout("first"), new_checkout("second")
+    for each in (first, second):
+        agent.pair(each, workdir=tmp_path / "new")
+        each.services(IDLE | {"name": "neighbour", "sync": False}, IDLE)
+        write(each.root, page=each.root.name)
+    first.up()
+    assert "Another checkout" in second.up(code=1).stderr
+    assert (tmp_path / "new" / "page").read_text() == "first"
+
+    first.run("down")
+    second.up()
+    assert (tmp_path / "new" / "page").read_text() == "second"
