@@ -27,7 +27,7 @@ def answer(folder: Path, query: LogQuery) -> None:
 
 
 def _send(excerpts: Iterable[Excerpt], **summary: object) -> None:
-    sys.stdout.buffer.writelines(map(pack, excerpts))
+    sys.stdout.buffer.writelines(pack(excerpts))
     if summary:
         sys.stdout.buffer.write(pack_summary(summary))
     sys.stdout.buffer.flush()

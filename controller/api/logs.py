@@ -35,7 +35,7 @@ async def read_chunks(
         try:
             async with aclosing(logs.follow(body) if body.follow else logs.stream(body)) as batches:
                 async for excerpts, summary in batches:
-                    await response.write(b"".join([*map(pack, excerpts), pack_summary(summary)]))
+                    await response.write(b"".join([*pack(excerpts), pack_summary(summary)]))
         except RuneyaError as error:
             await response.write(pack_error(error))
 

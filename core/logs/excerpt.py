@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -95,23 +95,25 @@ class Excerpt:
             yield record
 
 
-def pack(excerpt: Excerpt) -> bytes:
-    e = excerpt
-    head = [e.owner, e.seq, e.count, e.ts, e.stream, e.partial, e.rewritten, e.role, e.readings]
-    return _frame(head, e.text)
+def pack(excerpts: Iterable[Excerpt]) -> Iterator[bytes]:
+    """As pieces to write in turn, so that a flood's text is not copied."""
+    for e in excerpts:
+        head = [e.owner, e.seq, e.count, e.ts, e.stream, e.partial, e.rewritten, e.role, e.readings]
+        yield _header(head, len(e.text))
+        yield e.text
 
 
 def pack_error(error: RuneyaError) -> bytes:
-    return _frame({"error": error.to_json()}, b"")
+    return _header({"error": error.to_json()})
 
 
 def pack_summary(summary: dict[str, Any]) -> bytes:
-    return _frame({"summary": summary}, b"")
+    return _header({"summary": summary})
 
 
-def _frame(head: object, text: bytes) -> bytes:
+def _header(head: object, text_length: int = 0) -> bytes:
     header = json.dumps(head, separators=(",", ":")).encode()
-    return _FRAME.pack(len(header), len(text)) + header + text
+    return _FRAME.pack(len(header), text_length) + header
 
 
 class Unpacker:

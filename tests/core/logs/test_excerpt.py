@@ -10,7 +10,7 @@ def test_packed_excerpts_a_summary_and_an_error_survive_being_cut_anywhere():
         Excerpt("a", 7, 2, 9, Stream.STDERR, b"x\ny\n", True, True, Role.CONTEXT),
         Excerpt("b", 1, 50, 9, Stream.SYSTEM, b"", role=Role.SKIPPED),
     ]
-    data = b"".join(map(pack, sent)) + pack_summary({"more": True}) + pack_error(BadRequest("no"))
+    data = b"".join(pack(sent)) + pack_summary({"more": True}) + pack_error(BadRequest("no"))
     unpacker, received = Unpacker(), []
     with pytest.raises(BadRequest, match="no"):
         for byte in data:
