@@ -67,7 +67,9 @@ class Addresses:
         if agent := self._stack.find_agent(name):
             return agent
         known = [LOCAL_AGENT, *(agent.name for agent in self._stack.agents)]
-        fix = "Add it to agents.json, or remove agentId to run the service on this machine."
+        fix = (
+            "Run 'runeya agent add NAME URL', or 'runeya agent place SERVICE local' to run it here."
+        )
         error = unknown_name("agent", name, known, fix)
         raise RuneyaError(error.message, error.fix, field="agentId")
 

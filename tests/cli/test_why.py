@@ -21,16 +21,18 @@ def commit(checkout):
 
 def test_a_wait_is_traced_to_its_root_with_what_changed_also_once_the_stack_is_down(checkout):
     def describe(command, **env):
-        db = idle("db", command=command, env=env, healthCheck={"pattern": "open"}, maxRestarts=1)
+        db = idle(
+            "db", command=command, env=env, healthCheck={"pattern": "doors open"}, maxRestarts=1
+        )
         checkout.services(db, idle("api", "db"), idle("web", "api"))
 
-    command = checkout.script("db.py", "import time; print('open'); time.sleep(900)")
+    command = checkout.script("db.py", "import time; print('doors open'); time.sleep(900)")
     describe(command, KEPT="same", GONE="old-value", PIN="pin-4711")
     git(checkout.root, "init")
     good = commit(checkout)
     git(checkout.root, "pack-refs", "--all")
     checkout.up()
-    assert checkout.run("why", "db").stdout == "db is healthy: a line matched 'open'.\n"
+    assert checkout.run("why", "db").stdout == "db is healthy: a line matched 'doors open'.\n"
 
     checkout.run("stop")
     checkout.script("db.py", "import os; print('pin', os.environ['TOKEN']); import psycopg_x")

@@ -175,6 +175,10 @@ class _Process:
         availability, shutdown = process.section("availability"), process.section("shutdown")
         strategy = availability.choice("restart", _RESTART, "none")
         limit, backoff = (availability.number(k, 0) for k in ("max_restarts", "backoff_seconds"))
+        if availability.text("restart").lower() == "exit_on_failure":
+            self._warn(
+                availability, "restart", "is not carried over: a failure ends no other service."
+            )
         if strategy == "always" and limit:
             self._warn(availability, "max_restarts", "is not carried over: always never gives up.")
         wants_terminal = [process.flag(k) for k in ("is_tty", "is_interactive", "is_foreground")]

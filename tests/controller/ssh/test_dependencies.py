@@ -15,6 +15,7 @@ TWIN = twin()
 FOREIGN = replace(
     TWIN, tags=["cp313-cp313-linux_riscv64", "cp36-abi3-linux_riscv64", "py3-none-any"]
 )
+NOT_RUN_BY_AGENTS = ("runeya/cli/", "runeya/core/models/", "runeya/core/cron.py")
 
 
 def needs(host):
@@ -24,7 +25,7 @@ def needs(host):
 def test_every_library_that_the_agents_code_imports_is_sent():
     imported = set()
     for name, path in agent_files().items():
-        if name.endswith(".py") and not name.startswith(("runeya/cli/", "runeya/core/models/")):
+        if name.endswith(".py") and not name.startswith(NOT_RUN_BY_AGENTS):
             for node in ast.walk(ast.parse(path.read_bytes())):
                 if isinstance(node, ast.Import):
                     imported |= {alias.name.partition(".")[0] for alias in node.names}
