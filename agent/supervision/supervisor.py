@@ -28,6 +28,9 @@ from .refusals import explain_refusal
 from .stopping import stop_gently
 from .tree import Tree
 
+# Files get their times from a clock that runs up to a tick behind. Without this pause, a save just
+# after the spawn would look like one from before it, and be passed over.
+_FILE_CLOCK_LAG_SECONDS = 0.015
 _KEEPER_DIED = "was ended because the keeper died (its last lines may be missing)"
 
 
@@ -200,6 +203,8 @@ class Supervisor:
         self.record = replace(
             self.record, first_seq=first_seq, run_seq=self.log.next_seq, spawned_at=epoch_ms()
         )
+        if self.next.spec.watch:
+            await asyncio.sleep(_FILE_CLOCK_LAG_SECONDS)
         ran_just_now = time.monotonic() - self._ended_at < 5
         self.current = recipe = self.next  # a taken port is judged by the new policy too
         self._note("current", recipe)
