@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from ...core.errors import InvalidState
+from ...core.nesting import nests_deeper_than
 from .text_files import line_at, refuse_merge_conflict
 
 DEEPEST = 64
@@ -62,7 +63,7 @@ def parse_json(text: str, label: str) -> Parsed:
             f"{place}: there is NaN, Infinity or a number that is too large.",
             "Write a smaller number, or put it in quotes.",
         ) from None
-    if _is_too_deep(parsed.value):
+    if nests_deeper_than(DEEPEST, parsed.value):
         raise _too_deep(label)
     return parsed
 
@@ -125,18 +126,6 @@ def _parse_strictly(text: str) -> Parsed:
         text, object_pairs_hook=build, parse_float=SpelledFloat, parse_constant=SpelledFloat
     )
     return parsed
-
-
-def _is_too_deep(value: Any) -> bool:
-    level = [value] if isinstance(value, dict | list) else []
-    for _ in range(DEEPEST):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
-        ]
-    return bool(level)
 
 
 def _too_deep(label: str) -> InvalidState:

@@ -3,9 +3,9 @@
 import json
 import math
 import re
-from typing import Any
 
 from ...core.logs.levels import Level
+from ...core.nesting import nests_deeper_than
 from .keywords import level_by_keywords
 from .level_names import level_named, level_numbered
 from .reading import Fields, Reading
@@ -48,7 +48,7 @@ def parse_object(text: str) -> Fields | None:
         return None
     if not isinstance(value, dict):
         return None
-    if text.count("{") + text.count("[") > _DEEPEST and _too_deep(value):
+    if text.count("{") + text.count("[") > _DEEPEST and nests_deeper_than(_DEEPEST, value):
         return None
     if "\\" in text and _SURROGATE.search(text):
         # Half of a surrogate pair can't be written as UTF-8 by whoever gets these fields.
@@ -78,15 +78,3 @@ def implied_level(fields: Fields) -> Level | None:
         if isinstance(message := fields.get(key), str):
             return level_by_keywords(message)
     return None
-
-
-def _too_deep(value: Any) -> bool:
-    layer = [value]
-    for _ in range(_DEEPEST):
-        layer = [
-            child
-            for parent in layer
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
-        ]
-    return bool(layer)
