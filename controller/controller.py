@@ -15,7 +15,6 @@ from .agents.local import LocalAgent
 from .coordinator import Coordinator
 from .diagnosis.journal import RunJournal
 from .following import Following, OperationsFromHere
-from .logs.gathering import StackLogs
 from .notifications.notifier import Notifier
 from .tickets import Tickets
 
@@ -34,7 +33,6 @@ class Controller:
         self.events = coordinator.events
         self._following = Following(coordinator)
         self.operations = OperationsFromHere(coordinator, self._following)
-        self.logs = StackLogs(coordinator.links)
         self.address = address
         self.notifier = Notifier(self.events, self.state)
         self.journal = RunJournal(coordinator)
