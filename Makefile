@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 READY := .venv/.installed
 JS_TOOLS := node_modules/.installed
 
-.PHONY: demo test lint format bench constraints clean
+.PHONY: demo test lint format bench chaos constraints clean
 
 demo: $(READY)  ## Run the example stack in a scratch folder until Ctrl-C
 	@scratch=$$(mktemp -d) && cd "$$scratch" && unset RUNEYA_DATA_DIR && \
@@ -28,12 +28,15 @@ format: $(READY) $(JS_TOOLS)
 bench: $(READY)
 	bench/run $(ARGS)
 
+chaos: $(READY)
+	"$(BIN)/python" -m chaos $(ARGS)
+
 constraints: $(READY)
 	{ head -n 1 constraints.txt; "$(BIN)/pip" freeze --exclude-editable; } > constraints.new
 	mv constraints.new constraints.txt
 
 clean:
-	rm -rf .venv .bench node_modules build *.egg-info .pytest_cache .ruff_cache
+	rm -rf .venv .bench .tools node_modules build *.egg-info .pytest_cache .ruff_cache
 
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Runeya needs Python 3.11 or later: make PYTHON=python3.11 ...")'

@@ -35,6 +35,7 @@ _SECTIONS = {
     "Describe it": {
         "init": "init:init",
         "import": "import_files:import_files",
+        "export": "export:export",
         "check": "check:check",
         "project": "project:project",
         "service": "service:service",
@@ -43,6 +44,22 @@ _SECTIONS = {
         "secret": "secret:secret",
         "notify": "notify:notify",
         "agent": "agent:agent",
+    },
+    "Keep it safe": {
+        "history": "history:history",
+        "undo": "history:undo",
+        "key": "key:key",
+        "backup": "backup:backup",
+        "prune": "prune:prune",
+        "migrate": "migrate:migrate",
+    },
+    "Ask an AI": {
+        "chat": "chat:chat",
+        "conversation": "conversation:conversation",
+        "scenario": "scenario:scenario",
+        "enterprise": "enterprise:enterprise",
+        "memory": "memory:memory",
+        "mcp": "mcp:mcp",
     },
     "Set up your shell": {"completion": "completion:completion"},
 }

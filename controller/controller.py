@@ -12,6 +12,7 @@ from ..core.runtime import Address, RuntimeDir
 from ..core.unit import LOCAL_AGENT
 from .agents.link import Link
 from .agents.local import LocalAgent
+from .chores import do_chores
 from .coordinator import Coordinator
 from .diagnosis.journal import RunJournal
 from .following import Following, OperationsFromHere
@@ -59,11 +60,16 @@ class Controller:
                 self.notifier.run(),
                 self._following.run(),
                 self.journal.run(),
+                self._chores(),
             )
             self.journal.save()
             self.coordinator.closing = True
             for task in filter(None, (self._linking, self._going_down)):
                 task.cancel()
+
+    async def _chores(self) -> None:
+        await do_chores(self)
+        await self.finished.wait()
 
     async def info(self) -> Info:
         await self._link.measure(5)  # so that the pids are those of live processes

@@ -14,13 +14,18 @@ from . import (
     access,
     agents,
     configuration,
+    conversations,
     diagnosis,
+    enterprises,
     environments,
+    history,
     live,
     log_windows,
     logs,
+    memory,
     notifications,
     parsers,
+    scenarios,
     stack,
 )
 from .guard import require_own_origin, require_token
@@ -38,6 +43,11 @@ _MODULES = (
     parsers,
     notifications,
     agents,
+    history,
+    conversations,
+    scenarios,
+    enterprises,
+    memory,
     access,
 )
 ROUTES: list[Route] = [route for module in _MODULES for route in module.routes]

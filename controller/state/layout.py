@@ -12,6 +12,7 @@ SCHEMA = "schema-version.json"
 AGENTS = "agents.json"
 LOCAL = "local.private.json"
 CONVERSATIONS = "conversations.private.json"
+MEMORY = "memory.private.json"
 KEY = ".encryption.key"
 
 COMMITTED_FILES = (SCHEMA, PROJECTS, SERVICES, ENVIRONMENTS, SETTINGS)
@@ -22,7 +23,7 @@ GITIGNORE = """\
 # Private to this checkout. The other files describe the stack: commit them.
 /.encryption.key
 /agents.json
-/*.private.json
+/*.private.*
 /events.jsonl*
 /logs/
 /history/

@@ -10,6 +10,8 @@ from .scenario import Scenario
 
 LONGEST_PARSER = 16 * 1024
 
+Days = Annotated[Number, Field(gt=0, le=36_500)]
+
 
 def _check_size(code: str) -> str:
     if len(code.encode()) > LONGEST_PARSER:
@@ -39,7 +41,11 @@ class Notifications(Model):
 
 class Retention(Model):
     log_megabytes: Annotated[Number, Field(gt=0, le=2**30)] = 256  # MiB for each service
-    log_days: Annotated[Number, Field(gt=0, le=36_500)] = 90
+    log_days: Days = 90
+    event_days: Days = 365
+    history_days: Days = 365
+    backup_days: Days = 30
+    temporary_days: Days = 1
 
 
 class Settings(Model):

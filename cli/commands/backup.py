@@ -1,0 +1,8 @@
+"""runeya backup."""
+
+import click
+
+
+@click.command()
+def backup() -> None:
+    """Not built yet."""

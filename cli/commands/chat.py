@@ -1,0 +1,8 @@
+"""runeya chat."""
+
+import click
+
+
+@click.command()
+def chat() -> None:
+    """Not built yet."""

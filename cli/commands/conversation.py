@@ -1,0 +1,8 @@
+"""runeya conversation."""
+
+import click
+
+
+@click.command()
+def conversation() -> None:
+    """Not built yet."""

@@ -1,0 +1,8 @@
+"""runeya enterprise."""
+
+import click
+
+
+@click.command()
+def enterprise() -> None:
+    """Not built yet."""

@@ -1,0 +1,8 @@
+"""runeya export."""
+
+import click
+
+
+@click.command()
+def export() -> None:
+    """Not built yet."""

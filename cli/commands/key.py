@@ -1,0 +1,8 @@
+"""runeya key."""
+
+import click
+
+
+@click.command()
+def key() -> None:
+    """Not built yet."""

@@ -1,0 +1,8 @@
+"""runeya mcp."""
+
+import click
+
+
+@click.command()
+def mcp() -> None:
+    """Not built yet."""

@@ -1,0 +1,8 @@
+"""runeya memory."""
+
+import click
+
+
+@click.command()
+def memory() -> None:
+    """Not built yet."""

@@ -1,0 +1,8 @@
+"""runeya migrate."""
+
+import click
+
+
+@click.command()
+def migrate() -> None:
+    """Not built yet."""

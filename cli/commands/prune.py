@@ -1,0 +1,8 @@
+"""runeya prune."""
+
+import click
+
+
+@click.command()
+def prune() -> None:
+    """Not built yet."""

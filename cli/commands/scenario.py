@@ -1,0 +1,8 @@
+"""runeya scenario."""
+
+import click
+
+
+@click.command()
+def scenario() -> None:
+    """Not built yet."""

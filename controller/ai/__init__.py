@@ -1,0 +1,1 @@
+"""AI over the running stack, through the user's own `claude` or `codex`."""

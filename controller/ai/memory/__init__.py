@@ -1,0 +1,1 @@
+"""What the AI is, and what it knows about the stack."""

@@ -1,0 +1,1 @@
+"""Driving `claude` and `codex` headlessly."""

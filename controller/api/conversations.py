@@ -1,0 +1,5 @@
+"""The routes of the conversations."""
+
+from .routing import Routes
+
+routes = Routes("conversations")

@@ -1,0 +1,5 @@
+"""The routes of the enterprises."""
+
+from .routing import Routes
+
+routes = Routes("enterprises")

@@ -1,0 +1,5 @@
+"""The routes of the history."""
+
+from .routing import Routes
+
+routes = Routes("history")

@@ -1,0 +1,5 @@
+"""The routes of the memory."""
+
+from .routing import Routes
+
+routes = Routes("memory")

@@ -1,0 +1,5 @@
+"""The routes of the scenarios."""
+
+from .routing import Routes
+
+routes = Routes("scenarios")

@@ -1,0 +1,1 @@
+"""A stack in another tool's terms."""

@@ -1,0 +1,1 @@
+"""Every change to the committed files, and undoing one."""

@@ -1,0 +1,1 @@
+"""Sharing, moving and rotating the key."""

@@ -1,0 +1,1 @@
+"""From older layouts of the state files to the present one."""
