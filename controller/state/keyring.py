@@ -1,18 +1,16 @@
 """The checkout's key, and its copies in other worktrees and in the user's own folder."""
 
 import hashlib
-import json
 import os
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from ...core.errors import RuneyaError
+from ...core.errors import InvalidState, RuneyaError
 from ...core.files import write_atomically
-from ...core.models.ciphertext import CIPHERTEXT
 from ...core.paths import private_folder, user_state_folder
-from .cipher import KEY_BYTES, decrypt
+from .cipher import KEY_BYTES, ciphertexts_in, decrypt, replace_ciphertexts, seal, unseal
 from .folder import StateFolder
 from .layout import COMMITTED_FILES, CONVERSATIONS, KEY, PRIVATE_FILES
 from .worktrees import counterparts
@@ -24,7 +22,8 @@ class Keyring:
     def __init__(self, folder: StateFolder) -> None:
         self._folder = folder
         self._path = folder.path / KEY
-        self._own = _read_key(self._path)
+        self._own = _key_file_of(folder)
+        self._resealed: dict[str, str] = {}
         self._opened: dict[str, str | None] = {}
 
     def open(self, ciphertext: str) -> str | None:
@@ -35,6 +34,21 @@ class Keyring:
                 text = next((text for text in texts if text is not None), None)
             self._opened[ciphertext] = text
         return self._opened[ciphertext]
+
+    def reseal(self, content: bytes) -> bytes:
+        """A state file with the ciphertexts of other known keys put under the current one.
+
+        Every other byte stays as it is. The caller holds the lock.
+        """
+        return replace_ciphertexts(content, self._under_own_key)
+
+    def _under_own_key(self, ciphertext: str) -> str:
+        if self._own and ciphertext not in self._resealed and unseal(self._own, ciphertext) is None:
+            for key in self._kept:
+                if (plain := unseal(key, ciphertext)) is not None:
+                    self._resealed[ciphertext] = seal(self._own, plain)
+                    break
+        return self._resealed.get(ciphertext, ciphertext)
 
     def why_closed(self) -> str:
         if self._own:
@@ -92,10 +106,7 @@ class Keyring:
         return self._own if opens_all(self._own) else next(filter(opens_all, self._kept), None)
 
     def _ciphertexts(self, names: Iterable[str]) -> list[str]:
-        """Found in the text, so that a file with a syntax error still counts."""
-        contents = (self._folder.read(name) or b"" for name in names)
-        texts = (data.decode(json.detect_encoding(data), "replace") for data in contents)
-        return [found for text in texts for found in CIPHERTEXT.findall(text)]
+        return [c for name in names for c in ciphertexts_in(self._folder.read(name) or b"")]
 
     @cached_property
     def _of_worktrees(self) -> list[bytes]:
@@ -116,6 +127,14 @@ class Keyring:
             path = folder / f"{hashlib.sha256(key).hexdigest()[:16]}.key"
             if _read_key(path) != key:
                 write_atomically(path, key)
+
+
+def _key_file_of(folder: StateFolder) -> bytes | None:
+    try:
+        key = folder.read(KEY)
+    except InvalidState:
+        return None
+    return key if key and len(key) == KEY_BYTES else None
 
 
 def _read_key(path: Path) -> bytes | None:
