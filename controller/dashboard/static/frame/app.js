@@ -12,6 +12,7 @@ import { useEnvironment } from "../stack/actions.js";
 import { badge, overallStage } from "../stack/stages.js";
 import { store } from "../stack/store.js";
 import { inboxButton } from "./inbox.js";
+import { sectionLinks, tabs } from "./navigation.js";
 import { PAGES } from "./pages.js";
 import { openPalette } from "./palette.js";
 
@@ -40,6 +41,7 @@ export function appView() {
   if (!store.stack) return store.connection === "lost" && h("main.gate", null, disconnected());
   return [
     topBar(store.stack),
+    sectionLinks(current?.name),
     h(
       "main.main",
       { class: store.connection === "live" ? null : "stale" },
@@ -53,14 +55,6 @@ export function appView() {
 
 /** @param {Overview} stack */
 function topBar(stack) {
-  const links = PAGES.map(({ name, title }) =>
-    h(
-      "a",
-      { href: href(name), "aria-current": name === current?.name ? "page" : null },
-      icon(name),
-      h("span", null, title),
-    ),
-  );
   const choices = stack.environments.map((name) => [name]);
   const mac = navigator.userAgent.includes("Mac");
   return h(
@@ -73,7 +67,7 @@ function topBar(stack) {
       h("span", null, stack.name),
     ),
     h("span.overall", { role: "status" }, badge(overallStage())),
-    h("nav.tabs", { "aria-label": "Pages" }, links),
+    tabs(current?.name),
     h(
       "div.actions",
       null,
