@@ -1,7 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
-from runeya.controller import events
-from runeya.controller.events import EventLog, read_events
+from runeya.controller.events import EventLog, read_events, record_event, rolled_over
+from runeya.core.paths import DataDir
 
 
 @pytest.fixture
@@ -43,13 +45,33 @@ def test_the_last_500_are_in_memory_and_older_ones_come_from_the_file(path):
         assert log.since(0, 0) == log.since(700, 5) == []
 
 
-def test_the_file_is_capped_and_read_across_the_cut(path, monkeypatch):
-    monkeypatch.setattr(events, "_FILE_BYTES", 2000)
-    filled(path, 95)
-    kept = numbers(read_events(path))
-    assert 10 < len(kept) < 25
-    assert kept == list(range(kept[0], 96))
-    assert EventLog(path).add("tick", {}).seq == 96
+def test_a_file_that_an_earlier_release_rolled_over_is_still_read(path):
+    filled(path, 5)
+    path.rename(rolled_over(path))
+    EventLog(path).add("tick", {})
+    assert numbers(read_events(path)) == [1, 2, 3, 4, 5, 6]
+
+
+def test_the_controller_hears_of_events_that_others_recorded(tmp_path):
+    data = DataDir(tmp_path)
+    log, heard = filled(data.events, 1), []
+    log.listeners.append(heard.append)
+    record_event(data, "mcp_call", {"tool": "status"})
+    assert [event.type for event in log.since(1, 10)] == ["mcp_call"]
+    record_event(data, "mcp_call", {"tool": "logs"})
+    log.add("tick", {})
+    assert numbers(heard) == [2, 3, 4]
+    assert list(log.recent) == read_events(data.events)
+
+
+def test_concurrent_writers_never_share_a_number(tmp_path):
+    data = DataDir(tmp_path)
+    log = EventLog(data.events)
+    with ThreadPoolExecutor(4) as pool:
+        for _ in range(100):
+            pool.submit(record_event, data, "other", {})
+            log.add("tick", {})
+    assert numbers(read_events(data.events)) == list(range(1, 201))
 
 
 def test_listeners_hear_of_an_event_that_cannot_be_written(tmp_path):
