@@ -2,7 +2,6 @@
 
 import fcntl
 import hashlib
-import json
 import os
 import stat
 import threading
@@ -12,23 +11,23 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ...core.errors import Conflict, InvalidState
-from ...core.files import sync_folder, write_atomically
+from ...core.files import write_atomically
 from ...core.paths import DataDir, private_folder
-from .layout import COMMITTED_FILES, GITIGNORE, PRIVATE_FILES, size_limit
+from .layout import COMMITTED_FILES, GITIGNORE, size_limit
 from .text_files import read_bytes
+from .transaction import Change, Transaction, discard
 
 _PATIENCE_S = 60
 
 
 class StateFolder:
-    """A change to several files is first written whole to a journal, which is its commit point.
-
-    Readers see through the journal that a crash left behind, and the next writer finishes it.
-    """
+    """Names are relative to the data folder. Whoever writes holds the lock."""
 
     def __init__(self, data: DataDir) -> None:
         self.path = data.path
-        self.journal = data.run / "unfinished-edit.json"
+        self._run = data.run
+        self._transaction = Transaction(data)
+        self.journal = self._transaction.journal
         self._held = threading.local()
 
     @contextmanager
@@ -50,11 +49,14 @@ class StateFolder:
             self._held.lock = False
             os.close(descriptor)
 
+    def current(self, name: str) -> Path | None:
+        """Where to read `name`, seeing through a change that a crash left unfinished."""
+        path = self._transaction.current(name)
+        return path if path and os.path.lexists(path) else None
+
     def read(self, name: str) -> bytes | None:
-        stored = self._stored(name)
-        entry = self._unfinished().get(name)
-        # A file that someone edited after the crash keeps that edit.
-        return entry["text"].encode() if entry and entry["replaces"] == _hash(stored) else stored
+        path = self._transaction.current(name)
+        return path and read_bytes(path, name, size_limit(name))
 
     def modified(self, name: str) -> float:
         try:
@@ -62,38 +64,40 @@ class StateFolder:
         except OSError:
             return 0
 
-    def write(self, contents: Mapping[str, bytes]) -> None:
+    def write(self, changes: Mapping[str, Change]) -> None:
+        """All or nothing. Bytes go through a link; a `Path`, from `staging`, replaces the link."""
         self.finish_interrupted_write()
-        if contents:
-            self.keep_private_files_out_of_git()
-        if len(contents) > 1:
-            entries = {
-                name: {"text": content.decode(), "replaces": _hash(self._stored(name))}
-                for name, content in contents.items()
-            }
-            private_folder(self.journal.parent)
-            write_atomically(self.journal, json.dumps(entries).encode())
-            self.finish_interrupted_write()
+        if not changes:
+            return
+        self.keep_private_files_out_of_git()
+        (name, change), *others = changes.items()
+        if others or not isinstance(change, bytes):
+            self._transaction.commit(changes, self._mode_of)
         else:
-            for name, content in contents.items():
-                self._replace(name, content)
+            path = (self.path / name).resolve()
+            private_folder(path.parent)
+            write_atomically(path, change, mode=self._mode_of(name))
+
+    @contextmanager
+    def staging(self) -> Iterator[Path]:
+        """A scratch folder on the same disk, in which to build what `write` then moves."""
+        scratch = private_folder(private_folder(self._run) / f".{os.urandom(4).hex()}.tmp")
+        try:
+            yield scratch
+        finally:
+            discard(scratch)
 
     def finish_interrupted_write(self) -> None:
-        if not self.journal.exists():
-            return
-        for name, entry in self._unfinished().items():
-            if entry["replaces"] == _hash(self._stored(name)):
-                self._replace(name, entry["text"].encode())
-        self.journal.unlink()
-        sync_folder(self.journal.parent)
+        self._transaction.finish()
 
     def keep_private_files_out_of_git(self) -> None:
         if not os.path.lexists(path := self.path / ".gitignore"):
             write_atomically(path, GITIGNORE.encode(), mode=0o666)
 
     def keep_in_history(self, name: str, content: bytes) -> Path:
+        digest = hashlib.sha256(content).hexdigest()[:6]
         stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
-        path = private_folder(self.path / "history") / f"{stamp}-{_hash(content)[:6]}-{name}"
+        path = private_folder(self.path / "history") / f"{stamp}-{digest}-{name}"
         write_atomically(path, content)
         return path
 
@@ -108,27 +112,8 @@ class StateFolder:
             "Let it finish, or end it if it is suspended, and try again.",
         )
 
-    def _stored(self, name: str) -> bytes | None:
-        return read_bytes(self.path / name, name, size_limit(name))
-
-    def _unfinished(self) -> dict[str, dict[str, str]]:
-        try:
-            entries = json.loads(self.journal.read_bytes())
-            return {
-                name: {key: str(entries[name][key]) for key in ("text", "replaces")}
-                for name in (*COMMITTED_FILES, *PRIVATE_FILES)
-                if name in entries
-            }
-        except (OSError, ValueError, LookupError, TypeError):
-            return {}
-
-    def _replace(self, name: str, content: bytes) -> None:
-        path = (self.path / name).resolve()  # a link stays a link
-        mode = 0o600
-        if name in COMMITTED_FILES:
-            mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o666
-        write_atomically(path, content, mode=mode)
-
-
-def _hash(content: bytes | None) -> str:
-    return "absent" if content is None else hashlib.sha256(content).hexdigest()
+    def _mode_of(self, name: str) -> int:
+        if name not in COMMITTED_FILES:
+            return 0o600
+        path = self.path / name
+        return stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o666
