@@ -1,0 +1,5 @@
+"""`python -m runeya.cli`, for starting this very installation whatever the PATH holds."""
+
+from .main import main
+
+main()

@@ -1,0 +1,35 @@
+"""The secrets to keep out of what a model reads or stores, found without a controller."""
+
+import json
+from contextlib import suppress
+
+from ....core.errors import RuneyaError
+from ....core.logs.masking import Masker
+from ....core.models.ciphertext import CIPHERTEXT
+from ...planning.env_files import EnvFiles
+from ...state.layout import COMMITTED_FILES, PRIVATE_FILES
+from ...state.store import StateStore
+
+
+def secrets_of(store: StateStore) -> tuple[str, ...]:
+    """Ciphertexts are found in the files' text, so a typo in a file unmasks none of them."""
+    found: set[str | None] = set()
+    env_files = EnvFiles(store.data.root)
+    with store.folder.locked(writing=False):
+        keyring = store.keyring()
+        for name in (*COMMITTED_FILES, *PRIVATE_FILES):
+            with suppress(RuneyaError):
+                content = store.folder.read(name) or b""
+                text = content.decode(json.detect_encoding(content), "replace")
+                found.update(map(keyring.open, CIPHERTEXT.findall(text)))
+        with suppress(RuneyaError):
+            for service in store.inspect().stack.services:
+                # Together, as one may refer to another; and alone, as one may be missing.
+                for names in (service.env_files, *([name] for name in service.env_files)):
+                    with suppress(RuneyaError):
+                        env_files.variables(tuple(names))
+    return tuple(sorted({*filter(None, found), *env_files.secrets()}))
+
+
+def masker_of(store: StateStore) -> Masker:
+    return Masker(secrets_of(store))
