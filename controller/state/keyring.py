@@ -50,6 +50,10 @@ class Keyring:
                     break
         return self._resealed.get(ciphertext, ciphertext)
 
+    def known_keys(self) -> list[bytes]:
+        """Every key within reach, so that a backup can be kept free of them."""
+        return [*filter(None, [self._own]), *self._kept]
+
     def why_closed(self) -> str:
         if self._own:
             return f"{KEY} is the wrong key, or the ciphertext is damaged"
