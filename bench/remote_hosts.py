@@ -75,9 +75,15 @@ def await_port(host: str, port: int) -> None:
 
 @contextmanager
 def far_host(home: Path) -> Iterator[Far]:
-    """The near host is this process's own namespace, which bench/run has made for it."""
     if missing := [package for name, package in _PROGRAMS.items() if not shutil.which(name)]:
         sys.exit(f"error: The remote cases need these packages: {' '.join(missing)}")
+    with joined_host(home) as far:
+        yield far
+
+
+@contextmanager
+def joined_host(home: Path) -> Iterator[Far]:
+    """The near host is this process's own namespace, which must have been made for it."""
     if os.geteuid() or [name for _, name in socket.if_nameindex() if _is_up(name)] != ["lo"]:
         sys.exit("error: The remote cases need namespaces of their own. Run bench/run as root.")
     home.mkdir()
