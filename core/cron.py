@@ -36,18 +36,18 @@ class Cron:
             CronSim(f"* * * {month} *", _ANY_TIME)
         except CronSimError as error:
             raise ValueError(str(error).lower()) from None
-        self._seconds = sorted(parsed.seconds)
+        self.seconds = sorted(parsed.seconds)
         # With five fields cronsim does as cron does when the clocks change: a time of day that is
         # skipped or repeated comes once.
-        self._minutes = f"{minute} {hour} {day} {month} {weekday}"
+        self.five_fields = f"{minute} {hour} {day} {month} {weekday}"
 
     def next_after(self, moment: float) -> float | None:
         """In epoch seconds. None for a date such as 31 February."""
         try:
-            minutes = CronSim(self._minutes, datetime.fromtimestamp(moment - 60, _LocalTime()))
+            minutes = CronSim(self.five_fields, datetime.fromtimestamp(moment - 60, _LocalTime()))
         except CronSimError:
             return None
-        times = (minute.timestamp() + second for minute in minutes for second in self._seconds)
+        times = (minute.timestamp() + second for minute in minutes for second in self.seconds)
         return next((time for time in times if time > moment), None)
 
 
