@@ -1,6 +1,7 @@
 """From a service's `healthCheck`, or its lack of one, to what the agent probes."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -31,7 +32,7 @@ def plan_check(replica: Replica, addresses: Addresses) -> Check | None:
         return replace(check, argv=side_command_words(written.command or "", replica, addresses))
     if written.type is CheckType.LOG:
         return replace(check, pattern=_pattern(written.pattern or "", replica, addresses))
-    url = _url(written, replica, addresses)
+    url = check_url(written, replica, lambda: _port(written, replica, addresses), addresses)
     host, port = _endpoint(url, http=written.type is CheckType.HTTP)
     if written.type is CheckType.TCP:
         return replace(check, host=host, port=port)
@@ -48,13 +49,16 @@ def _pattern(pattern: str, replica: Replica, addresses: Addresses) -> str:
     return expand(pattern, literally)
 
 
-def _url(check: HealthCheck, replica: Replica, addresses: Addresses) -> str:
+def check_url(
+    check: HealthCheck, replica: Replica, find_port: Callable[[], object], addresses: Addresses
+) -> str:
+    """`find_port` is asked only where the check gives no whole url."""
     path = "/" + addresses.fill(check.path, replica).removeprefix("/")
     url = addresses.fill(check.url or "", replica)
     if url.startswith("/"):
         url, path = "", url
     if not url:
-        port = _port(check, replica, addresses)
+        port = find_port()
         url = f"localhost:{port}" if port else addresses.fill(replica.service.url or "", replica)
     url = url if "://" in url else f"http://{url}"
     return url.rstrip("/") + path if path != "/" or url.count("/") == 2 else url
