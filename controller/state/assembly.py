@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from ...core.errors import InvalidState
 from ...core.models.agent import Agent
+from ...core.models.backup import Backup
 from ...core.models.base import Record
 from ...core.models.enterprise import Enterprise
 from ...core.models.environment import Environment
@@ -48,7 +49,7 @@ def inspect(read: Callable[[str], Document]) -> Inspection:
     agents = _usable(Agent, files[AGENTS].value, AGENTS, findings)
     _fill_ids(projects, lambda _: "project")
     _fill_ids(environments, lambda _: "environment")
-    local = findings.validate(Local, files[LOCAL].value, LOCAL) or Local()
+    local = _local(files[LOCAL], findings)
     stack = Stack(projects, services, environments, agents, _settings(files, findings), local)
 
     own_name = (local_record(files[AGENTS].value) or {}).get("name")
@@ -144,6 +145,16 @@ def _settings(files: dict[str, Document], findings: Findings) -> Settings:
     settings = findings.validate(Settings, raw, SETTINGS) or Settings()
     settings.log_parsers, settings.scenarios, settings.enterprises = parsers, scenarios, enterprises
     return settings
+
+
+def _local(document: Document, findings: Findings) -> Local:
+    raw = dict(document.value)
+    entry = raw.pop("backup", None) or {}
+    local = findings.validate(Local, raw, LOCAL) or Local()
+    if entry:
+        backup = findings.validate(Backup, entry, f"{LOCAL}, backup", blocking=False)
+        local.backup = backup or Backup.schedule_alone(entry)
+    return local
 
 
 def _fill_ids(records: Sequence[Any], scope: Callable[[Any], str]) -> None:

@@ -52,3 +52,6 @@ def stored_secrets(stack: Stack) -> Iterator[StoredSecret]:
             if is_ciphertext(value):  # plain text is that channel's fault, and must block no `up`
                 arguments = ("notify", "add", channel.kind, name)
                 yield StoredSecret(f"{LOCAL}, channel '{name}'", key, value, arguments)
+    for key, value in (stack.local.backup.s3.credentials if stack.local.backup.s3 else {}).items():
+        if is_ciphertext(value):
+            yield StoredSecret(f"{LOCAL}, backup", key, value, ("backup", "set", "--credentials"))

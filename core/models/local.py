@@ -1,9 +1,10 @@
 """local.private.json: what belongs to one person's checkout."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
+from .backup import Backup
 from .base import Flag, Id, Model, Text, Texts, Whole
 from .channel import Channels
 from .environment import Key
@@ -37,4 +38,4 @@ class Local(Model):
     forwarded_ports: dict[str, dict[str, PortNumber]] = Field(default_factory=dict)
     overrides: Overrides = Field(default_factory=Overrides)
     channels: Channels = Field(default_factory=list)
-    backup: Any = Field(default=None, repr=False)
+    backup: Backup = Field(default_factory=Backup)
