@@ -18,10 +18,16 @@ _FOREVER = 10.0**9  # a stop has its own timeouts, service by service
 
 
 def begin(
-    client: Client, path: str, names: tuple[str, ...], environment: str | None = None
+    client: Client,
+    path: str,
+    names: tuple[str, ...],
+    environment: str | None = None,
+    *,
+    inherit: bool = True,
 ) -> Outcome:
-    """Set a start in motion, in this command's environment."""
-    wish = StartWish(names, environment, dict(os.environ), wait=False).to_json()
+    """Set a start in motion, in this command's environment or else in the one that each had."""
+    variables = dict(os.environ) if inherit else None
+    wish = StartWish(names, environment, variables, wait=False).to_json()
     try:
         try:
             outcome = Outcome.from_json(client.post(path, wish))

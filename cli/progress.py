@@ -97,7 +97,8 @@ def wait_for(client: Client, wish: WaitWish) -> dict[str, Row]:
     return rows
 
 
-def _show_last_lines(client: Client, screen: Screen, unit_id: str) -> None:
+def last_lines(client: Client, screen: Screen, unit_id: str) -> tuple[str, list[bytes]]:
+    """A unit's label, and the end of its own output since it was started."""
     from ..core.logs.excerpt import Role, Stream
     from ..core.logs.query import LogFilter, LogQuery
     from .names import applied_units
@@ -105,17 +106,22 @@ def _show_last_lines(client: Client, screen: Screen, unit_id: str) -> None:
 
     row = next((row for row in client.get("/services") if row["id"] == unit_id), None)
     if not (row and row["firstSeq"]):
-        return
+        return row["label"] if row else unit_id, []
     own = LogFilter(streams=(Stream.STDOUT, Stream.STDERR))
     query = LogQuery((unit_id,), own, start={unit_id: row["firstSeq"]}, last=_LAST_LINES)
     units = [unit for unit in applied_units(client.data).values() if unit.id == unit_id]
     lines: list[bytes] = []
     with suppress(RuneyaError), StackReader(client, units, query, screen.note) as reader:
         lines = [line for e in reader.history() if e.role is Role.MATCH for line in e.lines()]
+    return row["label"], lines
+
+
+def _show_last_lines(client: Client, screen: Screen, unit_id: str) -> None:
+    label, lines = last_lines(client, screen, unit_id)
     if lines:
         bar = click.style("│", dim=True)
         shown = (keep_only_colours(line[:2000]).decode(errors="ignore") for line in lines)
-        screen.note(f"\nThe last lines of {row['label']}:")
+        screen.note(f"\nThe last lines of {label}:")
         screen.note("".join(f"  {bar} {line}{click.style('')}\n" for line in shown))
 
 

@@ -3,7 +3,7 @@
 import json
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,6 +15,7 @@ from ..output import json_option, result
 if TYPE_CHECKING:
     from ...controller.events import Event
 
+TOOL_CALL = "mcp_tool_call"
 _HEADLINE = ("status", "health", "operation", "kind", "agent", "channel", "environment")
 _DETAIL = ("reason", "title", "text", "message")
 
@@ -35,7 +36,7 @@ def events(follow: bool, lines: int, as_json: bool) -> None:
 
     client = Client(find_stack())
     path = client.data.events
-    _revive(client)
+    revive(client)
     seen = max((event.seq for event in read_events(path, last=1)), default=0)
     found = read_events(path, last=None if lines == ALL else lines)
     with suppress(KeyboardInterrupt):
@@ -46,11 +47,11 @@ def events(follow: bool, lines: int, as_json: bool) -> None:
             if not follow:
                 return
             time.sleep(0.1)
-            _revive(client)
+            revive(client)
             found = read_events(path, after=seen)
 
 
-def _revive(client: Client) -> None:
+def revive(client: Client) -> None:
     """The agent holds what happened while the controller was dead."""
     if not client.runtime.controller.occupant() and client.runtime.has_remains():
         with suppress(RuneyaError):
@@ -58,14 +59,31 @@ def _revive(client: Client) -> None:
 
 
 def _describe(event: "Event") -> str:
+    clock = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(event.ts / 1000))
+    kind = click.style(event.type.ljust(22), fg="cyan")
+    return f"{click.style(clock, dim=True)}  {kind}  {summarise(event)}"
+
+
+def summarise(event: "Event") -> str:
     from ...core.logs.ansi import keep_only_colours
 
     payload = event.payload
-    clock = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(event.ts / 1000))
     words = [payload.get("service"), *map(payload.get, _HEADLINE), *payload.get("services", ())]
+    if event.type == TOOL_CALL:
+        words = _tool_call(payload)
     if payload.get("count", 1) > 1:
         words.append(f"({payload['count']:,} of them)")
     detail = next((str(payload[key]) for key in _DETAIL if payload.get(key)), "")
     said = ": ".join(filter(None, [" ".join(map(str, filter(None, words))), detail]))
-    said = keep_only_colours(said.encode(errors="replace")).decode().replace("\n", " ")
-    return f"{click.style(clock, dim=True)}  {click.style(event.type.ljust(22), fg='cyan')}  {said}"
+    return keep_only_colours(said.encode(errors="replace")).decode().replace("\n", " ")
+
+
+def _tool_call(payload: dict[str, Any]) -> list[str | None]:
+    given = payload.get("arguments", {}).items()
+    listed = ", ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in given)
+    conversation = payload.get("conversationId")
+    return [
+        f"{payload.get('tool')}({listed})",
+        conversation and f"in conversation {conversation[:8]}",
+        f"→ {payload.get('outcome')}",
+    ]

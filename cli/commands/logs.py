@@ -101,7 +101,7 @@ def logs(
     view = JsonView(labels) if as_json else LogView(labels)
     if plain and not as_json:
         view = PlainView(labels, whole=not wanted.searches)
-    _catch_up(client)
+    catch_up(client)
     with StackReader(client, units, query, warn) as reader:
         view.print(reader.history(), _write)
         if follow:
@@ -115,7 +115,7 @@ def logs(
             note(click.style(f"These are the last {count} lines. For more: -n all", dim=True))
 
 
-def _catch_up(client: Client) -> None:
+def catch_up(client: Client) -> None:
     """With a daemon dead, the latest lines are still with the keeper."""
     runtime = client.runtime
     agent = runtime.agent.occupant()

@@ -28,13 +28,7 @@ def status(names: tuple[str, ...], as_json: bool) -> None:
       runeya status
       runeya status api --json
     """
-    client = Client(find_stack())
-    try:
-        rows = client.get(f"/services?{urlencode([('name', name) for name in names])}")
-        if problem := client.headers.get("runeya-warning"):
-            warn(f"The last valid state is in use. {json.loads(problem)}")
-    except NotRunning:
-        rows = _rows_at_rest(client.data, names)
+    rows = current_rows(Client(find_stack()), names)
     if as_json:
         print_json(rows)
     elif rows:
@@ -46,6 +40,16 @@ def status(names: tuple[str, ...], as_json: bool) -> None:
             warn(
                 f"{row['label']}: {row['droppedLines']:,} log lines were dropped. Is the disk full?"
             )
+
+
+def current_rows(client: Client, names: tuple[str, ...]) -> list[Row]:
+    try:
+        rows = client.get(f"/services?{urlencode([('name', name) for name in names])}")
+        if problem := client.headers.get("runeya-warning"):
+            warn(f"The last valid state is in use. {json.loads(problem)}")
+    except NotRunning:
+        rows = _rows_at_rest(client.data, names)
+    return rows
 
 
 def _rows_at_rest(data: DataDir, names: tuple[str, ...]) -> list[Row]:

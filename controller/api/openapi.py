@@ -9,7 +9,8 @@ from pydantic import TypeAdapter
 from ...core.operations import API_PREFIX
 from ...core.version import VERSION
 from ...core.wire import Wire
-from .routing import Route, adapter
+from .parsing import adapter
+from .routing import Route
 
 _REFERENCE = "#/components/schemas/{model}"
 

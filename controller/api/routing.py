@@ -7,14 +7,13 @@ import json
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, get_origin, get_type_hints
 
 from aiohttp import web
-from pydantic import TypeAdapter, ValidationError
 
-from ...core.errors import BadRequest, nearest
 from ...core.wire import camel, encode
+from .parsing import parse
 
 if TYPE_CHECKING:
     from ..controller import Controller
@@ -67,27 +66,6 @@ class Routes(list[Route]):
 def json_response(value: Any, status: int = 200) -> web.Response:
     text = json.dumps(encode(value), separators=(",", ":"))
     return web.Response(text=text, status=status, content_type="application/json")
-
-
-@cache
-def adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
-
-
-def parse(kind: Any, data: bytes | dict[str, Any]) -> Any:
-    try:
-        # Through `json` first, which unlike pydantic's parser takes the bytes of any environment.
-        return adapter(kind).validate_python(json.loads(data) if isinstance(data, bytes) else data)
-    except ValidationError as error:
-        first = error.errors(include_input=False)[0]  # the input may be a secret
-        field = ".".join(map(str, first["loc"])) or None
-        if first["type"] == "unexpected_keyword_argument":
-            guess = nearest(str(first["loc"][-1]), map(camel, get_type_hints(kind)))
-            fix = f"Did you mean '{guess}'?" if guess else "Leave it out."
-            raise BadRequest(f"There is no parameter '{field}'.", fix, field=field) from None
-        raise BadRequest(f"{field or 'The body'}: {first['msg']}.", field=field) from None
-    except (ValueError, RecursionError):
-        raise BadRequest("The body is not JSON.", "Send a JSON object.") from None
 
 
 def _query_of(request: web.Request, kind: Any) -> dict[str, Any]:
