@@ -1,0 +1,163 @@
+"""What can be done with the remembered facts, from the CLI, the API and MCP alike."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from ....core.clock import epoch_ms
+from ....core.errors import BadRequest, NotFound, RuneyaError
+from ....core.logs.ansi import strip_text_escapes
+from ....core.logs.masking import Masker
+from ....core.models.memory import LONGEST_FACT, LONGEST_SOURCE, MOST_FACTS, Fact, Remembered
+from ...state.store import StateStore
+from .fact_file import Unreadable, load_facts, save_facts
+from .relevance import gist, rank
+from .secrecy import masker_of
+
+
+class Facts:
+    """Made for one operation. Secrets are masked on the way in, and again on the way out, since
+    a value may have become one in between."""
+
+    def __init__(self, store: StateStore, clock: Callable[[], int] = epoch_ms) -> None:
+        self._store = store
+        self._clock = clock
+
+    def all(self) -> list[Fact]:
+        """The newest first."""
+        with self._store.folder.locked(writing=False):
+            return self._load()[::-1]
+
+    def search(self, query: str) -> list[Fact]:
+        """The best first. A person who looks through the facts does not use them."""
+        if len(query) > LONGEST_FACT:
+            raise BadRequest(
+                f"A query may have {LONGEST_FACT:,} characters.", "Use a few words.", field="query"
+            )
+        return rank(self.all(), query, self._clock())
+
+    def recall(self, query: str, limit: int) -> tuple[list[Fact], int]:
+        """The best ones, which thereby count as used, and how many match in all."""
+        found = self.search(query)
+        if used := {fact.id for fact in found[:limit]}:
+            # What was found is worth having on a full disk too.
+            with suppress(OSError, RuneyaError), self._store.folder.locked(writing=True):
+                now = self._clock()
+                facts = [replace(f, last_used_at=now) if f.id in used else f for f in self._load()]
+                save_facts(self._store, facts)
+        return found[:limit], len(found)
+
+    def remember(self, content: str, source: str, confidence: float) -> Remembered:
+        with self._store.folder.locked(writing=True):
+            facts, now = self._load(), self._clock()
+            fact = self._checked(Fact(_new_id(facts), content, source, confidence, now, now))
+            if twin := _twin_of(fact, facts):
+                surer = fact if fact.confidence > twin.confidence else twin
+                fact = replace(twin, source=surer.source, confidence=surer.confidence)
+                fact = facts[facts.index(twin)] = replace(fact, updated_at=now)
+            elif len(facts) >= MOST_FACTS:
+                raise RuneyaError(
+                    f"The memory is full: it holds at most {MOST_FACTS:,} facts.",
+                    "Forget some first. To see them: runeya memory list",
+                )
+            else:
+                facts.append(fact)
+            save_facts(self._store, facts)
+        return Remembered(fact, merged=twin is not None)
+
+    def change(
+        self, fact_id: str, content: str | None, source: str | None, confidence: float | None
+    ) -> Fact:
+        """None leaves a field as it is."""
+        given = {"content": content, "source": source, "confidence": confidence}
+        if not (changes := {name: value for name, value in given.items() if value is not None}):
+            raise BadRequest("There is nothing to change.", "Give a text, source or confidence.")
+        with self._store.folder.locked(writing=True):
+            facts = self._load()
+            old = _find(facts, fact_id)
+            fact = self._checked(replace(old, updated_at=self._clock(), **changes))
+            if content is not None and (twin := _twin_of(fact, facts)):
+                raise BadRequest(
+                    f"The fact {twin.id} says that already.", "Forget this one.", field="content"
+                )
+            facts[facts.index(old)] = fact
+            save_facts(self._store, facts)
+        return fact
+
+    def forget(self, ids: Iterable[str]) -> list[Fact]:
+        """All of them or, if one is unknown, none."""
+        with self._store.folder.locked(writing=True):
+            facts = self._load()
+            gone = list(dict.fromkeys(_find(facts, each) for each in ids))
+            save_facts(self._store, [fact for fact in facts if fact not in gone])
+        return gone
+
+    def clear(self) -> int | None:
+        """How many there were, or None if they could not be read."""
+        count = None
+        with self._store.folder.locked(writing=True):
+            with suppress(Unreadable):
+                count = len(load_facts(self._store))
+            save_facts(self._store, [])
+        return count
+
+    @cached_property
+    def _masker(self) -> Masker:
+        return masker_of(self._store)
+
+    def _load(self) -> list[Fact]:
+        return [
+            replace(f, content=self._masked(f.content), source=self._masked(f.source))
+            for f in load_facts(self._store)
+        ]
+
+    def _masked(self, text: str) -> str:
+        return self._masker.mask_text(text)
+
+    def _checked(self, fact: Fact) -> Fact:
+        if not 0 <= fact.confidence <= 1:
+            raise BadRequest(
+                "The confidence must be from 0 to 1.", "Write it like 0.8.", field="confidence"
+            )
+        return replace(
+            fact,
+            content=self._line(fact.content, "content", LONGEST_FACT),
+            source=self._line(fact.source, "source", LONGEST_SOURCE),
+        )
+
+    def _line(self, text: str, field: str, longest: int) -> str:
+        # Joining lines would disguise a secret that spans them, and may also make one whole.
+        words = strip_text_escapes(self._masked(text)).split()
+        line = " ".join(words)
+        if len(line) <= longest:
+            line = self._masked("".join(filter(str.isprintable, line)).strip())
+        if not line:
+            raise BadRequest(f"A fact's {field} can't be empty.", "Write some text.", field=field)
+        if len(line) > longest:
+            raise BadRequest(
+                f"A fact's {field} may have {longest:,} characters, and this has {len(line):,}.",
+                "Shorten it, or make several facts of it.",
+                field=field,
+            )
+        return line
+
+
+def _find(facts: Sequence[Fact], fact_id: str) -> Fact:
+    for fact in facts:
+        if fact.id == fact_id.strip().lower():
+            return fact
+    raise NotFound(f"No fact has the id '{fact_id}'.", "See them with: runeya memory list")
+
+
+def _twin_of(fact: Fact, facts: Sequence[Fact]) -> Fact | None:
+    said = gist(fact.content)
+    return next((f for f in facts if f.id != fact.id and gist(f.content) == said), None)
+
+
+def _new_id(facts: Sequence[Fact]) -> str:
+    taken = {fact.id for fact in facts}
+    while (found := os.urandom(4).hex()) in taken:
+        pass
+    return found
