@@ -1,0 +1,1 @@
+"""The MCP server: the operations of the CLI, as tools for a model."""

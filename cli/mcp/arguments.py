@@ -1,0 +1,118 @@
+"""What each tool takes. The metadata is both the schema that a model reads and the validation."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ...core.models.memory import LONGEST_FACT
+from ...core.wire import Wire
+
+_NAMES = "Services, groups or projects"
+_WHEN = "as in 10m, 2h, 14:05 or 2026-01-31T14:05"
+_PATIENCE = 50  # some clients give up on a call after a minute
+
+
+def _about(description: str, **limits: object) -> dict[str, Any]:
+    return {"description": description, **limits}
+
+
+def _names() -> Any:
+    return field(default_factory=list, metadata=_about(f"{_NAMES}. Default: all."))
+
+
+def _limit(default: int, most: int, what: str) -> Any:
+    return field(default=default, metadata=_about(f"At most this many {what}.", ge=1, le=most))
+
+
+def _timeout() -> Any:
+    return field(default=_PATIENCE, metadata=_about("Seconds to wait.", ge=0, le=600))
+
+
+@dataclass(frozen=True)
+class StatusArguments(Wire):
+    services: list[str] = _names()
+    offset: int = field(default=0, metadata=_about("Skip this many, for the next page.", ge=0))
+
+
+@dataclass(frozen=True)
+class LogArguments(Wire):
+    services: list[str] = _names()
+    text: str = field(default="", metadata=_about("Lines that contain this.", max_length=1000))
+    regex: str = field(default="", metadata=_about("Lines that match this.", max_length=1000))
+    ignore_case: bool = True
+    level: Literal["trace", "debug", "info", "warn", "error", "fatal"] | None = field(
+        default=None, metadata=_about("That level or worse.")
+    )
+    where: list[str] = field(
+        default_factory=list,
+        metadata=_about("Conditions on parsed fields, as in status=500 or took>=2.", max_length=20),
+    )
+    since: str = field(default="", metadata=_about(f"From then on, {_WHEN}."))
+    until: str = field(default="", metadata=_about("Up to then."))
+    before: int | None = field(
+        default=None, metadata=_about("Lines before this #number. Needs one service.", ge=1)
+    )
+    context: int = field(default=0, metadata=_about("Lines around each match.", ge=0, le=10))
+    limit: int = _limit(50, 200, "matches, the newest")
+    width: int = field(
+        default=400, metadata=_about("Cut lines to this many characters.", ge=40, le=10_000)
+    )
+
+
+@dataclass(frozen=True)
+class WhyArguments(Wire):
+    service: str = field(metadata=_about("A service's name.", min_length=1, max_length=300))
+
+
+@dataclass(frozen=True)
+class EventArguments(Wire):
+    services: list[str] = _names()
+    type: str = field(
+        default="", metadata=_about("Only types that contain this, as in health or mcp.")
+    )
+    since: str = field(default="", metadata=_about(f"From then on, {_WHEN}."))
+    before: int | None = field(default=None, metadata=_about("Events before this #number.", ge=1))
+    limit: int = _limit(40, 200, "events, the newest")
+
+
+@dataclass(frozen=True)
+class WaitArguments(Wire):
+    services: list[str] = _names()
+    until: Literal["ready", "stopped"] = "ready"
+    timeout: float = _timeout()
+
+
+# For these two, the names are required: leaving them out by mistake must not hit the whole stack.
+@dataclass(frozen=True)
+class StartArguments(Wire):
+    services: list[str] = field(metadata=_about(f"{_NAMES}; [] for the whole stack."))
+    timeout: float = _timeout()
+
+
+@dataclass(frozen=True)
+class StopArguments(Wire):
+    services: list[str] = field(metadata=_about(f"{_NAMES}; [] for the whole stack."))
+    kill: bool = field(default=False, metadata=_about("Send SIGKILL at once."))
+
+
+@dataclass(frozen=True)
+class RememberArguments(Wire):
+    content: str = field(
+        metadata=_about(f"One fact that stands alone, in at most {LONGEST_FACT} characters.")
+    )
+    source: str = field(default="", metadata=_about("Where it comes from, as in 'the log of api'."))
+    confidence: float = field(
+        default=0.7, metadata=_about("1 if the user said so, 0.5 for a guess.", ge=0, le=1)
+    )
+
+
+@dataclass(frozen=True)
+class RecallArguments(Wire):
+    query: str = field(
+        default="", metadata=_about("Keywords, such as names. Default: the surest recent facts.")
+    )
+    limit: int = _limit(8, 50, "facts")
+
+
+@dataclass(frozen=True)
+class ForgetArguments(Wire):
+    id: str = field(metadata=_about("As recall shows it."))
