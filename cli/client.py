@@ -1,7 +1,6 @@
 """Reaching the checkout's controller, which is revived or replaced on the way if need be."""
 
 import json
-import os
 import socket
 import time
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..core.errors import RuneyaError, Unreachable, error_from_json
+from ..core.given_key import HEADER, environment_with_key, given_keys
 from ..core.paths import DataDir
 from ..core.runtime import Address, RuntimeDir, moved_from
 from ..core.version import VERSION
@@ -110,7 +110,7 @@ class Client:
                 raise NotRunning
             self.started_stack = True
         argv = [*python_command("runeya.controller"), str(self.data.path), str(self.runtime.path)]
-        process = launch(argv, os.environ, self.runtime.controller.log)
+        process = launch(argv, environment_with_key(), self.runtime.controller.log)
         process.returncode = 0  # a daemon is not ours to wait for
         assert process.stdin and process.stdout
         with process.stdin, process.stdout:
@@ -132,7 +132,8 @@ class Client:
         url, payload = urlsplit(address.url), b"" if body is None else json.dumps(body).encode()
         head = (
             f"{method} {_PREFIX}{path} HTTP/1.0\r\nHost: {url.netloc}\r\n"
-            f"Authorization: Bearer {address.token}\r\nContent-Length: {len(payload)}\r\n\r\n"
+            f"Authorization: Bearer {address.token}\r\nContent-Length: {len(payload)}\r\n"
+            f"{self._key_header(starts='inherit' in (body or ()))}\r\n"
         )
         try:
             with socket.socket() as connection:
@@ -148,6 +149,19 @@ class Client:
                     yield answer
         except (ConnectionError, TimeoutError):
             raise _Dropped from None
+
+    def _key_header(self, *, starts: bool) -> str:
+        """The controller may have been started without RUNEYA_KEY, or with the keychain locked."""
+        key = next(iter(given_keys()), None)
+        if starts and not key:
+            from ..controller.state.key_records import KEYCHAIN_POINTER
+
+            if (self.data.path / KEYCHAIN_POINTER).exists():
+                from ..controller.state.store import StateStore
+
+                keyring = StateStore(self.data).keyring()
+                key = keyring.stored if keyring.in_keychain else None
+        return f"{HEADER}: {key.hex()}\r\n" if key else ""
 
     def _await_answer(self, connection: socket.socket, address: Address) -> None:
         """A slow answer is fine, as long as the controller is alive enough to refuse a stranger."""

@@ -42,7 +42,7 @@ class Fleet:
             return
         for name, record in records.items():
             known = self.agents.get(name)
-            if known and _access(known.record) == _access(record):
+            if known and self._is_reached_alike(known.record, record):
                 known.record = record
                 continue
             agent = self.agents[name] = RemoteAgent(self._state.store, record)
@@ -95,6 +95,15 @@ class Fleet:
             await link.dropped()
         await within(_SLIM_CHANCE_SECONDS if failing else _CHANCE_SECONDS, link.attempted())
 
+    def _is_reached_alike(self, old: Agent, new: Agent) -> bool:
+        """A new key changes how the passphrase is spelled, and must not cost the connection."""
+        if _access(old) != _access(new):
+            return False
+        if old.passphrase == new.passphrase:
+            return True
+        keyring = self._state.store.keyring()
+        return (keyring.open(old.passphrase) or "") == keyring.open(new.passphrase)
+
     def _records(self) -> dict[str, Agent] | None:
         stack = self._state.stack
         if not stack:  # other files are invalid, but what runs must stay in reach
@@ -110,4 +119,4 @@ class Fleet:
 
 
 def _access(record: Agent) -> tuple[str | None, ...]:
-    return record.id, record.url, record.passphrase, record.fingerprint
+    return record.id, record.url, record.fingerprint

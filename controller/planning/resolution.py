@@ -73,7 +73,7 @@ class Resolver:
             raise RuneyaError(
                 f"The secret {key} ({definition.source}) can't be decrypted: "
                 f"{self._keyring.why_closed()}.",
-                "Copy the key into .runeya/ from someone who has it, or use a value of your own: "
+                "Get the key with 'runeya key import', or use a value of your own: "
                 f"runeya env set {quote(key)} --personal",
             )
         if "\0" in secret:

@@ -11,8 +11,9 @@ from ...core.logs.masking import Masker
 from ...core.models.conversation import Conversation
 from ...core.spec import fill_inherited
 from ...core.unit import LOCAL_AGENT
-from ..state.document import read_document
-from ..state.layout import CONVERSATIONS, SETTINGS
+from ..keys.standing import key_findings
+from ..state.document import read_document, stored_version
+from ..state.layout import CONVERSATIONS, SCHEMA, SCHEMA_VERSION, SETTINGS
 from ..state.problems import Problem
 from ..state.stack import Stack
 from ..state.store import StateStore
@@ -49,10 +50,14 @@ def review(store: StateStore, base_env: Mapping[str, str]) -> Review:
     mask = Masker(plan.secrets).mask_text
     found.errors += (replace(problem, message=mask(problem.message)) for problem in failures)
     found.errors += _parser_problems(plan)
+    about_keys = list(key_findings(store))
+    found.errors += (each for each in about_keys if isinstance(each, Problem))
     found.warnings = [
         *plan.warnings,
+        *_older_schema(store),
         *_missing_folders(plan),
         *_closed_secrets(store, stack),
+        *(each for each in about_keys if isinstance(each, str)),
         *_broken_channels(store, stack),
         *map(mask, _in_other_environments(store, stack, base, failures)),
     ]
@@ -97,6 +102,11 @@ def _in_other_environments(
         for problem in _failures(plan, base, only_mistakes=True):
             if problem not in known:
                 yield f"With the environment '{environment.name}', {problem}"
+
+
+def _older_schema(store: StateStore) -> Iterator[str]:
+    if (version := stored_version(store.folder)) < SCHEMA_VERSION:
+        yield f"{SCHEMA}: these files have version {version}. To adopt them, run: runeya migrate"
 
 
 def _missing_folders(plan: Plan) -> Iterator[str]:

@@ -1,15 +1,21 @@
 """AES-256-GCM with no associated data, spelled `iv:authTag:ciphertext` in hex."""
 
 import codecs
+import hashlib
 import json
 import os
 from collections.abc import Callable
 
+from ...core.given_key import KEY_BYTES as KEY_BYTES
 from ...core.models.ciphertext import CIPHERTEXT, is_ciphertext
 
-KEY_BYTES = 32
 _IV_BYTES = 12
 _TAG_BYTES = 16
+
+
+def key_id(key: bytes) -> str:
+    """A name for the key that is safe to show."""
+    return hashlib.sha256(key).hexdigest()[:16]
 
 
 def encrypt(key: bytes, text: str) -> str:

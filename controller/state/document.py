@@ -1,6 +1,7 @@
 """One state file, parsed but not yet validated."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,8 +9,10 @@ from ...core.errors import InvalidState
 from .folder import StateFolder
 from .json_reader import parse_json
 from .json_writer import Layout, render_json
-from .layout import SCHEMA, SCHEMA_VERSION, default_content
+from .layout import PROJECTS, SCHEMA, SCHEMA_VERSION, SERVICES, default_content
 from .text_files import decode_text
+
+SINGLE_PROJECT = "project.json"
 
 
 @dataclass(slots=True)
@@ -35,7 +38,7 @@ class Document:
 
 
 def read_document(folder: StateFolder, name: str) -> Document:
-    document = Document(name, default_content(name))
+    document = Document(name, {} if name == SINGLE_PROJECT else default_content(name))
     content = folder.read(name)
     if content is None:
         return document
@@ -63,6 +66,39 @@ def read_document(folder: StateFolder, name: str) -> Document:
 
 
 def refuse_unknown_schema(folder: StateFolder) -> None:
+    if sign := sign_of_single_project(folder):
+        raise InvalidState(
+            f"These files are in an older layout: {sign}. Nothing was changed.",
+            "Convert them with 'runeya migrate', which makes a backup first.",
+        )
+    stored_version(folder)
+
+
+def sign_of_single_project(folder: StateFolder) -> str | None:
+    """What shows the layout with one project.json, which had no versions that we know of."""
+    if folder.current(SINGLE_PROJECT):
+        content = folder.read(SINGLE_PROJECT) or b""
+        text = content.decode(json.detect_encoding(content), "replace")
+        is_a_list = text.lstrip("\ufeff \t\r\n").startswith("[")  # projects.json, misnamed
+        if '"serviceIds"' in text or not (is_a_list or folder.current(PROJECTS)):
+            return f"there is a {SINGLE_PROJECT}"
+    with suppress(InvalidState):
+        if b'"commands"' in (folder.read(SERVICES) or b""):
+            stored_version(folder)
+            if any(map(has_several_commands, read_document(folder, SERVICES).value)):
+                return f"{SERVICES} has commands in place of command"
+    return None
+
+
+def has_several_commands(service: object) -> bool:
+    if not isinstance(service, dict) or service.get("command"):
+        return False
+    commands = service.get("commands")
+    return isinstance(commands, list) and any(isinstance(each, dict) for each in commands)
+
+
+def stored_version(folder: StateFolder) -> int:
+    """One that is newer than ours is refused."""
     version = str(read_document(folder, SCHEMA).value.get("version", SCHEMA_VERSION))
     version = version.strip().removesuffix(".0")
     if not (version.isascii() and version.isdigit() and len(version) < 100 and int(version)):
@@ -76,3 +112,4 @@ def refuse_unknown_schema(folder: StateFolder) -> None:
             f"{SCHEMA_VERSION}. Nothing was changed.",
             "Upgrade runeya.",
         )
+    return int(version)

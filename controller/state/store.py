@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.errors import InvalidState
+from ...core.given_key import given_spellings
 from ...core.paths import DataDir
 from .document import Document, read_document, refuse_unknown_schema
 from .draft import Draft
 from .folder import StateFolder
+from .key_records import KEYCHAIN_POINTER, RETIRED_KEYS
 from .keyring import Keyring
 from .layout import COMMITTED_FILES, LOCAL, STATE_FILES, default_content
 from .ownership import disown_runs, is_settled, original_of, settle
@@ -78,8 +80,9 @@ class StateStore:
 
     def signature(self) -> Hashable:
         """Differs whenever a state file or the key may have changed."""
-        paths = [*(self.data.path / name for name in STATE_FILES), self.folder.journal]
-        return tuple(map(_version_of, paths))
+        names = (*STATE_FILES, KEYCHAIN_POINTER, RETIRED_KEYS)
+        paths = [*(self.data.path / name for name in names), self.folder.journal]
+        return *map(_version_of, paths), hash(given_spellings())
 
     def stack_id(self) -> str:
         """Made on first use, and made anew, with the ports, in a copy of another checkout."""

@@ -15,6 +15,8 @@ from .problems import Problem
 
 M = TypeVar("M", bound=Model)
 
+KEPT = "x-kept"  # lists the keys of a record that mean nothing to us, and are there on purpose
+
 _NUMBER = ("must be a number", "Write digits alone, with no unit or separator.")
 _WHOLE = ("must be a whole number", "Write digits alone; times are in milliseconds.")
 _FLAG = ("must be true or false", "Write one of those two.")
@@ -83,7 +85,7 @@ class Findings:
                 subject = f"{place}: {path}" if path else place
                 self.problems.append(Problem(f"{subject} {message}.", fix, path or None, blocking))
             return None
-        self.warnings += (f"{place}: {warning}" for warning in _unknown_keys(record, ()))
+        self.warnings += (f"{place}: {warning}" for warning in _unknown_key_warnings(record))
         return record
 
 
@@ -127,14 +129,24 @@ def _spell(path: Sequence[int | str]) -> str:
     return "".join(steps).removeprefix(".")
 
 
-def _unknown_keys(value: Any, path: tuple[int | str, ...]) -> Iterator[str]:
+def _unknown_key_warnings(record: Model) -> Iterator[str]:
+    kept = (record.model_extra or {}).get(KEPT)
+    for model, path, key in unknown_keys(record):
+        if not (isinstance(kept, list) and key in kept):
+            guess = nearest_field(key[:80], field_names(model))
+            hint = f" Did you mean '{guess}'?" if guess else ""
+            yield f"the key '{_spell([*path, key])}' is unknown, and has no effect.{hint}"
+
+
+def unknown_keys(
+    value: Any, path: tuple[int | str, ...] = ()
+) -> Iterator[tuple[type[Model], tuple[int | str, ...], str]]:
+    """At any depth, each with the model that lacks it and the path to that."""
     if isinstance(value, Model):
         model = type(value)
         for key in list(value.model_extra or ())[:50]:
             if not key.startswith(("$", "//", "_", "x-")):  # the usual ways to leave a note
-                guess = nearest_field(key[:80], field_names(model))
-                hint = f" Did you mean '{guess}'?" if guess else ""
-                yield f"the key '{_spell([*path, key])}' is unknown, and has no effect.{hint}"
+                yield model, path, key
         children = [
             (name, child)
             for name, child in zip(field_names(model), vars(value).values(), strict=True)
@@ -144,4 +156,4 @@ def _unknown_keys(value: Any, path: tuple[int | str, ...]) -> Iterator[str]:
         children = value.items() if isinstance(value, dict) else enumerate(value)
     for step, child in children:
         if type(child) in (list, dict) or hasattr(child, "__pydantic_extra__"):
-            yield from _unknown_keys(child, (*path, step))
+            yield from unknown_keys(child, (*path, step))

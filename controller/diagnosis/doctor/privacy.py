@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ....core.paths import DataDir, user_state_folder
 from ...planning.plan import Plan
+from ...state.keyring import GET_THE_KEY
 from ...state.layout import AGENTS, CONVERSATIONS, KEY, LOCAL
 from ...state.stack import Stack
 from ...state.store import StateStore
@@ -25,8 +26,8 @@ def check_key(store: StateStore, stack: Stack) -> Iterator[Finding]:
     if closed := [each.key for each in secrets if keyring.open(each.value) is None]:
         yield problem(
             f"{some(closed)} can't be decrypted: {keyring.why_closed()}.",
-            f"Copy {KEY} from someone who has it into {store.data.path}, or give each a value of "
-            "your own: runeya env set KEY --secret --personal",
+            f"{GET_THE_KEY}, or give each a value of your own: "
+            "runeya env set KEY --secret --personal",
         )
     elif not secrets:
         yield ok("No secret is stored.")
@@ -68,7 +69,7 @@ def check_git(data: DataDir, plan: Plan) -> Iterator[Finding]:
         leaked = any(Path(name).name in (KEY, AGENTS) for name in found)
         yield problem(
             f"git tracks what is private: {some(found)}."
-            + " If that was pushed, replace the key and every secret." * leaked,
+            + " If that was pushed, run 'runeya key rotate' and change every secret." * leaked,
             f"Run: git -C {shlex.quote(str(data.root))} rm -r --cached {shlex.join(found)}",
         )
     loose = _listed(data, names, "--others", "--exclude-standard") or []
