@@ -3,15 +3,18 @@
 import asyncio
 import logging
 import os
+import signal
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..core.concurrency import first_of
 from ..core.control import Order
 from ..core.errors import BadRequest
 from ..core.runtime import RuntimeDir
+from ..core.suspension import LOOK_SECONDS, is_suspended
 from ..parsers.sandbox.host import ParserHost
 from .hosted_stack import HostedStack
 from .keeper.client import KeeperClient
@@ -118,13 +121,14 @@ async def open_agent(
     """An agent that has adopted whatever its keeper holds. On exit, the services run on."""
     table = ProcessTable()
     ledger = Ledger(runtime.ledger, table)
-    keeper = await _join_keeper(runtime, table, ledger)
+    keeper = await first_of(_join_keeper(runtime, table, ledger), _keep_awake(runtime))
     try:
         async with ParserHost() as parsers, asyncio.TaskGroup() as tasks:
             agent = Agent(runtime, logs_of, Launcher(keeper, table, ledger, tasks, policy), parsers)
             try:
                 agent.adopt()
                 tasks.create_task(agent.replace_lost_keepers())
+                tasks.create_task(_keep_awake(runtime))
                 yield agent
             finally:
                 agent.leave()
@@ -138,3 +142,13 @@ async def _join_keeper(runtime: RuntimeDir, table: ProcessTable, ledger: Ledger)
     table.keeper_pid = keeper.pid
     await ledger.open(keeper.epoch)
     return keeper
+
+
+async def _keep_awake(runtime: RuntimeDir) -> None:
+    """Other daemons are replaced when they freeze, but the keeper would take the services along."""
+    while True:
+        await asyncio.sleep(LOOK_SECONDS)
+        if (keeper := runtime.keeper.occupant()) and keeper.pid and is_suspended(keeper.pid):
+            _log.warning("The keeper was suspended; waking it.")
+            with suppress(ProcessLookupError):
+                os.kill(keeper.pid, signal.SIGCONT)
