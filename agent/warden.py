@@ -14,12 +14,14 @@ from pathlib import Path
 from ..core.daemon import check_start, launch, python_command, report_start
 from ..core.errors import RuneyaError
 from ..core.runtime import Address
+from ..core.suspension import LOOK_SECONDS, Lookout
 from ..core.version import VERSION
 from .home import AgentHome
 
 HAND_OVER = signal.SIGUSR1  # exit, and leave the services to the next `agent serve`
 DETACHED, KEEP_SERVICES = "detached", "keep-services"
 _LONGEST_PAUSE = 10.0
+_LOOKS_TO_REPLACE = 5
 
 
 class Warden:
@@ -29,6 +31,7 @@ class Warden:
         self._address = Address(os.getpid(), VERSION, url)
         self._modes = modes
         self._agent: subprocess.Popen[bytes] | None = None
+        self._lookout = Lookout(_LOOKS_TO_REPLACE)
         self._ending = False
         self._stopping = False  # the services too
 
@@ -37,9 +40,12 @@ class Warden:
             signal.signal(number, self._hear)
         if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
             signal.signal(signal.SIGHUP, self._hear)
+        signal.signal(signal.SIGALRM, self._look)
+        signal.setitimer(signal.ITIMER_REAL, LOOK_SECONDS, LOOK_SECONDS)
         try:
             self._keep_an_agent()
         finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
             os.close(self._listener)
         if self._stopping:
             sweep(self._home)
@@ -84,6 +90,10 @@ class Warden:
         keeping = number == HAND_OVER or (number == signal.SIGTERM and KEEP_SERVICES in self._modes)
         self._ending, self._stopping = True, self._stopping or not keeping
         self._pass_on()
+
+    def _look(self, *_: object) -> None:
+        if self._agent and self._agent.returncode is None:
+            self._lookout.look(self._agent.pid)
 
     def _pass_on(self) -> None:
         if self._ending and self._agent:
