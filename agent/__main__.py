@@ -1,18 +1,22 @@
 """A checkout's own agent. Its controller starts it, and hands it the passphrase on stdin."""
 
-import asyncio
 import os
 import signal
 import sys
 from pathlib import Path
 
-from ..core.daemon import lift_file_limit, listen_on_loopback, report_start, settle_in
-from ..core.errors import RuneyaError
-from ..core.proof import random_passphrase_key
-from ..core.runtime import Address, RuntimeDir
-from ..core.version import VERSION
-from .agent import open_agent
-from .server import AgentServer
+from ..core.loading import loading_quickly
+
+with loading_quickly():
+    import asyncio
+
+    from ..core.daemon import lift_file_limit, listen_on_loopback, report_start, settle_in
+    from ..core.errors import RuneyaError
+    from ..core.proof import random_passphrase_key
+    from ..core.runtime import Address, RuntimeDir
+    from ..core.version import VERSION
+    from .agent import open_agent
+    from .server import AgentServer
 
 FIRST_PORT = 9546
 

@@ -1,5 +1,6 @@
 """The entry point, and the one place where an error becomes a message and an exit code."""
 
+import gc
 import os
 import sys
 
@@ -103,4 +104,5 @@ def main() -> None:
         place = f"{error.filename}: " if error.filename else ""
         show_error(RuneyaError(f"{place}{error.strerror or error}."))
         code = 1
+    gc.freeze()  # or Python would look for garbage as it exits, a tenth of the time of `status`
     sys.exit(code if isinstance(code, int) else 0)

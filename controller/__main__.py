@@ -4,8 +4,9 @@ import os
 import sys
 from pathlib import Path
 
-from ..core.daemon import report_start
+from ..core.daemon import report_start, settle_in
 from ..core.errors import RuneyaError
+from ..core.loading import loading_quickly
 from ..core.paths import DataDir
 from ..core.runtime import RuntimeDir
 from .agents.local_launch import launch_agent
@@ -19,10 +20,10 @@ def main() -> None:
     agent = None if runtime.agent.occupant() else launch_agent(data, runtime)
 
     # Only now the heavy imports, while the agent does its own.
-    import asyncio
+    with loading_quickly():
+        import asyncio
 
-    from ..core.daemon import settle_in
-    from .serving import serve
+        from .serving import serve
 
     settle_in(runtime.controller.log)
     try:

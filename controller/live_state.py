@@ -16,6 +16,7 @@ from .state.store import STATE_FILES, StateStore
 
 _log = logging.getLogger(__name__)
 _POLL_SECONDS = 1.0
+_FIRST_POLLS = 8
 
 
 class LiveState:
@@ -60,7 +61,9 @@ class LiveState:
         return self.plan
 
     async def watch(self) -> None:
-        await asyncio.sleep(0.5)  # importing the watcher must not hold up the first start
+        for _ in range(_FIRST_POLLS):  # importing the watcher must not hold up the first start
+            await asyncio.sleep(_POLL_SECONDS / 4)
+            self.refresh()
         while True:
             self.refresh()
             try:

@@ -11,9 +11,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .environment import RUN_MARKER
 from .errors import RuneyaError, error_from_json
 
+RUN_MARKER = "RUNEYA_RUN"  # in a service's environment: the id of its run
 _LOG_BYTES = 2**20
 _RLIMIT_LOCKS = 10  # on Linux, the keeper tags a service's whole tree with this unused limit
 SHELLS_FILE_LIMIT = resource.getrlimit(resource.RLIMIT_NOFILE)[0]  # what services should get

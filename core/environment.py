@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
+from .daemon import RUN_MARKER
 from .errors import InvalidState
 from .spec import ProcessSpec, fill_inherited
 
-RUN_MARKER = "RUNEYA_RUN"
 OWN_CREDENTIALS = frozenset({"RUNEYA_KEY", "RUNEYA_AGENT_PASSPHRASE", "RUNEYA_TOKEN"})
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ...core.concurrency import first_of, within
-from ...core.environment import RUN_MARKER, compose, output_defaults
+from ...core.daemon import RUN_MARKER
+from ...core.environment import compose, output_defaults
 from ...core.errors import RuneyaError
 from ...core.spec import ProcessSpec, fill_inherited
 from ..keeper.client import KeeperClient, Piece, Run

@@ -1,8 +1,9 @@
 """The HTTP application: every route behind one guard, and one place that renders errors."""
 
 import logging
-from collections.abc import Awaitable, Callable
-from functools import partial
+from collections.abc import Awaitable, Callable, Iterable
+from functools import cache, partial
+from importlib import import_module
 
 from aiohttp import web
 
@@ -10,47 +11,17 @@ from ...core.errors import BadRequest, NotFound, RuneyaError
 from ...core.operations import API_PREFIX
 from ..controller import Controller
 from ..dashboard.page import page, static_file
-from . import (
-    access,
-    agents,
-    configuration,
-    conversations,
-    diagnosis,
-    enterprises,
-    environments,
-    history,
-    live,
-    log_windows,
-    logs,
-    memory,
-    notifications,
-    parsers,
-    scenarios,
-    stack,
-)
 from .guard import require_own_origin, require_token
 from .routing import Route, json_response
 
 LARGEST_REQUEST = 32 * 2**20
-_MODULES = (
-    stack,
-    diagnosis,
-    live,
-    logs,
-    log_windows,
-    configuration,
-    environments,
-    parsers,
-    notifications,
-    agents,
-    history,
-    conversations,
-    scenarios,
-    enterprises,
-    memory,
-    access,
+# What `up`, `status` and `down` need. The rest takes as long to load again, so waits to be asked.
+_FIRST = ("stack", "access")
+_LATER = (
+    *("terminals", "diagnosis", "live", "logs", "log_windows", "configuration", "environments"),
+    *("parsers", "notifications", "agents", "history"),
+    *("conversations", "scenarios", "enterprises", "memory"),
 )
-ROUTES: list[Route] = [route for module in _MODULES for route in module.routes]
 
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -65,7 +36,25 @@ _log = logging.getLogger(__name__)
 _Next = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
+def routes_of(modules: Iterable[str] = (*_FIRST, *_LATER)) -> list[Route]:
+    return [route for name in modules for route in import_module(f".{name}", __package__).routes]
+
+
 def build_app(controller: Controller) -> web.Application:
+    def add_routes(router: web.UrlDispatcher, routes: list[Route]) -> set[web.AbstractRoute]:
+        """Returns the public ones."""
+        add = router.add_route
+        added = {
+            add(r.method, API_PREFIX + r.path, partial(r.respond, controller)): r for r in routes
+        }
+        add("GET", f"{API_PREFIX}/openapi.json", _describe)
+        return {each for each, route in added.items() if route.public}
+
+    @cache
+    def whole_api() -> web.UrlDispatcher:
+        add_routes(router := web.UrlDispatcher(), routes_of())
+        return router
+
     @web.middleware
     async def guarded(request: web.Request, handler: _Next) -> web.StreamResponse:
         try:
@@ -74,6 +63,10 @@ def build_app(controller: Controller) -> web.Application:
                 require_token(request, controller.address.token)
             if (request.content_length or 0) > LARGEST_REQUEST:
                 raise web.HTTPRequestEntityTooLarge(LARGEST_REQUEST, request.content_length or 0)
+            if request.match_info.http_exception and request.path.startswith(API_PREFIX):
+                found = await whole_api().resolve(request)
+                request.match_info.update(found)
+                handler = found.handler
             return await handler(request)
         except ConnectionError:
             return web.Response(status=499)  # the client is gone
@@ -84,10 +77,7 @@ def build_app(controller: Controller) -> web.Application:
     app.on_response_prepare.append(_harden)
     add = app.router.add_route
     public = {add("GET", "/", page), add("GET", "/static/{name:.+}", static_file)}
-    for route in ROUTES:
-        added = add(route.method, API_PREFIX + route.path, partial(route.respond, controller))
-        public |= {added} if route.public else set()
-    add("GET", f"{API_PREFIX}/openapi.json", _describe)
+    public |= add_routes(app.router, routes_of(_FIRST))
     return app
 
 
@@ -99,7 +89,7 @@ async def _harden(_: web.Request, response: web.StreamResponse) -> None:
 async def _describe(_: web.Request) -> web.Response:
     from .openapi import describe
 
-    return json_response(describe(ROUTES))
+    return json_response(describe(routes_of()))
 
 
 def _render(error: Exception, request: web.Request) -> web.Response:

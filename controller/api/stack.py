@@ -21,11 +21,9 @@ from ...core.status import ServiceRow
 from ...core.wire import Wire
 from ..controller import Controller
 from ..events import IN_MEMORY, Event
-from . import terminals
 from .routing import Routes, json_response
 
 routes = Routes("stack")
-routes += terminals.routes
 _JSON_LINES = "application/x-ndjson"
 
 

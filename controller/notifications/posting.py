@@ -1,13 +1,16 @@
 """One attempt to post a notification to Slack, Discord, Telegram or a webhook."""
 
+import asyncio
 import json
 import math
 import os
 import re
+import ssl
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
+from urllib.parse import urlsplit
 
 import aiohttp
 
@@ -28,6 +31,9 @@ _ADD_AGAIN = "Remove the channel, and add it with the right address and credenti
 
 async def post(destination: Destination, notice: Notice, timeout: float) -> None:
     request = post_for(destination, notice)
+    # The controller's aiohttp has no certificates of its own: see `loading_quickly`.
+    secure = urlsplit(request.url).scheme == "https"
+    trust = await asyncio.to_thread(ssl.create_default_context) if secure else True
     try:
         async with (
             aiohttp.ClientSession(
@@ -35,7 +41,9 @@ async def post(destination: Destination, notice: Notice, timeout: float) -> None
                 headers={"User-Agent": f"runeya/{VERSION}"},
                 trust_env=not destination.is_loopback,  # for HTTPS_PROXY
             ) as session,
-            session.post(request.url, json=request.body, allow_redirects=False) as response,
+            session.post(
+                request.url, json=request.body, allow_redirects=False, ssl=trust
+            ) as response,
         ):
             if 200 <= response.status < 300:
                 return

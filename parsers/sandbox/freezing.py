@@ -3,8 +3,6 @@
 import asyncio
 import subprocess
 
-import psutil
-
 _SECONDS = 0.5
 _STOPPED_CHECKS = 3  # in a row, that find it stopped by a signal and no further on
 _IDLE_CHECKS = 60  # in a row, over which it has used next to no CPU time
@@ -31,6 +29,8 @@ class FreezeCheck:
         self._timer = asyncio.get_running_loop().call_later(_SECONDS, self._check)
 
     def _check(self) -> None:
+        import psutil
+
         try:
             worker = psutil.Process(self._process.pid)
             cpu, status = sum(worker.cpu_times()[:2]), worker.status()

@@ -19,7 +19,7 @@ class Receiver:
 
 
 @contextmanager
-def receiving():
+def receiving(tls=None):
     receiver = Receiver()
 
     class Handler(BaseHTTPRequestHandler):
@@ -46,7 +46,9 @@ def receiving():
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        receiver.url = f"http://127.0.0.1:{server.server_port}"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        receiver.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
         thread.start()
         try:

@@ -4,7 +4,7 @@ import re
 from contextlib import closing
 from urllib.parse import urlsplit
 
-from runeya.controller.api.app import ROUTES
+from runeya.controller.api.app import routes_of
 
 UPGRADE = {
     "Connection": "Upgrade",
@@ -36,7 +36,7 @@ def test_no_route_answers_without_the_token_or_to_a_foreign_page(checkout):
         (token | {"Origin": f"http://127.0.0.1:{port + 1}"}, 403),
         (token | {"Origin": "null"}, 403),
     ]
-    for route in ROUTES:
+    for route in routes_of():
         path = "/api/v1" + re.sub(r"\{\w+\}", "private-name", route.path)
         for headers, refusal in strangers[3 * route.public :]:
             status, _, body = ask(
@@ -44,7 +44,7 @@ def test_no_route_answers_without_the_token_or_to_a_foreign_page(checkout):
             )
             assert status == refusal, (route.method, path, headers)
             assert b"private-name" not in body
-    assert [route.path for route in ROUTES if route.public] == ["/tickets/redeem"]
+    assert [route.path for route in routes_of() if route.public] == ["/tickets/redeem"]
     assert checkout.row("private-name")["status"] == "running"
 
     by_browser = {"Origin": address.url, "Sec-WebSocket-Protocol": f"runeya, token.{address.token}"}
@@ -63,7 +63,7 @@ def test_the_api_describes_every_route_and_names_what_is_wrong_with_a_request(ch
     checkout.services({"name": "web", "command": "sleep 600", "env": {"A": "1"}})
     checkout.run("open", "--print")
     described = checkout.api("GET", "/openapi.json")
-    for route in ROUTES:
+    for route in routes_of():
         assert described["paths"][f"/api/v1{route.path}"][route.method.lower()]["summary"]
     referenced = set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(described)))
     assert referenced <= described["components"]["schemas"].keys()
