@@ -37,7 +37,8 @@ class Reporter:
             now = (now[0], Health.UNHEALTHY)
         if errors or now != before:
             self._number += 1
-            told = replace(process, status=now[0], health=now[1])
+            as_it_is = now == (process.status, process.health)
+            told = process if as_it_is else replace(process, status=now[0], health=now[1])
             self._happenings.append(Happening(self._number, epoch_ms(), told, *before, errors))
         self._last[process.id] = now
         self._dirty.add(process.id)

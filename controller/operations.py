@@ -27,7 +27,7 @@ _ANSWER_SECONDS = 3  # an agent that is silent for this long has its services sh
 _START_GRACE_SECONDS = 3  # `runeya up & runeya wait` must not depend on who comes first
 _ROWS_SECONDS = 0.08
 _HEARTBEAT_SECONDS = 2  # so that a client can tell a long wait from a frozen controller
-_REST_FACTOR = 9  # however large the stack, judging a wait takes at most a tenth of our time
+_REST_FACTOR = 9  # however large the stack, verdicts and rows each take a tenth of our time
 _UNIT_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(\.\d+)?", re.IGNORECASE)
 
 
@@ -105,24 +105,25 @@ class Operations:
         changes, began = self._coordinator.changes, time.monotonic()
         ids = await self._awaited(wish)
         shown: dict[str, ServiceRow] = {}
-        shown_at = spoke_at = float("-inf")
+        rows_due = spoke_at = float("-inf")
         while True:
             rings, now = changes.rings, time.monotonic()
             worked = time.thread_time()
             patience = began + wish.timeout - now
             verdict = self._judge(wish, ids, out_of_time=patience <= 0)
-            if verdict or (with_rows and now >= shown_at + _ROWS_SECONDS):
+            rest = _rest_after(worked)
+            if verdict or (with_rows and now >= rows_due):
                 rows = [row for row in self._rows_of(ids) if shown.get(row.id) != row]
                 shown |= {row.id: row for row in rows}
-                shown_at = now
                 if rows or verdict or now >= spoke_at + _HEARTBEAT_SECONDS:
                     spoke_at = now
                     yield Progress(tuple(rows), verdict)
+                rows_due = now + max(_ROWS_SECONDS, _rest_after(worked))
             elif with_rows:
-                patience = min(patience, _ROWS_SECONDS)
+                patience = min(patience, rows_due - now)
             if verdict:
                 return
-            await asyncio.sleep(min((time.thread_time() - worked) * _REST_FACTOR, 0.5))
+            await asyncio.sleep(rest)
             await changes.after(rings, min(patience, _HEARTBEAT_SECONDS))
 
     async def wait(self, wish: WaitWish) -> Outcome:
@@ -253,6 +254,10 @@ async def _measure(link: Link) -> dict[str, Usage] | None:
     if not link.connections:
         await within(_ANSWER_SECONDS - link.silence, link.attempted())
     return await link.measure(_ANSWER_SECONDS - link.silence) if link.endpoint else None
+
+
+def _rest_after(began_working: float) -> float:
+    return min((time.thread_time() - began_working) * _REST_FACTOR, 0.5)
 
 
 def _require_timeout(seconds: float) -> None:

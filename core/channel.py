@@ -7,7 +7,7 @@ from typing import Any
 from aiohttp import ClientError, ClientWebSocketResponse, WSMsgType, web
 
 from .errors import BadRequest, RuneyaError, Unreachable, error_from_json
-from .wire import encode
+from .wire import dumps
 
 CONNECT_PATH = "/v1/connect"
 LARGEST_MESSAGE = 32 * 2**20
@@ -37,7 +37,7 @@ class Channel:
             if isinstance(message, bytes):
                 await self._socket.send_bytes(message)
             else:
-                await self._socket.send_str(json.dumps(encode(message), separators=(",", ":")))
+                await self._socket.send_str(dumps(message))
         except (ConnectionError, ClientError):
             raise ChannelClosed from None
 

@@ -15,6 +15,9 @@ from typing import Any, ClassVar, Self, Union, get_args, get_origin, get_type_hi
 
 from .errors import BadRequest
 
+_PLAIN = frozenset({str, int, float, bool, NoneType})
+_UNIONS = (UnionType, Union)
+
 
 @cache
 def camel(name: str) -> str:
@@ -30,10 +33,10 @@ class Wire:
     __pydantic_config__: ClassVar[Any] = {"alias_generator": camel, "extra": "forbid"}
 
     def to_json(self) -> dict[str, Any]:
-        return {key: encode(getattr(self, name)) for name, key, _ in _fields(type(self))}
+        return encode(_members(self))
 
     def dumps(self) -> str:
-        return json.dumps(self.to_json(), separators=(",", ":"))
+        return dumps(self)
 
     @classmethod
     def from_json(cls, data: Any) -> Self:
@@ -55,18 +58,29 @@ def encode(value: Any) -> Any:
     if isinstance(value, Wire):
         return value.to_json()
     if isinstance(value, list | tuple):
-        return [encode(item) for item in value]
+        return [item if type(item) in _PLAIN else encode(item) for item in value]
     if isinstance(value, dict):
-        return {key: encode(item) for key, item in value.items()}
+        return {key: item if type(item) in _PLAIN else encode(item) for key, item in value.items()}
     return value
 
 
+def dumps(value: Any) -> str:
+    """Compact JSON of any value that holds messages. The walk is left to `json`, which is in C."""
+    return _ENCODER.encode(value)
+
+
+def _members(message: Any) -> dict[str, Any]:
+    if not isinstance(message, Wire):
+        raise TypeError(f"a {type(message).__name__} is not JSON")
+    return {key: getattr(message, name) for name, key in _keys(type(message))}
+
+
+_ENCODER = json.JSONEncoder(separators=(",", ":"), default=_members, check_circular=False)
+
+
 @cache
-def _fields(kind: Any) -> list[tuple[str, str, Any]]:
-    hints = get_type_hints(kind)
-    return [
-        (field.name, camel(field.name), hints[field.name]) for field in dataclasses.fields(kind)
-    ]
+def _keys(kind: Any) -> list[tuple[str, str]]:
+    return [(field.name, camel(field.name)) for field in dataclasses.fields(kind)]
 
 
 @cache
@@ -74,7 +88,7 @@ def _decoder(hint: Any) -> Callable[[Any], Any]:
     origin, arguments = get_origin(hint), get_args(hint)
     if hint is Any:
         return lambda value: value
-    if origin in (UnionType, Union):
+    if origin in _UNIONS:
         (present,) = (_decoder(argument) for argument in arguments if argument is not NoneType)
         return lambda value: None if value is None else present(value)
     if origin in (tuple, list):
@@ -84,14 +98,32 @@ def _decoder(hint: Any) -> Callable[[Any], Any]:
         item = _decoder(arguments[1])
         return lambda value: {key: item(each) for key, each in _expect(dict, value).items()}
     if issubclass(hint, Wire):
-        fields = [(name, key, _decoder(inner)) for name, key, inner in _fields(hint)]
-        return lambda value: hint(
-            **{name: read(value[key]) for name, key, read in fields if key in _expect(dict, value)}
-        )
+        return _message_decoder(hint)
     if issubclass(hint, Enum):
         return hint
     accepted = (int, float) if hint is float else hint
     return lambda value: _expect(accepted, value)
+
+
+def _message_decoder(kind: Any) -> Callable[[Any], Any]:
+    hints = get_type_hints(kind)
+    readers = {
+        key: (name, _taken_as_is(hints[name]), _decoder(hints[name])) for name, key in _keys(kind)
+    }
+
+    def decode(value: Any) -> Any:
+        given = {}
+        for key, each in _expect(dict, value).items():
+            if key in readers:
+                name, as_is, read = readers[key]
+                given[name] = each if type(each) in as_is else read(each)
+        return kind(**given)
+
+    return decode
+
+
+def _taken_as_is(hint: Any) -> frozenset[type]:
+    return _PLAIN.intersection(get_args(hint) if get_origin(hint) in _UNIONS else [hint])
 
 
 def _expect(kind: Any, value: Any) -> Any:

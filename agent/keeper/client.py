@@ -89,6 +89,7 @@ class KeeperClient(asyncio.Protocol):
         self._greeted = asyncio.Event()
         self._transport: asyncio.WriteTransport | None = None
         self._inbox = bytearray()
+        self._outbox: list[bytes] = []
 
     @classmethod
     async def connect(cls, runtime: RuntimeDir) -> "KeeperClient":
@@ -138,8 +139,15 @@ class KeeperClient(asyncio.Protocol):
         self.write(protocol.message(op, **fields))
 
     def write(self, frame: bytes) -> None:
-        if self._transport and not self._transport.is_closing():
-            self._transport.write(frame)
+        """All that one turn of the loop has to say goes in one write, which wakes it once."""
+        if not self._outbox:
+            asyncio.get_running_loop().call_soon(self._flush)
+        self._outbox.append(frame)
+
+    def _flush(self) -> None:
+        frames, self._outbox = self._outbox, []
+        if frames and self._transport and not self._transport.is_closing():
+            self._transport.write(b"".join(frames))
 
     async def quit(self) -> None:
         self.send("quit")
@@ -148,6 +156,7 @@ class KeeperClient(asyncio.Protocol):
     def abandon(self) -> None:
         """Leave the keeper to the next agent. Its runs must not look ended to this one."""
         self.runs.clear()
+        self._flush()
         if self._transport:
             self._transport.close()
 

@@ -5,15 +5,16 @@ import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from ...core.environment import RUN_MARKER
+from ...core.daemon import RUN_MARKER
 
 _LINUX = sys.platform == "linux"
 _YOUTH_SECONDS = 1.0
+_TICKS, _PAGE_BYTES = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
 
 
 class Process(NamedTuple):
@@ -60,9 +61,9 @@ class Snapshot:
         """Processes by the run id that they carry."""
         return self._tags.read(self.processes.values(), time.monotonic())
 
-    def tagged(self, run: int) -> list[Process]:
+    def tagged(self, run: int, known: Container[int] = ()) -> list[Process]:
         """Those of one run, read afresh: our own daemons shed the tag of whoever started them."""
-        return [process for process in self.runs.get(run, ()) if _run_of(process.pid) == run]
+        return [p for p in self.runs.get(run, ()) if p.pid not in known and _run_of(p.pid) == run]
 
     def with_descendants(self, roots: list[Process]) -> dict[int, Process]:
         found: dict[int, Process] = {}
@@ -109,6 +110,20 @@ def is_alive(process: Process) -> bool:
     return current is not None and current.born == process.born
 
 
+def consumption(pid: int) -> tuple[float, int]:
+    """CPU seconds, with those of the children that it has reaped, and resident bytes."""
+    if _LINUX:
+        if len(fields := _stat(pid).split(None, 22)) < 23:
+            return 0, 0
+        return sum(map(int, fields[11:15])) / _TICKS, int(fields[21]) * _PAGE_BYTES
+    import psutil
+
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        return sum(process.cpu_times()[:4]), process.memory_info().rss
+    return 0, 0
+
+
 def _pids() -> Iterator[int]:
     if _LINUX:
         return map(int, filter(str.isdigit, os.listdir("/proc")))
@@ -128,8 +143,13 @@ def _read(path: str) -> bytes:
         return b""
 
 
+def _stat(pid: int) -> bytes:
+    """What follows the program's name, which may hold anything."""
+    return _read(f"/proc/{pid}/stat").rpartition(b")")[2]
+
+
 def _inspect_proc(pid: int) -> Process | None:
-    fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split(None, 20)
+    fields = _stat(pid).split(None, 20)
     # A main thread that has exited shows as a zombie while the other threads run on.
     if len(fields) < 20 or (fields[0] in b"ZX" and int(fields[17]) <= 1):
         return None

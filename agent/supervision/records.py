@@ -33,8 +33,10 @@ class Record(Wire):
     run_seq: int = 0  # of this run
     settled: bool = False  # `state.pid` is the daemon for good
 
-    def status(self, spec: ProcessSpec) -> ProcessStatus:
-        """It has no reason yet, since that must be masked first."""
+    def status(
+        self, spec: ProcessSpec, reason: str, checked: bool, errors: int, dropped_lines: int
+    ) -> ProcessStatus:
+        """`reason` is the state's, with secrets masked."""
         state = self.state
         code = None if state.phase in (Phase.SPAWNING, Phase.RUNNING) else state.code
         killed = code is not None and code < 0
@@ -45,6 +47,7 @@ class Record(Wire):
             status=_STATUS[state.phase],
             health=state.health,
             ready=state.ready,
+            reason=reason,
             cause=state.cause,
             pid=state.pid,
             exit_code=128 - code if code and killed else code,
@@ -52,5 +55,8 @@ class Record(Wire):
             started_at=self.started_at,
             restarts=state.restarts,
             crashes=state.crashes,
+            checked=checked,
             first_seq=self.first_seq,
+            errors=errors,
+            dropped_lines=dropped_lines,
         )

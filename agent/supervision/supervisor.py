@@ -119,8 +119,8 @@ class Supervisor:
             self._run.resize(rows, columns)
 
     def status(self) -> ProcessStatus:
-        return replace(
-            self.record.status(self.next.spec),
+        return self.record.status(
+            self.next.spec,
             reason=self._home.masker.mask_text(self.state.reason),
             checked=self.current.spec.check is not None,
             errors=self.log.errors.total,

@@ -34,7 +34,7 @@ class Tree:
             for known in self._known.values()
             if (current := snapshot.processes.get(known.pid)) and current.born == known.born
         ]
-        roots += snapshot.tagged(self.run.id)
+        roots += snapshot.tagged(self.run.id, {root.pid for root in roots})
         last_sign = max(self.run.exited_at or 0, self._seen_at)
         fresh = time.monotonic() - last_sign < _SESSION_TRUST_SECONDS
         if self.run.pid and (fresh or any(root.session == self.run.pid for root in roots)):

@@ -2,10 +2,9 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 
 from ...core.status import Usage
-from .process_table import ProcessTable
+from .process_table import ProcessTable, consumption
 from .tree import Tree
 
 _FRESH_SECONDS = 0.5
@@ -18,19 +17,13 @@ class UsageMeter:
 
     async def measure(self, trees: Mapping[str, tuple[Tree, float]]) -> dict[str, Usage]:
         """`trees` gives each tree with the monotonic time of its start."""
-        import psutil
-
         snapshot, now = await self._table.snapshot(), time.monotonic()
         samples, usages = {}, {}
         for key, (tree, started) in trees.items():
             then, before, usage = self._samples.get(tree.run.id, (started, 0.0, None))
             if usage is None or now - then > _FRESH_SECONDS:
-                seconds, memory, members = 0.0, 0, tree.members_in(snapshot)
-                for pid in members:
-                    with suppress(psutil.Error):
-                        process = psutil.Process(pid)
-                        seconds += sum(process.cpu_times()[:4])  # with the children it has reaped
-                        memory += process.memory_info().rss
+                members = [consumption(pid) for pid in tree.members_in(snapshot)]
+                seconds, memory = sum(m[0] for m in members), sum(m[1] for m in members)
                 cpu = max(0.0, seconds - before) / max(now - then, 0.05) * 100
                 then, before, usage = now, seconds, Usage(round(cpu, 1), memory, len(members))
             samples[tree.run.id], usages[key] = (then, before, usage), usage
