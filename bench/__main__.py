@@ -26,8 +26,11 @@ _CASES: dict[str, Callable[[Tool, Workload], Result]] = {
     "beside": latency.beside_flood,
     "search": search.literal,
     "sleepers": lifecycle.sleepers,
+    "crowd": lifecycle.crowd,
+    "hundreds": lifecycle.hundreds,
+    "thousands": lifecycle.thousands,
 }
-_OURS_ALONE = {"parsed", "tenfold", "search"}
+_OURS_ALONE = {"parsed", "tenfold", "search", "hundreds", "thousands"}
 
 
 def _count(most: int) -> Callable[[str], int]:

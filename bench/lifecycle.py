@@ -1,21 +1,65 @@
 """Starting, keeping, listing and stopping services that do nothing."""
 
+import resource
 import time
 from math import inf
 
-from .processes import descendants, is_alive, settle, tool_processes, wait
+from .processes import cpu_seconds, descendants, is_alive, settle, tool_processes, wait
 from .search import median_seconds
 from .tools import Result, Tool
 from .workload import Workload
 
+_IDLE_SECONDS = 20
+_SHELLS_FILE_LIMIT = 1024
+
 
 def sleepers(tool: Tool, work: Workload) -> Result:
-    tool.prepare({f"s{number}": "exec sleep 1000" for number in range(work.services)})
-    start = tool.start()
-    time.sleep(1.5)  # until each tool counts them as started
-    settle()
-    mib = sum(process.memory_full_info().pss for process in tool_processes()) / 2**20
+    start = _start(tool, work.services)
+    before = cpu_seconds()
+    time.sleep(_IDLE_SECONDS)
+    idle = {"cpu": cpu_seconds() - before, "mib": _pss_mib()}
     status = median_seconds(tool, *tool.status_command())
+    return {"start": start, **idle, "status": status, "stop": _stop(tool)}
+
+
+def crowd(tool: Tool, _: Workload) -> Result:
+    return _start_and_stop(tool, 500)
+
+
+def hundreds(tool: Tool, _: Workload) -> Result:
+    return _from_a_shells_limit(tool, 200)
+
+
+def thousands(tool: Tool, _: Workload) -> Result:
+    return _from_a_shells_limit(tool, 2000)
+
+
+def _from_a_shells_limit(tool: Tool, count: int) -> Result:
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (_SHELLS_FILE_LIMIT, limits[1]))
+    try:
+        return _start_and_stop(tool, count)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+def _start_and_stop(tool: Tool, count: int) -> Result:
+    return {"start": _start(tool, count), "mib": _pss_mib(), "stop": _stop(tool)}
+
+
+def _start(tool: Tool, count: int) -> float:
+    tool.prepare({f"s{number}": "exec sleep 1000" for number in range(count)})
+    seconds = tool.start()
+    time.sleep(3)  # until each tool counts them as started, and has loaded what it loads late
+    settle()
+    return seconds
+
+
+def _pss_mib() -> float:
+    return sum(process.memory_full_info().pss for process in tool_processes()) / 2**20
+
+
+def _stop(tool: Tool) -> float:
     running, began = descendants(), time.monotonic()
     tool.spawn(tool.stop_command())
 
@@ -24,6 +68,4 @@ def sleepers(tool: Tool, work: Workload) -> Result:
             running.pop()
         return not running
 
-    stopped = wait(all_gone)
-    stop = time.monotonic() - began if stopped else inf
-    return {"start": start, "mib": mib, "status": status, "stop": stop}
+    return time.monotonic() - began if wait(all_gone) else inf

@@ -13,11 +13,12 @@ class Row(NamedTuple):
     title: str
     figure: str  # case.key
     unit: str
-    against: str = ""  # tool:case.key; by default, pm2's own figure
+    against: str = ""  # tool:case.key or faster:case.key; by default, pm2's own figure
     most: float | None = None  # the target, as Runeya's figure over that one
     against_name: str = "pm2's"
 
 
+_FASTER, _TENTH = "the faster one's", "200 services'"
 _ROWS = (
     Row("Flood: timestamped, stored and followed", "flood.seconds", "s", most=1 / 8),
     Row("Flood: lines damaged or missing", "flood.damaged", "", most=0),
@@ -39,10 +40,17 @@ _ROWS = (
     Row("Write to follower, p99", "latency.p99", "ms", most=5),
     Row("Write to follower beside a flood, p99", "beside.p99", "ms"),
     Row("Literal search", "search.seconds", "s", "runeya:search.grep", 10, "grep's"),
-    Row("Start idle services", "sleepers.start", "s"),
-    Row("Memory with those (PSS)", "sleepers.mib", "MiB"),
-    Row("Status of those", "sleepers.status", "s"),
-    Row("Stop those", "sleepers.stop", "s"),
+    Row("Cold start, 50 services", "sleepers.start", "s", most=1.2),
+    Row("Idle, 50 services: memory (PSS)", "sleepers.mib", "MiB", most=2),
+    Row("Idle, 50 services: CPU time in 20 s", "sleepers.cpu", "s", most=1),
+    Row("`status`, 50 services", "sleepers.status", "s", "faster:sleepers.status", 0.6, _FASTER),
+    Row("Stop, 50 services", "sleepers.stop", "s"),
+    Row("Cold start, 500 services", "crowd.start", "s", "faster:crowd.start", 0.5, _FASTER),
+    Row("Memory, 500 services (PSS)", "crowd.mib", "MiB"),
+    Row("Stop, 500 services", "crowd.stop", "s", "supervisor:crowd.stop", 0.5, "supervisor's"),
+    Row("Cold start, 2,000 services", "thousands.start", "s", "runeya:hundreds.start", 10, _TENTH),
+    Row("Memory, 2,000 services (PSS)", "thousands.mib", "MiB", "runeya:hundreds.mib", 10, _TENTH),
+    Row("Stop, 2,000 services", "thousands.stop", "s", "runeya:hundreds.stop", 10, _TENTH),
 )
 
 
@@ -62,6 +70,9 @@ def table(results: Results) -> str:
 
 def _look_up(results: Results, reference: str) -> float | None:
     tool, figure = reference.split(":")
+    if tool == "faster":
+        peers = [_look_up(results, f"{peer}:{figure}") for peer in ("pm2", "supervisor")]
+        return min((each for each in peers if each is not None), default=None)
     case, key = figure.split(".")
     return results.get((case, tool), {}).get(key)
 
