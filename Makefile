@@ -10,7 +10,9 @@ demo: $(READY)  ## Run the example stack in a scratch folder until Ctrl-C
 	trap '"$(BIN)/runeya" down 2>/dev/null; rm -rf "$$scratch"' EXIT && trap : INT TERM HUP && \
 	"$(BIN)/runeya" init --example 2>/dev/null && "$(BIN)/runeya" up
 
+# Where Python may write no bytecode, every command in every test would compile the source again.
 test: $(READY) $(JS_TOOLS)
+	"$(BIN)/python" -m compileall -q agent cli controller core parsers
 	"$(BIN)/pytest" -n auto --dist worksteal $(ARGS)
 
 lint: $(READY) $(JS_TOOLS)
