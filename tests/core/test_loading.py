@@ -34,6 +34,6 @@ def test_a_daemon_still_trusts_the_systems_certificates_and_no_other(tmp_path):
         return subprocess.run(argv, env=os.environ | variables, capture_output=True, text=True)
 
     with receiving(tls) as receiver:
-        assert "certificate" in post().stderr and not receiver.posts
+        assert "not be verified" in post().stderr and not receiver.posts
         assert post(SSL_CERT_FILE=str(certificate)).returncode == 0
         assert len(receiver.posts["/hook"]) == 1
