@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from pathlib import Path
 
+from ..core.concurrency import Bell
 from ..core.errors import InvalidState, RuneyaError
 from ..core.logs.masking import Masker
 from ..core.models.local import Local
@@ -27,6 +28,7 @@ class LiveState:
         self.masker = Masker(())
         self.problem: RuneyaError | None = None
         self.on_change: Callable[[], None] = lambda: None
+        self.saved = Bell()  # rings for any save, even of a comment
         self._seen: Hashable = None
         self._checked: dict[Hashable, Stack] = {}
 
@@ -42,6 +44,7 @@ class LiveState:
         before = (self.stack, self.plan, str(self.problem))
         # Planning may write assigned ports or name other env files; the next call sees that.
         self._seen = signature
+        self.saved.ring()
         try:
             stack = self._load()
             self.stack, self.plan, self.problem = stack, make_plan(self.store, stack), None

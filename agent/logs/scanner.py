@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .troubles import Troubles
 
 _VISIBLE_MARKS = bytes(set(range(256)) - set(HIDDEN_MARKS))
+_REMOVED = "removed here to keep this log within its limits"
 
 
 class Scanner:
@@ -82,10 +83,13 @@ class Scanner:
         if after and after.seq > start:
             lines = count_of(min(stop, after.seq) - start)
             if start < self.log.first_seq():
-                words = f"{lines} removed here to keep this log within its limits"
+                words = f"{lines} {_REMOVED}"
             else:
                 words = f"{lines} lost here, as the log's files are damaged"
             yield notice(self.log.owner, start, after.ts, words)
+        elif not after and start < (first := self.log.first_seq()):  # retention has left no line
+            words = f"{count_of(min(stop, first) - start)} {_REMOVED}"
+            yield notice(self.log.owner, start, self.log.begun(first), words)
 
     def _matches_in(
         self, block: Block, low: int, high: int, most: int | None = None

@@ -1,12 +1,13 @@
 """Reading one service's stored chunks, a block of them at a time."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from ...core.logs.excerpt import Excerpt, Role, Stream
 from ...core.logs.levels import Level
-from .segment import DROPS, STREAMS, Entry, Segment, list_segments, read_part
+from .segment import DROPS, STREAMS, Entry, Segment, list_segments, read_part, stem_of
 
 _BLOCK_BYTES = 2**19
 _FIRST_ENTRIES, _MOST_ENTRIES = 16, 4096
@@ -76,6 +77,13 @@ class StoredLog:
     def first_seq(self) -> int:
         """The oldest line that retention has left."""
         return min(list_segments(self.folder), default=1)
+
+    def begun(self, first: int) -> int:
+        """When a segment that is still empty was made, in epoch microseconds."""
+        try:
+            return os.stat(stem_of(self.folder, first) + ".idx").st_mtime_ns // 1000
+        except OSError:
+            return 0
 
     def next_seq(self) -> int:
         for first in list_segments(self.folder)[-1:]:

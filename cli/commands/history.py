@@ -1,13 +1,78 @@
-"""runeya history."""
+"""runeya history, runeya undo"""
+
+from itertools import islice
 
 import click
 
+from ..editing import one_line, open_store
+from ..options import ALL, Count
+from ..output import json_option, note, print_json, result, warn
+
 
 @click.command()
-def history() -> None:
-    """Not built yet."""
+@click.argument("commit", metavar="[HASH]", required=False)
+@click.option("-n", "--lines", type=Count(), help="The last N commits.  [default: 20]")
+@json_option
+def history(commit: str | None, lines: int | None, as_json: bool) -> None:
+    """Show how the state files have changed, newest first.
+
+    Each change is a commit, whether a command, the dashboard, an editor or git made it. HASH shows
+    one commit in full, or with -n, N of them from there back. Secrets are masked.
+
+    \b
+    Examples:
+      runeya history -n 5
+      runeya history 3fa9
+    """
+    from ...controller.history.reading import open_history
+    from ..history_view import describe_commit
+
+    reader = open_history(open_store().folder)
+    chain = reader.chain
+    start = chain.latest if commit is None else chain.named(commit)
+    count = lines if lines is not None else 1 if commit else 20
+    shown = map(reader.show, islice(chain.back_from(start), None if count == ALL else count))
+    if as_json:
+        print_json([each.to_json() for each in shown])
+    else:
+        for each in shown:
+            result(describe_commit(each, whole=commit is not None))
+        if not start:
+            note("There is no history yet.")
+    for warning in chain.warnings:
+        warn(warning)
 
 
 @click.command()
-def undo() -> None:
-    """Not built yet."""
+@click.argument("commit", metavar="[HASH]", required=False)
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+@click.option("--force", is_flag=True, help="Go ahead even if the result is invalid.")
+@json_option
+def undo(commit: str | None, dry_run: bool, force: bool, as_json: bool) -> None:
+    """Take back the last change to the state files.
+
+    Run it again to go back one more. With HASH, the files become what they were right after that
+    commit, which takes back every change since. An undo is a new commit, so nothing is lost.
+    Personal settings and running services are left as they are.
+
+    \b
+    Examples:
+      runeya undo
+      runeya undo 3fa9 --dry-run
+    """
+    from ...controller.history import undoing
+    from ..history_view import describe_differences
+
+    undone = undoing.undo(open_store(), commit, dry_run=dry_run, force=force)
+    for warning in undone.warnings:
+        warn(warning)
+    if as_json:
+        print_json(undone.to_json())
+        return
+    result("\n".join([one_line(undone.message), *describe_differences(undone.operations)]))
+    if not undone.operations:
+        note("To take that commit back too, name the one before it, or run: runeya undo")
+    elif dry_run:
+        note("This was a dry run: nothing was changed.")
+    elif undone.previous:
+        note(f"Apply it with 'runeya up'. To redo: runeya undo {undone.previous[:8]}")

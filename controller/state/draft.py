@@ -3,12 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from ...core.errors import InvalidState
+from ...core.models.ciphertext import is_ciphertext
 from .agent_records import local_record
 from .cipher import encrypt
 from .document import Document, read_document
 from .folder import StateFolder
 from .keyring import Keyring
-from .layout import AGENTS, ENVIRONMENTS, LOCAL, PROJECTS, SERVICES, SETTINGS
+from .layout import AGENTS, COMMITTED_FILES, ENVIRONMENTS, LOCAL, PROJECTS, SERVICES, SETTINGS
 
 if TYPE_CHECKING:
     from .assembly import Inspection
@@ -95,14 +96,33 @@ class Draft:
 
     def save(self) -> None:
         changed = [document for document in self._documents.values() if document.changed]
+        files = {document.name: document.render() for document in changed}
+        committed = [document for document in changed if document.name in COMMITTED_FILES]
         for document in changed:
-            if document.lost_on_rewrite:
+            if document.lost_on_rewrite and document.name not in COMMITTED_FILES:
                 self._keep_old_text(document)
-        self._folder.write({document.name: document.render() for document in changed})
+        if committed:
+            self._commit(files, committed)
+        else:
+            self._folder.write(files)
+
+    def _commit(self, files: dict[str, bytes], committed: list[Document]) -> None:
+        from ..history.recording import write_with_commit
+
+        secrets = [value for value in self._exposed if not is_ciphertext(value)]
+        before, warnings = write_with_commit(self._folder, self.message, files, secrets=secrets)
+        kept = f" The old text is in the history: 'runeya undo {before}' brings it back."
+        self.warnings += warnings
+        self.warnings += (
+            f"Rewriting {document.name} dropped its {document.lost_on_rewrite}."
+            + (kept if before else "")
+            for document in committed
+            if document.lost_on_rewrite
+        )
 
     def _keep_old_text(self, document: Document) -> None:
+        """For a private file, which has no commits."""
         from ...core.logs.masking import Masker
-        from ...core.models.ciphertext import is_ciphertext
         from .stored_secrets import stored_secrets
 
         if self._original:

@@ -35,6 +35,8 @@ class StateStore:
 
     def seed(self) -> None:
         """Create whatever is missing. What is broken is left for `load` to report."""
+        from ..history.recording import record_outside_edits
+
         with self.folder.locked(writing=True):
             refuse_unknown_schema(self.folder)
             self.folder.finish_interrupted_write()
@@ -45,6 +47,7 @@ class StateStore:
             with suppress(InvalidState):
                 self.stack_id()
             self.keyring().provide()
+            record_outside_edits(self.folder)
 
     def inspect(self) -> "Inspection":
         """As much of the stack as can be understood, and every problem with it."""

@@ -1,0 +1,71 @@
+"""Enforces the limits on the logs that nobody writes to: those of stopped and removed services."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+from ...core.concurrency import Bell
+from ...core.errors import BadRequest
+from ...core.files import write_atomically
+from ...core.paths import private_folder
+from ...core.pruning_pace import GRACE_S, pause_for
+from ...core.wire import Wire
+from .expiry import sweep
+
+_LIMITS = "log-limits.json"
+_HEAD_START_S = 2.0  # for the first services
+
+
+@dataclass(frozen=True, slots=True)
+class Limits(Wire):
+    max_bytes: int
+    max_age_days: float
+    version: int = 1
+
+
+class Sweeper:
+    """It never guesses a limit: a stack whose controller has named none is left alone.
+
+    An agent that serves others keeps the limits in `stacks`, since a controller may never be back.
+    """
+
+    def __init__(self, stacks: Path | None = None) -> None:
+        self._stacks = stacks
+        self._told: dict[Path, Limits] = {}
+        self._news = Bell()
+
+    def tell(self, logs: Path, limits: Limits) -> None:
+        if self._told.get(logs) != limits:
+            self._told[logs] = limits
+            self._news.ring()
+
+    async def run(self) -> NoReturn:
+        await asyncio.sleep(_HEAD_START_S)
+        while True:
+            rings, told = self._news.rings, dict(self._told)
+            if told or self._stacks:
+                await asyncio.to_thread(self.sweep, told, time.time())
+            days = min((limits.max_age_days for limits in told.values()), default=1)
+            await self._news.after(rings, pause_for(days))
+            while rings != self._news.rings:
+                rings = self._news.rings
+                await asyncio.sleep(GRACE_S if told else _HEAD_START_S)
+
+    def sweep(self, told: dict[Path, Limits], now: float) -> None:
+        stored = self._stored()
+        for logs, limits in (stored | told).items():
+            with suppress(OSError):
+                sweep(logs, limits.max_bytes, limits.max_age_days, now)
+                if self._stacks and stored.get(logs) != limits:
+                    path = private_folder(logs.parent) / _LIMITS
+                    write_atomically(path, limits.dumps().encode())
+
+    def _stored(self) -> dict[Path, Limits]:
+        found: dict[Path, Limits] = {}
+        for path in self._stacks.glob(f"*/{_LIMITS}") if self._stacks else ():
+            with suppress(OSError, BadRequest):
+                found[path.parent / "logs"] = Limits.loads(path.read_bytes())
+        return found
