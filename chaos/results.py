@@ -1,0 +1,41 @@
+"""What one stack's process hands back."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from runeya.core.wire import Wire
+
+
+class Invariant(StrEnum):
+    PROCESSES = "no duplicate or orphan process"
+    SECRETS = "no secret on disk"
+    STATE = "no unreadable state"
+    STATUS = "status matches reality"
+    LINES = "no line lost or repeated without a notice"
+    DAEMONS = "no traceback from a daemon"
+    COMMANDS = "no command hangs or crashes"
+    RECOVERY = "commands work again once the faults are over"
+    FLATNESS = "memory and descriptors stay flat"
+
+
+@dataclass(frozen=True, slots=True)
+class Violation(Wire):
+    invariant: Invariant
+    step: int
+    evidence: str
+
+
+@dataclass(frozen=True, slots=True)
+class Sample(Wire):
+    restarts: int
+    daemon: str
+    kibibytes: int
+    descriptors: int
+
+
+@dataclass(frozen=True, slots=True)
+class Results(Wire):
+    violations: tuple[Violation, ...] = ()
+    faults: dict[str, int] = field(default_factory=dict)  # that hit something, by kind
+    counts: dict[str, int] = field(default_factory=dict)
+    samples: tuple[Sample, ...] = ()
