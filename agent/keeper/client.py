@@ -6,6 +6,7 @@ import os
 import random
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,9 +14,11 @@ from typing import Any, NamedTuple
 from ...core.daemon import SHELLS_FILE_LIMIT, check_start, launch
 from ...core.errors import RuneyaError
 from ...core.runtime import RuntimeDir
+from ...core.suspension import read_answer
 from . import protocol
 
 _HELLO_SECONDS = 20
+_STARTS = 3
 
 
 class Piece(NamedTuple):
@@ -219,6 +222,13 @@ def _socket_path(runtime: RuntimeDir) -> str:
 
 
 def _start_keeper(runtime: RuntimeDir) -> None:
+    for _ in range(_STARTS - 1):
+        with suppress(RuneyaError):
+            return _launch_keeper(runtime)
+    return _launch_keeper(runtime)
+
+
+def _launch_keeper(runtime: RuntimeDir) -> None:
     script = Path(__file__).with_name("__main__.py")
     argv = [sys.executable, "-I", "-S", str(script), str(runtime.path), str(SHELLS_FILE_LIMIT)]
     # The locale decides how names and variables are encoded on their way to a service.
@@ -226,4 +236,4 @@ def _start_keeper(runtime: RuntimeDir) -> None:
     process = launch(argv, {k: os.environ[k] for k in keep if k in os.environ}, runtime.keeper.log)
     assert process.stdout
     with process:  # it forks at once, so that we are left with no child to reap
-        check_start(process.stdout.readline(), "keeper", runtime.keeper.log)
+        check_start(read_answer(process.stdout, process.pid), "keeper", runtime.keeper.log)
