@@ -3,7 +3,6 @@
 import os
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 from ..core.clock import epoch_ms
@@ -158,9 +157,9 @@ class Coordinator:
                 yield kind, payload, ts
 
     def _record(self, link: Link, report: Report, repeated: int = 0) -> None:
-        for event in islice(self._events_of(link, report.happenings), repeated, None):
-            self.events.add(*event)
-            self._last_recorded[link.name] = fingerprint(*event)
+        if told := list(self._events_of(link, report.happenings))[repeated:]:
+            self.events.add_all(told)
+            self._last_recorded[link.name] = fingerprint(*told[-1])
         self.settle()
         if report.happenings:
             link.send(Directive(recorded=report.happenings[-1].number))

@@ -8,7 +8,7 @@ import os
 import re
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,20 +45,28 @@ class EventLog:
         self.listeners: list[Callable[[Event], None]] = []
 
     def add(self, kind: str, payload: dict[str, Any], ts: int | None = None) -> Event:
+        return self.add_all([(kind, payload, ts or epoch_ms())])[0]
+
+    def add_all(self, told: Sequence[tuple[str, dict[str, Any], int]]) -> list[Event]:
+        """Each is a type, a payload and a time. They take the lock and the disk once."""
+
+        def numbered() -> list[Event]:
+            following = enumerate(told, self._seq + 1)
+            return [Event(seq, ts, kind, payload) for seq, (kind, payload, ts) in following]
+
         news: list[Event] = []
-        event = None
+        events: list[Event] = []
         try:
             with held(self._path) as descriptor:
                 news = self._catch_up()
-                event = Event(self._seq + 1, ts or epoch_ms(), kind, payload)
-                _append(descriptor, event)
+                _append(descriptor, *(events := numbered()))
                 self._version = _version_of(descriptor)
         except OSError as error:  # a full disk must not stop the stack
             _log.warning("Can't write the event log: %s", error)
-        event = event or Event(self._seq + 1, ts or epoch_ms(), kind, payload)
-        self.recent.append(event)
-        self._announce([*news, event])
-        return event
+        events = events or numbered()
+        self.recent.extend(events)
+        self._announce([*news, *events])
+        return events
 
     def since(self, seq: int, limit: int) -> list[Event]:
         """The latest `limit` events after `seq`."""
@@ -160,10 +168,10 @@ def _lock(descriptor: int) -> bool:
     return True
 
 
-def _append(descriptor: int, event: Event) -> None:
+def _append(descriptor: int, *events: Event) -> None:
     size = os.fstat(descriptor).st_size
     torn = bool(size) and os.pread(descriptor, 1, size - 1) != b"\n"
-    os.write(descriptor, b"\n" * torn + event.dumps().encode() + b"\n")
+    os.write(descriptor, b"\n" * torn + "".join(f"{event.dumps()}\n" for event in events).encode())
 
 
 def _version_of(file: Path | int) -> tuple[int, int] | None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_origin, get_type_hints
 
 from aiohttp import web
 
-from ...core.wire import camel, encode
+from ...core.wire import camel, dumps
 from .parsing import parse
 
 if TYPE_CHECKING:
@@ -64,8 +64,7 @@ class Routes(list[Route]):
 
 
 def json_response(value: Any, status: int = 200) -> web.Response:
-    text = json.dumps(encode(value), separators=(",", ":"))
-    return web.Response(text=text, status=status, content_type="application/json")
+    return web.Response(text=dumps(value), status=status, content_type="application/json")
 
 
 def _query_of(request: web.Request, kind: Any) -> dict[str, Any]:
