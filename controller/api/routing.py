@@ -3,7 +3,6 @@
 A handler may take `controller`, `request`, `body`, `query`, and the parameters in its path.
 """
 
-import json
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
