@@ -171,7 +171,10 @@ def _lock(descriptor: int) -> bool:
 def _append(descriptor: int, *events: Event) -> None:
     size = os.fstat(descriptor).st_size
     torn = bool(size) and os.pread(descriptor, 1, size - 1) != b"\n"
-    os.write(descriptor, b"\n" * torn + "".join(f"{event.dumps()}\n" for event in events).encode())
+    lines = b"\n" * torn + "".join(f"{event.dumps()}\n" for event in events).encode()
+    if os.write(descriptor, lines) < len(lines):
+        os.ftruncate(descriptor, size)
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def _version_of(file: Path | int) -> tuple[int, int] | None:

@@ -1,3 +1,5 @@
+import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -78,3 +80,12 @@ def test_listeners_hear_of_an_event_that_cannot_be_written(tmp_path):
     log, heard = EventLog(tmp_path / "gone" / "events.jsonl"), []
     log.listeners.append(heard.append)
     assert [log.add("tick", {})] == heard == list(log.recent)
+
+
+def test_an_event_that_half_fits_on_the_disk_leaves_no_torn_line(path, monkeypatch):
+    log, write = filled(path, 1), os.write
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "write", lambda descriptor, data: write(descriptor, data[:9]))
+        log.add("refused", {})
+    log.add("next", {})
+    assert [json.loads(line)["type"] for line in path.read_bytes().splitlines()] == ["tick", "next"]
