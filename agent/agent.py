@@ -18,6 +18,7 @@ from ..core.suspension import LOOK_SECONDS, is_suspended
 from ..parsers.sandbox.host import ParserHost
 from .hosted_stack import HostedStack
 from .keeper.client import KeeperClient
+from .logs.sweeper import Sweeper
 from .supervision.launcher import Launcher
 from .supervision.ledger import Ledger
 from .supervision.process_table import ProcessTable
@@ -43,6 +44,7 @@ class Agent:
     ) -> None:
         self.launcher = launcher
         self.finished = asyncio.Event()
+        self.sweeper = Sweeper()
         self._runtime = runtime
         self._logs_of = logs_of
         self._parsers = parsers
@@ -128,6 +130,7 @@ async def open_agent(
             try:
                 agent.adopt()
                 tasks.create_task(agent.replace_lost_keepers())
+                tasks.create_task(agent.sweeper.run())
                 tasks.create_task(_keep_awake(runtime))
                 yield agent
             finally:

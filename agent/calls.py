@@ -64,6 +64,8 @@ class Calls:
             while True:
                 directive = Directive.from_json(await channel.receive())
                 stack.apply(directive)
+                if directive.log_settings:
+                    self._agent.sweeper.tell(stack.logs, directive.log_settings)
                 if directive.measure:
                     await channel.send(Report(usage=await stack.usage()))
 

@@ -24,6 +24,7 @@ async def run(home: AgentHome, listener: socket.socket | None) -> None:
     """With no listener, it only stops whatever is left."""
     policy = Policy(home.policy, home.stacks)
     async with open_agent(home.runtime, home.logs_of, policy) as agent:
+        agent.sweeper.stacks = home.stacks
         if listener is None or await _serve(home, agent, listener):
             await agent.shut_down()
 

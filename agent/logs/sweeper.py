@@ -12,6 +12,7 @@ from ...core.errors import BadRequest
 from ...core.files import write_atomically
 from ...core.paths import private_folder
 from ...core.pruning_pace import GRACE_S, pause_for
+from ...core.spec import LogSettings
 from ...core.wire import Wire
 from .expiry import sweep
 
@@ -32,12 +33,13 @@ class Sweeper:
     An agent that serves others keeps the limits in `stacks`, since a controller may never be back.
     """
 
-    def __init__(self, stacks: Path | None = None) -> None:
-        self._stacks = stacks
+    def __init__(self) -> None:
+        self.stacks: Path | None = None
         self._told: dict[Path, Limits] = {}
         self._news = Bell()
 
-    def tell(self, logs: Path, limits: Limits) -> None:
+    def tell(self, logs: Path, settings: LogSettings) -> None:
+        limits = Limits(settings.max_bytes, settings.max_age_days)
         if self._told.get(logs) != limits:
             self._told[logs] = limits
             self._news.ring()
@@ -46,7 +48,7 @@ class Sweeper:
         await asyncio.sleep(_HEAD_START_S)
         while True:
             rings, told = self._news.rings, dict(self._told)
-            if told or self._stacks:
+            if told or self.stacks:
                 await asyncio.to_thread(self.sweep, told, time.time())
             days = min((limits.max_age_days for limits in told.values()), default=1)
             await self._news.after(rings, pause_for(days))
@@ -59,13 +61,13 @@ class Sweeper:
         for logs, limits in (stored | told).items():
             with suppress(OSError):
                 sweep(logs, limits.max_bytes, limits.max_age_days, now)
-                if self._stacks and stored.get(logs) != limits:
+                if self.stacks and stored.get(logs) != limits:
                     path = private_folder(logs.parent) / _LIMITS
                     write_atomically(path, limits.dumps().encode())
 
     def _stored(self) -> dict[Path, Limits]:
         found: dict[Path, Limits] = {}
-        for path in self._stacks.glob(f"*/{_LIMITS}") if self._stacks else ():
+        for path in self.stacks.glob(f"*/{_LIMITS}") if self.stacks else ():
             with suppress(OSError, BadRequest):
                 found[path.parent / "logs"] = Limits.loads(path.read_bytes())
         return found

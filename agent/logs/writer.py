@@ -3,16 +3,16 @@
 import errno
 import os
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ...core.errors import RuneyaError
 from ...core.logs.excerpt import Stream
 from ...core.paths import FOLDER_NAME, private_folder
+from .expiry import PAUSE_S, claimed, segment_bytes, trim
 from .segment import DROPS, ENTRY, HEADER, STREAMS, SUFFIXES, Entry, Segment, list_segments, stem_of
 
-_LARGEST_SEGMENT = 16 * 2**20
 _DAY = 86_400
 _CLOCK_SLACK = 5  # seconds by which the clock may go back while timestamps just stand still
 
@@ -51,6 +51,7 @@ class LogWriter:
         self._first: int | None = None  # of the segment being written
         self._sizes: dict[str, int] = dict.fromkeys(SUFFIXES, 0)
         self._began = 0.0
+        self._written_at = 0.0
         self._torn = True
         self._recovered = False
         self._pruned_for: tuple[int, float] | None = None
@@ -61,42 +62,27 @@ class LogWriter:
         """Raises OSError, with the store as it was, if the disk refuses."""
         if not self._recovered:
             self._recover()
-        try:
-            self._append(chunk, position)
-        except FileNotFoundError:
-            self._first = None
-            self._append(chunk, position)
+        paused = abs(time.time() - self._written_at) > PAUSE_S
+        with claimed(self.folder) if paused else nullcontext(True) as ours:
+            if not ours:  # retention may be removing the open segment
+                self._first = None
+            try:
+                self._append(chunk, position)
+            except FileNotFoundError:
+                self._first = None
+                self._append(chunk, position)
+        self._written_at = time.time()
         if self._pruned_for != (limits := (self.max_bytes, self.max_age_days)):
             self._pruned_for = limits
             with suppress(OSError):
                 self.prune()
 
     def prune(self) -> None:
-        """Remove the oldest segments until the rest fit, with room for the newest to fill."""
-        newest_first = list_segments(self.folder)[::-1]
-        room = self.max_bytes - self._segment_bytes
-        oldest_kept = time.time() - self.max_age_days * _DAY
-        for first in newest_first[1:]:
-            stem, touched = stem_of(self.folder, first), 0.0
-            for suffix in SUFFIXES:
-                with suppress(OSError):
-                    found = os.stat(stem + suffix)
-                    room, touched = room - found.st_size, max(touched, found.st_mtime)
-            if touched < oldest_kept:
-                room = -1
-            # The segment just closed may be oversized by one chunk; it holds the latest lines.
-            if room < 0 and (first != newest_first[1] or touched < oldest_kept):
-                with suppress(OSError):
-                    for suffix in SUFFIXES:  # the index last, so that a crash leaves no stray file
-                        Path(stem + suffix).unlink(missing_ok=True)
-
-    @property
-    def _segment_bytes(self) -> int:
-        return min(_LARGEST_SEGMENT, self.max_bytes // 16)
+        trim(self.folder, self.max_bytes, self.max_age_days, time.time())
 
     def _append(self, chunk: Chunk, position: Position) -> None:
         sizes, now = self._sizes, time.time()
-        spent = sum(sizes.values()) >= self._segment_bytes or now - self._began > _DAY
+        spent = sum(sizes.values()) >= segment_bytes(self.max_bytes) or now - self._began > _DAY
         if chunk.ts < self._ts > (now + _CLOCK_SLACK) * 1e6:
             spent, self._ts = True, 0  # time never falls within a segment
         if self._first is None or (spent and self._first != self.next_seq):
