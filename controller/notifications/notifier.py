@@ -62,6 +62,12 @@ class Notifier:
             Notice(topic, self._clean(title), self._clean(text), severity, service, id)
         )
 
+    def alert(self, kind: str, title: str, text: str) -> Event:
+        """Tell of a failure in what the user set up themselves, which no preference turns off."""
+        self._read_files()
+        self._bell.ring()
+        return self._tell(Notice(kind, self._clean(title), self._clean(text), Severity.ERROR))
+
     async def run(self) -> None:
         """Until cancelled. Then what was held back is told, and briefly given time to arrive."""
         async with asyncio.TaskGroup() as tasks:
