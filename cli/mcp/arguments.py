@@ -15,27 +15,23 @@ def _about(description: str, **limits: object) -> dict[str, Any]:
     return {"description": description, **limits}
 
 
-def _names() -> Any:
-    return field(default_factory=list, metadata=_about(f"{_NAMES}. Default: all."))
+def _limit(most: int, what: str) -> dict[str, Any]:
+    return _about(f"At most this many {what}.", ge=1, le=most)
 
 
-def _limit(default: int, most: int, what: str) -> Any:
-    return field(default=default, metadata=_about(f"At most this many {what}.", ge=1, le=most))
-
-
-def _timeout() -> Any:
-    return field(default=_PATIENCE, metadata=_about("Seconds to wait.", ge=0, le=600))
+_ANY_NAMES = _about(f"{_NAMES}. Default: all.")
+_TIMEOUT = _about("Seconds to wait.", ge=0, le=600)
 
 
 @dataclass(frozen=True)
 class StatusArguments(Wire):
-    services: list[str] = _names()
+    services: list[str] = field(default_factory=list, metadata=_ANY_NAMES)
     offset: int = field(default=0, metadata=_about("Skip this many, for the next page.", ge=0))
 
 
 @dataclass(frozen=True)
 class LogArguments(Wire):
-    services: list[str] = _names()
+    services: list[str] = field(default_factory=list, metadata=_ANY_NAMES)
     text: str = field(default="", metadata=_about("Lines that contain this.", max_length=1000))
     regex: str = field(default="", metadata=_about("Lines that match this.", max_length=1000))
     ignore_case: bool = True
@@ -52,7 +48,7 @@ class LogArguments(Wire):
         default=None, metadata=_about("Lines before this #number. Needs one service.", ge=1)
     )
     context: int = field(default=0, metadata=_about("Lines around each match.", ge=0, le=10))
-    limit: int = _limit(50, 200, "matches, the newest")
+    limit: int = field(default=50, metadata=_limit(200, "matches, the newest"))
     width: int = field(
         default=400, metadata=_about("Cut lines to this many characters.", ge=40, le=10_000)
     )
@@ -65,27 +61,27 @@ class WhyArguments(Wire):
 
 @dataclass(frozen=True)
 class EventArguments(Wire):
-    services: list[str] = _names()
+    services: list[str] = field(default_factory=list, metadata=_ANY_NAMES)
     type: str = field(
         default="", metadata=_about("Only types that contain this, as in health or mcp.")
     )
     since: str = field(default="", metadata=_about(f"From then on, {_WHEN}."))
     before: int | None = field(default=None, metadata=_about("Events before this #number.", ge=1))
-    limit: int = _limit(40, 200, "events, the newest")
+    limit: int = field(default=40, metadata=_limit(200, "events, the newest"))
 
 
 @dataclass(frozen=True)
 class WaitArguments(Wire):
-    services: list[str] = _names()
+    services: list[str] = field(default_factory=list, metadata=_ANY_NAMES)
     until: Literal["ready", "stopped"] = "ready"
-    timeout: float = _timeout()
+    timeout: float = field(default=_PATIENCE, metadata=_TIMEOUT)
 
 
 # For these two, the names are required: leaving them out by mistake must not hit the whole stack.
 @dataclass(frozen=True)
 class StartArguments(Wire):
     services: list[str] = field(metadata=_about(f"{_NAMES}; [] for the whole stack."))
-    timeout: float = _timeout()
+    timeout: float = field(default=_PATIENCE, metadata=_TIMEOUT)
 
 
 @dataclass(frozen=True)
@@ -110,7 +106,7 @@ class RecallArguments(Wire):
     query: str = field(
         default="", metadata=_about("Keywords, such as names. Default: the surest recent facts.")
     )
-    limit: int = _limit(8, 50, "facts")
+    limit: int = field(default=8, metadata=_limit(50, "facts"))
 
 
 @dataclass(frozen=True)

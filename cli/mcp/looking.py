@@ -11,7 +11,7 @@ from ...core.logs.moments import parse_moment
 from ..client import Client
 from ..commands.events import TOOL_CALL, revive, summarise
 from ..commands.status import current_rows
-from ..commands.why import diagnose
+from ..diagnosing import diagnose
 from ..diagnosis_view import describe
 from ..names import resolve_names
 from .answers import ROOM, STACK_IS_DOWN, Setting, clip, fitting, flat, moment, paragraphs

@@ -58,7 +58,7 @@ def save_prompt(store: StateStore, name: PromptName, text: str, revision: str | 
                 f"{name.file} has changed since you opened it, so nothing was saved.",
                 "Look at the new version, then save again.",
             )
-        if MASK in text and MASK in current.text and not _holds_mask(store, name):
+        if text != current.default and _writes_back_a_mask(store, current, text):
             raise BadRequest(
                 f"This would store {MASK} in place of the secret that it hides.",
                 "Take it out: a model is never shown a secret.",
@@ -84,9 +84,13 @@ def _default(name: PromptName) -> str:
     return Path(__file__).with_name(f"{name}.md").read_text(encoding="utf-8")
 
 
-def _holds_mask(store: StateStore, name: PromptName) -> bool:
-    """A row of asterisks is also a rule in Markdown."""
-    return MASK in decode_text(store.folder.read(name.file) or b"", name.file)
+def _writes_back_a_mask(store: StateStore, current: Prompt, text: str) -> bool:
+    """Some masks are the file's own text: a row of asterisks is also a rule in Markdown."""
+    if MASK not in current.text:
+        return False
+    stored = decode_text(store.folder.read(current.file) or b"", current.file)
+    own = (stored.strip() or current.default).count(MASK)
+    return current.text.count(MASK) > own and text.count(MASK) > own
 
 
 def _fault_in(text: str) -> str | None:

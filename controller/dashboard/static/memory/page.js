@@ -1,6 +1,48 @@
 import { h } from "../lib/dom.js";
+import { pageHead } from "../lib/widgets.js";
+import { onUpdate } from "../stack/store.js";
+import { FactList } from "./facts.js";
+import { PromptEditor } from "./prompt-editor.js";
 
 /** @returns {Page} */
 export function memoryPage() {
-  return { render: () => h("h1", null, "Not built yet") };
+  const facts = new FactList();
+  const editors = [
+    new PromptEditor("persona", "Persona", "How the AI behaves in a conversation."),
+    new PromptEditor("heartbeat", "Heartbeat", "What a scheduled heartbeat checks."),
+  ];
+  // These files change behind our back: by an AI's run, the CLI, or an editor in another window.
+  const reload = () => {
+    for (const part of [facts, ...editors]) part.reload();
+  };
+  addEventListener("focus", reload);
+  const stopListening = onUpdate((events) => {
+    if (events.some(usesMemory)) facts.reload();
+  });
+  return {
+    render: () => [
+      pageHead("Memory", "What the AI knows about this stack. It is private to this checkout."),
+      h(
+        "div.memory",
+        null,
+        facts.view(),
+        h(
+          "div.detail-column",
+          null,
+          editors.map((editor) => editor.view()),
+        ),
+      ),
+    ],
+    mayLeave: () =>
+      !editors.some((editor) => editor.isDirty) || confirm("Discard what you have typed?"),
+    leave: () => {
+      removeEventListener("focus", reload);
+      stopListening();
+    },
+  };
+}
+
+/** @param {StackEvent} event */
+function usesMemory({ type, payload }) {
+  return type === "mcp_tool_call" && ["remember", "recall", "forget"].includes(payload.tool);
 }
