@@ -177,7 +177,8 @@ class HostedStack:
         if order.spec:
             order = replace(order, spec=self.placed(order.spec))
         if order.id not in self.supervisors and order.spec:
-            self._create(order.id, Recipe(order.spec, order.base))
+            supervisor = self._create(order.id, Recipe(order.spec, order.base))
+            supervisor.log.run_ended(whole=False)  # any that the log awaits went with its keeper
         if supervisor := self.supervisors.get(order.id):
             supervisor.obey(order)
 

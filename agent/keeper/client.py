@@ -45,6 +45,7 @@ class Run:
         self.pid = 0
         self.code: int | None = None  # negative for a signal; None also if the keeper took it along
         self.exited_at: float | None = None
+        self.cut_short = False  # the keeper died before it had sent the last of the output
         self.refusal: SpawnRefused | None = None
         self.answered = asyncio.Event()
         self.exited = asyncio.Event()
@@ -211,6 +212,7 @@ class KeeperClient(asyncio.Protocol):
 
     @staticmethod
     def _orphan(run: Run) -> None:
+        run.cut_short = not run.closed.is_set()
         for event in (run.answered, run.exited, run.closed):
             event.set()
 

@@ -6,6 +6,7 @@ The keeper may drop a piece only when it is stored, so a killed agent loses noth
 import asyncio
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -80,6 +81,8 @@ class Intake:
         self._timer: asyncio.TimerHandle | None = None
         self._confirming = False
         self._silent_at: float | None = None  # whatever was due by then is due for sure
+        if self.recorder.losses:  # that an earlier agent could not tell of
+            self._wake()
 
     @property
     def next_seq(self) -> int:
@@ -88,6 +91,16 @@ class Intake:
     @property
     def dropped_lines(self) -> int:
         return self.recorder.dropped
+
+    def expect_run(self) -> None:
+        """From here on, a keeper may hold lines that we have not stored."""
+        self.recorder.losses.begin_run()
+
+    def run_ended(self, whole: bool) -> None:
+        """Unless all its output came, the log says so."""
+        self.recorder.losses.end_run(whole)
+        if self.recorder.losses:
+            self._wake()
 
     def attach(self, run: Run) -> None:
         stored = self.recorder.writer.position
@@ -188,8 +201,8 @@ class Intake:
                 source.flushed = True
                 source.redraw_pause = min(source.redraw_pause * 2, _LONGEST_REDRAW_PAUSE)
                 await self._record(source, source.cutter.flush(self._context.masker))
-        if self.recorder.owes_notice:
-            self.recorder.tell_of_drops()
+        with suppress(OSError):
+            self.recorder.tell_of_losses()
         return bool(self._queue)
 
     def _set_timer(self) -> None:
@@ -201,7 +214,7 @@ class Intake:
         dues = [due for source in self._sources if (due := source.flush_at) is not None]
         if dues:
             self._timer = asyncio.get_running_loop().call_later(min(dues) - now, self._suspect)
-        elif self.recorder.owes_notice:
+        elif self.recorder.losses:
             self._timer = asyncio.get_running_loop().call_later(_RETRY_SECONDS, self._wake)
 
     def _suspect(self) -> None:

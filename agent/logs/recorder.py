@@ -20,7 +20,8 @@ from ...parsers.formats.errors import ErrorSpotter
 from ...parsers.sandbox.host import Batch, ParserHost
 from .error_tally import ErrorTally
 from .lines import Cut
-from .stored import NO_END, StoredLog, count_of
+from .losses import Losses
+from .stored import NO_END, StoredLog
 from .writer import Chunk, LogWriter, Position
 
 _log = logging.getLogger(__name__)
@@ -47,16 +48,11 @@ class Recorder:
     def __init__(self, folder: Path, context: LogContext) -> None:
         self.writer = LogWriter(folder)
         self.errors = ErrorTally(lambda burst: context.errors_came(folder.name, burst))
-        self.dropped = 0  # since the agent started
-        self._untold = 0
-        self._trouble = ""
+        self.losses = Losses(folder)
+        self.dropped = self.losses.dropped  # and all since the agent started
         self._owner = folder.name
         self._context = context
         self._spotters: dict[Stream, ErrorSpotter] = defaultdict(ErrorSpotter)
-
-    @property
-    def owes_notice(self) -> bool:
-        return self._untold > 0
 
     def recount_errors(self, since_seq: int) -> None:
         entries = StoredLog(self.writer.folder).entries(since_seq, NO_END)
@@ -83,16 +79,12 @@ class Recorder:
         data = self._context.masker.mask_text(text).replace("\r", "").encode() + b"\n"
         self._store(_own_chunk(data, level, ts), self.writer.position)
 
-    def tell_of_drops(self) -> None:
-        """Once the disk takes lines again, say how many it refused."""
-        lines = count_of(self._untold)
-        text = f"{lines} dropped because the log could not be written: {self._trouble}\n"
-        chunk = _own_chunk(text.encode(errors="replace"), Level.WARN, 0)
-        try:
+    def tell_of_losses(self) -> None:
+        """Raises OSError until the disk takes lines again."""
+        if self.losses:
+            chunk = _own_chunk(f"{self.losses.notice}\n".encode(errors="replace"), Level.WARN, 0)
             self.writer.append(chunk._replace(tells_of_drops=True), self.writer.position)
-        except OSError:
-            return
-        self._untold = 0
+            self.losses.told()
 
     async def _parse(self, chunk: Chunk, chain: list[ParserSource]) -> tuple[Chunk, list[str]]:
         context = self._context
@@ -129,17 +121,14 @@ class Recorder:
     def _store(self, chunk: Chunk, position: Position) -> bool:
         settings = self._context.log_settings
         self.writer.max_bytes, self.writer.max_age_days = settings.max_bytes, settings.max_age_days
-        if self._untold:
-            self.tell_of_drops()
         try:
-            if not self._untold:
-                self.writer.append(chunk, position)
-                return True
+            self.tell_of_losses()
+            self.writer.append(chunk, position)
+            return True
         except OSError as error:  # the service must run on, so its lines give way
-            self._trouble = (error.strerror or str(error)).lower()
+            self.losses.drop(chunk.lines, error)
             if not self.dropped:
                 _log.warning("Dropping lines of %s: %s", self._owner, error)
-        self._untold += chunk.lines
         self.dropped += chunk.lines
         self._context.counters_changed(self._owner)
         return False

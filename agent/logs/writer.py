@@ -112,7 +112,7 @@ class LogWriter:
         self.next_seq, self._ts, self.position = self.next_seq + chunk.lines, ts, position
 
     def _begin_segment(self) -> None:
-        _make_folders(self.folder)
+        make_folders(self.folder)
         stem = stem_of(self.folder, self.next_seq)
         self._first, self._torn = None, True
         _write_at(stem + ".log", 0, b"", create=True)
@@ -144,7 +144,7 @@ class LogWriter:
         self._sizes[".notes"] = last.notes_at + last.notes_length
 
 
-def _make_folders(folder: Path) -> None:
+def make_folders(folder: Path) -> None:
     """Never a checkout's own folder: brought back, it would read as a valid, empty stack."""
     logs, stack = folder.parent, folder.parent.parent
     if stack.parent.name == "stacks" and stack.name != FOLDER_NAME:  # in a serving agent's home

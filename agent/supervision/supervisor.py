@@ -214,6 +214,7 @@ class Supervisor:
         # Noted first: an agent that inherits the run must know whose it is.
         self.record = replace(self.record, run=run_id)
         self._note("record", self.record)
+        self.log.expect_run()
         self._run = launcher.spawn(run_id, recipe.spec, self._home.environment(recipe.base))
         launcher.ports.claim(self.key, recipe.spec.name, recipe.spec.ports)
         return self._run
@@ -302,6 +303,7 @@ class Supervisor:
         return lifecycle.Gone(None if self.state.forked else run.code, leftovers, timed_out)
 
     def _let_go(self) -> None:
+        self.log.run_ended(whole=not (self._run and self._run.cut_short))
         if self._run:
             self._launcher.ledger.remove(self._run.id)
         self._launcher.ports.release(self.key, self.current.spec.ports)
