@@ -90,6 +90,7 @@ class Agent:
         """Let go of everything and end nothing."""
         for stack in self._stacks.values():
             stack.stop_watching()
+            stack.reporter.unrecorded.save()
         for supervisor in self._supervisors():
             supervisor.leave()
         self.launcher.ledger.flush()

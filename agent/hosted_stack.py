@@ -28,6 +28,8 @@ from .supervision.usage import UsageMeter
 if TYPE_CHECKING:
     from .watching.service_watch import Watches
 
+_HAPPENINGS = "/happenings"  # in a note's key, where no process id can be taken for it
+
 
 class HostedStack:
     def __init__(
@@ -42,7 +44,7 @@ class HostedStack:
         self.parsers = parsers
         self.log_settings = LogSettings()
         self.supervisors: dict[str, Supervisor] = {}
-        self.reporter = Reporter(self._status_of)
+        self.reporter = Reporter(self._status_of, self._note_happening)
         self._id = stack_id
         self._launcher = launcher
         self._meter = UsageMeter(launcher.table)
@@ -56,7 +58,7 @@ class HostedStack:
 
     def apply(self, directive: Directive) -> None:
         before = self._shared()
-        self.reporter.recorded(directive.recorded)
+        self.reporter.unrecorded.recorded(directive.recorded)
         if directive.ping:
             self.reporter.ping()
         self._bases |= directive.bases
@@ -128,6 +130,7 @@ class HostedStack:
         for key, value in notes.items():
             process_id, _, part = key.rpartition("/")
             parts[process_id][part] = value
+        self.reporter.unrecorded.adopt(parts.pop(_HAPPENINGS, {}).values())
         for process_id, held in parts.items():
             if "next" in held and "record" in held:
                 supervisor = self._create(process_id, Recipe.loads(held["next"]))
@@ -140,6 +143,7 @@ class HostedStack:
         self._save_shared()
         for supervisor in self.supervisors.values():
             supervisor.save()
+        self.reporter.unrecorded.save(afresh=True)
         self.reporter.nudge()
 
     # What supervisors and their logs ask of their stack
@@ -216,6 +220,9 @@ class HostedStack:
 
     def _shared(self) -> tuple[object, ...]:
         return set(self._bases), self._stack_base, self.log_settings, len(self._secrets)
+
+    def _note_happening(self, number: int, text: str | None) -> None:
+        self._launcher.keeper.note(f"{self._id}/{_HAPPENINGS}/{number}", text)
 
     def _save_shared(self) -> None:
         shared = {

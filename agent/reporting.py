@@ -1,7 +1,6 @@
 """What one stack's controller has yet to be told."""
 
 import asyncio
-from collections import deque
 from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 
@@ -9,16 +8,14 @@ from ..core.clock import epoch_ms
 from ..core.control import ErrorBurst, Happening, Report
 from ..core.status import Cause, Health, ProcessStatus, Status
 from .pulse import take_pulse
-
-_KEPT_HAPPENINGS = 10_000  # for a controller that is away
+from .unrecorded import Note, Unrecorded
 
 
 class Reporter:
-    def __init__(self, status_of: Callable[[str], ProcessStatus | None]) -> None:
+    def __init__(self, status_of: Callable[[str], ProcessStatus | None], note: Note) -> None:
         self._status_of = status_of
         self._last: dict[str, tuple[Status, Health]] = {}
-        self._happenings: deque[Happening] = deque(maxlen=_KEPT_HAPPENINGS)
-        self._number = 0
+        self.unrecorded = Unrecorded(note)
         self._pinged = False
         self._dirty: set[str] = set()
         self._news = asyncio.Event()
@@ -36,10 +33,10 @@ class Reporter:
         if process.health is Health.UNHEALTHY:
             now = (now[0], Health.UNHEALTHY)
         if errors or now != before:
-            self._number += 1
+            number = self.unrecorded.latest + 1
             as_it_is = now == (process.status, process.health)
             told = process if as_it_is else replace(process, status=now[0], health=now[1])
-            self._happenings.append(Happening(self._number, epoch_ms(), told, *before, errors))
+            self.unrecorded.add(Happening(number, epoch_ms(), told, *before, errors))
         self._last[process.id] = now
         self._dirty.add(process.id)
         self._news.set()
@@ -58,10 +55,6 @@ class Reporter:
         self._pinged = True
         self._news.set()
 
-    def recorded(self, number: int) -> None:
-        while self._happenings and self._happenings[0].number <= number:
-            self._happenings.popleft()
-
     async def reports(self, keeper_pid: Callable[[], int]) -> AsyncIterator[Report]:
         """First everything, then each change. Only one controller listens at a time."""
         sent = 0
@@ -71,9 +64,9 @@ class Reporter:
             dirty, self._dirty = self._dirty, set()
             report = Report(
                 processes=tuple(filter(None, map(self._status_of, dirty))),
-                happenings=tuple(each for each in self._happenings if each.number > sent),
+                happenings=self.unrecorded.after(sent),
             )
-            sent = self._number
+            sent = self.unrecorded.latest
             pulse, self._pinged = take_pulse() if self._pinged else None, False
             yield replace(report, keeper_pid=keeper_pid(), pulse=pulse)
             await self._news.wait()
