@@ -109,6 +109,41 @@ async def test_when_the_keeper_is_killed_services_are_ended_then_started_once(ri
     assert "twins" not in rig.lines("web")
 
 
+async def test_a_suspended_keeper_is_woken_and_its_services_are_kept(rig):
+    for name in ("web", "db"):
+        rig.start(name)
+    db = await rig.until("db", ready=True)
+    await rig.until("web", ready=True)
+    os.kill(rig.agent.launcher.keeper.pid, signal.SIGSTOP)
+    await rig.stop("web")
+    assert rig.processes() == [db.pid]
+
+
+async def test_the_log_tells_of_each_run_that_a_keeper_cut_short_and_of_no_other(rig):
+    def notices():
+        return sum("died during the last run" in line for line in rig.lines("web", system=True))
+
+    rig.start("web", f"trap 'echo bye; {FOREVER}' TERM; echo up; sleep 600 & wait")
+    await rig.until_line("web", "up")
+    rig.apply(rig.order("web", False))
+    await rig.until_line("web", "bye")
+    os.kill(rig.agent.launcher.keeper.pid, signal.SIGKILL)
+    await rig.stop("web", kill=True)
+    await eventually(lambda: notices() == 1)
+
+    rig.start("web")
+    await rig.until("web", ready=True)
+    keeper = rig.agent.launcher.keeper.pid
+    async with rig.away():
+        os.kill(keeper, signal.SIGKILL)
+        await eventually(lambda: not is_alive(keeper))
+    for _ in range(2):
+        rig.start("web")
+        await rig.until("web", ready=True)
+        await rig.stop("web")
+        assert notices() == 2
+
+
 async def test_a_spawn_that_a_dying_keeper_never_answered_is_asked_of_the_next(rig):
     keeper = rig.agent.launcher.keeper
     os.kill(keeper.pid, signal.SIGSTOP)

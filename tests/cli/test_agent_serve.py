@@ -55,6 +55,9 @@ def test_services_outlive_a_crash_and_upgrades_and_end_with_the_agent(
     agent.crash()
     assert until_adopted(checkout, agent, before) == pid
 
+    os.kill(before := agent_pid(), signal.SIGSTOP)
+    assert until_adopted(checkout, agent, before) == pid
+
     before = agent_pid()
     assert "already runs" in agent.run("serve", "--listen", agent.listen, code=1).stderr
     assert (

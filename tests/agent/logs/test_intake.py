@@ -151,6 +151,25 @@ async def test_refused_lines_are_counted_in_a_notice_that_no_filter_hides(folder
     assert notices(folder, text="lost", level=Level.FATAL, streams=("stdout",)) == [told]
 
 
+async def test_the_count_of_refused_lines_outlives_the_agent(folder, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    run = Run()
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "pwrite", refuse)
+        for _ in range(2):
+            async with agent(folder, run) as intake:
+                run.write(b"lost\n" * 3)
+                await intake.drain()
+            intake._timer.cancel()  # as its death would
+    for _ in range(2):
+        async with agent(folder, run) as intake:
+            await intake.drain()
+        (told,) = notices(folder)
+        assert told.startswith("6 lines were dropped") and told.endswith("no space left on device")
+
+
 async def test_an_alert_quotes_a_traceback_by_its_exception(folder):
     run, stack = Run(), Stack()
     async with agent(folder, run, stack):
