@@ -19,9 +19,13 @@ _WIDE_MARKS = {
 
 
 def read_code(file: BinaryIO) -> str:
+    return read_text(file, "the code")
+
+
+def read_text(file: BinaryIO, what: str) -> str:
     from ..controller.state.text_files import decode_text
 
-    return decode_text(_read(file, "the code"), _name_of(file))
+    return decode_text(_read(file, what), _name_of(file))
 
 
 def read_lines(file: BinaryIO, masker: Masker) -> list[tuple[str, Stream]]:

@@ -1,8 +1,108 @@
-"""runeya scenario."""
+"""runeya scenario"""
+
+from typing import BinaryIO
 
 import click
 
+from ..group import Group
+from ..output import json_option
 
-@click.command()
+_description_option = click.option("--description", metavar="TEXT", help="What it is for.")
+
+
+@click.group(cls=Group)
 def scenario() -> None:
-    """Not built yet."""
+    """List, draw and edit scenarios: graphs of prompts.
+
+    NAME is a name or an id. In place of FILE, - reads stdin.
+
+    \b
+    Examples:
+      runeya scenario add triage triage.json
+      runeya scenario show triage
+    """
+
+
+@scenario.command("list")
+@json_option
+def list_scenarios(as_json: bool) -> None:
+    """List the scenarios. An invalid one is listed with its problem.
+
+    \b
+    Examples:
+      runeya scenario list --json | jq -r '.[].name'
+    """
+    from ...controller.state.designs import SCENARIO
+    from ..designs import print_list
+
+    print_list(SCENARIO, ("nodes", "edges"), as_json)
+
+
+@scenario.command()
+@click.argument("name")
+@json_option
+def show(name: str, as_json: bool) -> None:
+    """Draw a scenario's graph, or print the JSON that `add` and `set` take.
+
+    \b
+    Examples:
+      runeya scenario show triage
+      runeya scenario show triage --json > triage.json
+    """
+    from ...controller.state.designs import SCENARIO
+    from ..design_view import draw_scenario
+    from ..designs import print_one
+
+    print_one(SCENARIO, name, draw_scenario, as_json)
+
+
+@scenario.command()
+@click.argument("name")
+@click.argument("file", type=click.File("rb"))
+@_description_option
+def add(name: str, file: BinaryIO, description: str | None) -> None:
+    """Add a scenario whose JSON is in FILE.
+
+    \b
+    Examples:
+      runeya scenario add triage triage.json
+      runeya scenario show triage --json | runeya scenario add copy -
+    """
+    from ...controller.state.designs import SCENARIO
+    from .. import designs
+
+    designs.add(SCENARIO, name, file, description)
+
+
+@scenario.command("set")
+@click.argument("name")
+@click.argument("file", type=click.File("rb"), required=False)
+@click.option("--name", "new_name", metavar="NAME", help="Rename it. Its id stays.")
+@_description_option
+def change(name: str, file: BinaryIO | None, new_name: str | None, description: str | None) -> None:
+    """Replace a scenario with the JSON in FILE, or rename or describe it.
+
+    \b
+    Examples:
+      runeya scenario set triage triage.json
+      runeya scenario set triage --name triage-2
+    """
+    from ...controller.state.designs import SCENARIO
+    from .. import designs
+
+    designs.change(SCENARIO, name, file, new_name, description)
+
+
+@scenario.command()
+@click.argument("name")
+def rm(name: str) -> None:
+    """Remove a scenario.
+
+    \b
+    Examples:
+      runeya scenario rm triage
+    """
+    from ...controller.state.designs import SCENARIO
+    from ..designs import remove
+
+    remove(SCENARIO, name)
