@@ -7,6 +7,7 @@ import sys
 import click
 
 from ..core.errors import RuneyaError
+from ..core.given_key import withhold_from_children
 from ..core.version import VERSION
 from .group import LazyGroup
 from .output import show_error
@@ -85,6 +86,7 @@ runeya = click.version_option(VERSION, prog_name="runeya")(
 
 
 def main() -> None:
+    withhold_from_children()
     try:
         code = runeya.main(prog_name="runeya", standalone_mode=False)
         sys.stdout.flush()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..core.daemon import report_start, settle_in
 from ..core.errors import RuneyaError
+from ..core.given_key import withhold_from_children
 from ..core.loading import loading_quickly
 from ..core.paths import DataDir
 from ..core.runtime import RuntimeDir
@@ -13,6 +14,7 @@ from .agents.local_launch import launch_agent
 
 
 def main() -> None:
+    withhold_from_children()
     data, runtime = DataDir(Path(sys.argv[1])), RuntimeDir(Path(sys.argv[2]))
     if not runtime.controller.take():
         return report_start()  # another command was quicker

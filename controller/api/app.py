@@ -7,6 +7,7 @@ from importlib import import_module
 
 from aiohttp import web
 
+from ...core import given_key
 from ...core.errors import BadRequest, NotFound, RuneyaError
 from ...core.operations import API_PREFIX
 from ..controller import Controller
@@ -61,6 +62,7 @@ def build_app(controller: Controller) -> web.Application:
             require_own_origin(request)
             if request.match_info.route not in public:
                 require_token(request, controller.address.token)
+                given_key.hold(request.headers.get(given_key.HEADER, ""))
             if (request.content_length or 0) > LARGEST_REQUEST:
                 raise web.HTTPRequestEntityTooLarge(LARGEST_REQUEST, request.content_length or 0)
             if request.match_info.http_exception and request.path.startswith(API_PREFIX):

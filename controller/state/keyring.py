@@ -95,7 +95,8 @@ class Keyring:
 
     def known_keys(self) -> list[bytes]:
         """Every key within reach, so that a backup can be kept free of them."""
-        return list(self._known())
+        # Other projects' keys in the keychain are not worth a prompt to unlock it.
+        return [*self._at_hand, *(self._of_keychain if self.in_keychain else ())]
 
     def why_closed(self) -> str:
         if given_spellings() and not self._given:
