@@ -57,7 +57,7 @@ def untruths(rows: Sequence[Row], seen: Sequence[Sighting]) -> Iterator[str]:
         pids = [each.pid for each in seen if each.role is Role.SERVICE and each.name == row.name]
         at_rest = row.status in _WITHOUT_PROCESSES and not pids
         if not (at_rest or (row.status == "running" and pids == [row.pid])):
-            yield f"{row.name} is shown as {row.status} (pid {row.pid}; {row.reason}), and has {pids}"
+            yield f"{row.name} has {pids}, but shows as {row.status} (pid {row.pid}; {row.reason})"
     for each in seen:
         if each.role is Role.SERVICE and each.name not in {row.name for row in rows}:
             yield f"the {each} is not shown"
