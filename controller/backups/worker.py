@@ -1,0 +1,35 @@
+"""The process that makes one scheduled backup. If that fails, it prints why."""
+
+import json
+import sys
+from pathlib import Path
+
+from ...core.errors import RuneyaError
+from ...core.given_key import hold
+from ...core.paths import DataDir
+
+ANSWERED = 3  # the exit code of a failure that is explained on stdout, and is in the event log
+
+
+def main(data: DataDir) -> int:
+    from ..state.store import StateStore
+    from .backing_up import back_up
+    from .names import SCHEDULED
+
+    if not data.path.is_dir():
+        print(f"{data.path} is gone.")
+        return ANSWERED
+    try:
+        done = back_up(StateStore(data), SCHEDULED)
+    except RuneyaError as error:
+        print(error)
+        return ANSWERED
+    if done.failures:
+        print(*done.failures, f"The archive is kept in {done.made.path}", sep="\n")
+    return ANSWERED if done.failures else 0
+
+
+if __name__ == "__main__":
+    for spelling in reversed(json.load(sys.stdin)):  # of RUNEYA_KEY, which no child inherits
+        hold(spelling)
+    sys.exit(main(DataDir(Path(sys.argv[1]))))
