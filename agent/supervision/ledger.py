@@ -13,6 +13,7 @@ from ...core.files import write_atomically
 from .process_table import Process, ProcessTable, is_alive
 
 _GRACE_SECONDS = 5
+_MARK = "keeper-"
 
 
 class Ledger:
@@ -25,12 +26,18 @@ class Ledger:
 
     async def open(self, epoch: int) -> None:
         """End whatever an earlier keeper left, then keep the books for this one."""
+        with suppress(OSError):
+            self._mark(epoch).touch(0o600)
         with suppress(OSError, ValueError, KeyError, TypeError):
             past = json.loads(self._path.read_bytes())
             if past["epoch"] != epoch:
                 same_boot = past["boot"] == _boot()
                 leaders = [Process(*leader) for leader in past["leaders"]] if same_boot else []
                 await self._end_orphans(past["epoch"], leaders)
+        for mark in list(self._path.parent.glob(f"{_MARK}*")):
+            if (earlier := mark.name.removeprefix(_MARK)).isdecimal() and int(earlier) != epoch:
+                await self._end_orphans(int(earlier), ())
+                mark.unlink(missing_ok=True)
         self._epoch = epoch
         self._write()
 
@@ -51,7 +58,12 @@ class Ledger:
         """The keeper is gone for good."""
         self.flush()
         await self._end_orphans(self._epoch, self._leaders.values())
+        self._mark(self._epoch).unlink(missing_ok=True)
         self._path.unlink(missing_ok=True)
+
+    def _mark(self, epoch: int) -> Path:
+        """An empty file fits on a full disk and can't be garbled, and the tags need no more."""
+        return self._path.with_name(f"{_MARK}{epoch}")
 
     def _write(self) -> None:
         self._timer = None

@@ -43,3 +43,16 @@ async def test_what_a_dead_keeper_left_is_ended_and_no_stranger(tmp_path, monkey
         for process in (noted, stubborn, marked, namesake, foreign):
             process.kill()
             process.wait()
+
+
+async def test_a_damaged_ledger_does_not_save_a_dead_keepers_trees(tmp_path):
+    path, env = tmp_path / "ledger.json", os.environ | {"RUNEYA_RUN": str(EPOCH << 32 | 1)}
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env) as left:
+        os.write(left.stdin.fileno(), b"up\n")
+        left.stdout.readline()
+        await Ledger(path, ProcessTable()).open(EPOCH)
+        path.write_bytes(b"{")
+        await (books := Ledger(path, ProcessTable())).open(EPOCH + 4)
+        assert await asyncio.to_thread(left.wait, 60) == -signal.SIGTERM
+    await books.close()
+    assert not list(tmp_path.iterdir())
