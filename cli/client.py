@@ -60,6 +60,9 @@ class Client:
     def post(self, path: str, body: dict[str, Any]) -> Any:
         return self._retrying("POST", path, body)
 
+    def call(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
+        return self._retrying(method, path, body)
+
     def stream(self, path: str, body: dict[str, Any]) -> Iterator[dict[str, Any]]:
         """Lines of JSON. It just ends if the controller goes away or falls silent."""
         try:

@@ -105,7 +105,7 @@ def take_down(client: Client, screen: Screen, kill: bool = False) -> None:
             with killing_on_interrupt(lambda: client.post("/stop", {"kill": True, "wait": False})):
                 with suppress(Unreachable):
                     client.post("/down", {"kill": kill})
-                _await_exit(client)
+                await_exit(client)
 
 
 def _end_without_controller(client: Client) -> None:
@@ -120,7 +120,7 @@ def _end_without_controller(client: Client) -> None:
         raise RuneyaError("Some processes may be left.", "Mend the above, then run: runeya down")
 
 
-def _await_exit(client: Client) -> None:
+def await_exit(client: Client) -> None:
     from ..agent.supervision.process_table import inspect
 
     deadline = time.monotonic() + 10

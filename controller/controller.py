@@ -3,6 +3,8 @@
 import asyncio
 import os
 from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ..core.channel import Call, ChannelClosed
 from ..core.concurrency import first_of
@@ -18,6 +20,10 @@ from .diagnosis.journal import RunJournal
 from .following import Following, OperationsFromHere
 from .notifications.notifier import Notifier
 from .tickets import Tickets
+
+if TYPE_CHECKING:
+    from .ai.borrowing import Loan
+    from .ai.conversations.operations import Conversations
 
 
 class Controller:
@@ -49,6 +55,24 @@ class Controller:
         self._tasks = asyncio.TaskGroup()
         self._linking: asyncio.Task[None] | None = None
         self._going_down: asyncio.Task[Outcome | Unreachable] | None = None
+        self._conversations: Conversations | None = None
+
+    @property
+    def conversations(self) -> "Conversations":
+        """Made on first use, so that a controller that runs no AI imports none of it."""
+        if not self._conversations:
+            if self.coordinator.going_down or self.finished.is_set():
+                raise Unreachable("The stack is going down.", "Try again in a moment.")
+            from .ai.conversations.operations import Conversations
+
+            self._conversations = Conversations(self.state, self.events, self.notifier, self._tasks)
+        return self._conversations
+
+    @cached_property
+    def loan(self) -> "Loan":
+        from .ai.borrowing import Loan
+
+        return Loan(self, self._tasks)
 
     async def run(self) -> None:
         """Until `finished` is set. Unless the stack was taken down, its services run on."""
@@ -66,6 +90,11 @@ class Controller:
             self.coordinator.closing = True
             for task in filter(None, (self._linking, self._going_down)):
                 task.cancel()
+            await self._interrupt_ai()
+
+    async def _interrupt_ai(self) -> None:
+        if self._conversations:
+            await self._conversations.close()
 
     async def _chores(self) -> None:
         await do_chores(self)
@@ -88,6 +117,8 @@ class Controller:
     async def down(self, wish: StopWish) -> Outcome:
         """Once begun it goes through, even if the caller hangs up. A second call can add `kill`."""
         self.coordinator.going_down = True
+        if self._conversations:
+            self._conversations.refuse_more()
         begun = await self.operations.stop(StopWish(kill=wish.kill, wait=False), "down")
         self._going_down = self._going_down or self._tasks.create_task(self._go_down(begun))
         if not wish.wait:
@@ -99,6 +130,7 @@ class Controller:
 
     async def _go_down(self, begun: Outcome) -> Outcome | Unreachable:
         result: Outcome | Unreachable
+        await self._interrupt_ai()
         try:
             result = await self.operations.await_stop(begun)
         except Unreachable as error:

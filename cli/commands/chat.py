@@ -1,8 +1,92 @@
-"""runeya chat."""
+"""runeya chat"""
+
+import os
+import stat
+import sys
+from typing import Any
 
 import click
 
+from ...core.errors import BadRequest, NotFound
+from ...core.paths import DataDir
+from ..ai_options import run_options, run_wish
+from ..names import complete_names
+from ..output import json_option
+
+_QUESTIONS = (
+    "What is the matter with this service, if anything, and how do I fix it?",
+    "What does this log line mean, and do I need to do anything about it?",
+)
+
 
 @click.command()
-def chat() -> None:
-    """Not built yet."""
+@click.argument("words", nargs=-1, metavar="[PROMPT]")
+@click.option("--resume", metavar="ID", help="Go on with this conversation.")
+@click.option("-c", "--continue", "go_on", is_flag=True, help="Go on with the latest one.")
+@click.option(
+    "--about",
+    metavar="SERVICE[:SEQ]",
+    shell_complete=complete_names,
+    help="Begin with a service's diagnosis and last lines, or with one line of its log.",
+)
+@run_options
+@json_option
+def chat(
+    words: tuple[str, ...],
+    resume: str | None,
+    go_on: bool,
+    about: str | None,
+    as_json: bool,
+    **options: Any,
+) -> int:
+    """Ask your own claude or codex about the stack.
+
+    With a PROMPT, or with text on stdin, it answers once. Otherwise it keeps asking for the next
+    message. A "-" in the PROMPT stands for stdin. The AI can read the files, and the stack's
+    status and logs, but changes nothing without --allow-changes.
+
+    \b
+    Examples:
+      runeya chat
+      runeya chat --about web
+      runeya chat --continue --allow-changes "Go ahead and fix it"
+      git diff | runeya chat "Which services does this affect?" -
+    """
+    if (resume is not None) + go_on + (about is not None) > 1:
+        raise BadRequest("--resume, --continue and --about exclude each other.", "Give one.")
+    from ...core.conversation import About
+    from ..ai_runs import AiRuns
+    from ..chatting import Chat
+    from ..conversation_access import StoredConversations
+
+    data, wish = DataDir.find(), run_wish(**options)
+    stored, known, subject = StoredConversations(data), None, None
+    if resume is not None:
+        known = stored.read(resume).conversation.id
+    elif go_on:
+        chats = (row for row in stored.rows(archived=False) if not row.problem)
+        known = next((r.id for r in chats if not (r.scenario_id or r.enterprise_id)), None)
+        if not known:
+            raise NotFound("There is no conversation to continue.", "Begin one: runeya chat")
+    elif about is not None:
+        name, _, seq = about.rpartition(":")
+        subject = About(name, int(seq)) if name and seq.isdecimal() else About(about)
+    interactive = not (words or as_json) and sys.stdin.isatty() and sys.stdout.isatty()
+    text = "" if interactive else _prompt(words, optional=subject is not None)
+    if subject and not text:
+        text = _QUESTIONS[subject.seq is not None]
+    if not (text or interactive):
+        raise BadRequest("There is no prompt.", 'Give one, as in: runeya chat "Why is web slow?"')
+    with AiRuns(data) as runs:
+        session = Chat(runs, wish, known, subject, as_json)
+        return session.converse(text) if interactive else session.turn(text).exit_code
+
+
+def _prompt(words: tuple[str, ...], optional: bool) -> str:
+    if not words:
+        mode = os.fstat(sys.stdin.fileno()).st_mode
+        if optional and not (stat.S_ISFIFO(mode) or stat.S_ISREG(mode)):
+            return ""
+        words = ("-",)
+    given = sys.stdin.buffer.read().decode(errors="replace") if "-" in words else ""
+    return " ".join(f"\n\n{given}\n" if word == "-" else word for word in words).strip()

@@ -1,5 +1,7 @@
 """runeya why"""
 
+import os
+import shlex
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -8,7 +10,7 @@ import click
 from ...core.errors import BadRequest, Unreachable
 from ..client import Client, NotRunning, find_stack
 from ..names import complete_names, resolve_names
-from ..output import json_option, print_json, result
+from ..output import json_option, note, print_json, result
 
 if TYPE_CHECKING:
     from ...core.logs.excerpt import Excerpt
@@ -43,7 +45,15 @@ def why(service: str, as_json: bool) -> None:
         return print_json(diagnosis)
     from ..diagnosis_view import describe
 
-    return result(describe(diagnosis))
+    result(describe(diagnosis))
+    return None if diagnosis["ok"] else _offer_ai(diagnosis["service"])
+
+
+def _offer_ai(service: str) -> None:
+    from ...controller.ai.tools.finding import survey_tools
+
+    if any(row.installed for row in survey_tools(os.environ)):
+        note(click.style(f"To ask an AI: runeya chat --about {shlex.quote(service)}", dim=True))
 
 
 def _at_rest(client: Client, service: str) -> dict[str, Any]:

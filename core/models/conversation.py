@@ -1,11 +1,14 @@
 """An entry of conversations.private.json."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from ..conversation import LONGEST_TITLE, Effort, RunStatus, Tool
 from .base import Flag, Invalid, Model, Number, Text, TextId, Whole
 from .ciphertext import is_ciphertext
+
+FORMAT_VERSION = 1
 
 
 def _check_encrypted(value: str) -> str:
@@ -21,7 +24,7 @@ class ContextUsage(Model):
 
 class Conversation(Model):
     id: TextId
-    title: Annotated[Text, Field(max_length=200)] = ""
+    title: Annotated[Text, Field(max_length=LONGEST_TITLE)] = ""
     encrypted_messages: Annotated[Text, AfterValidator(_check_encrypted)] = Field(repr=False)
     is_cli: Flag = False
     context_usage: ContextUsage | None = None
@@ -30,3 +33,11 @@ class Conversation(Model):
     archived: Flag = False
     created_at: Number = 0
     updated_at: Number = 0
+    version: Whole = FORMAT_VERSION
+    status: RunStatus = RunStatus.IDLE
+    tool: Tool | None = None
+    model: Text | None = None
+    effort: Effort | None = None
+    allow_changes: Flag = False
+    progress: dict[str, Any] | None = None
+    session: dict[str, Any] | None = None

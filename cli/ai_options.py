@@ -1,0 +1,58 @@
+"""The options of every command that runs an AI."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from ..core.conversation import RunWish
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+tool_option = click.option(
+    "--tool",
+    type=click.Choice(["claude", "claude-code", "codex"], case_sensitive=False),
+    metavar="claude|codex",
+    help="By default the one used before, or else whichever is installed.",
+)
+model_option = click.option("--model", metavar="NAME", help="By default the tool's own choice.")
+effort_option = click.option(
+    "--effort",
+    type=click.Choice(["low", "normal", "high"], case_sensitive=False),
+    help="How hard the model thinks.",
+)
+allow_changes_option = click.option(
+    "--allow-changes", is_flag=True, help="Let it edit files, and start and stop services."
+)
+deadline_option = click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, max=10**9, min_open=True),
+    metavar="SECONDS",
+    help="End a run that takes longer.  [default: 1800]",
+)
+
+
+def run_options(command: Command) -> Command:
+    """Pass what these give to `run_wish`."""
+    for option in (deadline_option, allow_changes_option, effort_option, model_option, tool_option):
+        command = option(command)
+    return command
+
+
+def run_wish(
+    tool: str | None = None,
+    model: str | None = None,
+    effort: str | None = None,
+    allow_changes: bool = False,
+    timeout: float | None = None,
+) -> "RunWish":
+    """In this command's environment. A missing tool is refused here, before any daemon starts."""
+    from ..controller.ai.tools.finding import find_tool
+    from ..core.conversation import Effort, RunWish, Tool
+
+    wanted = (Tool.CODEX if tool == "codex" else Tool.CLAUDE) if tool else None
+    find_tool(os.environ, wanted)
+    level = Effort(effort) if effort else None
+    return RunWish(wanted, model, level, allow_changes, timeout, dict(os.environ))

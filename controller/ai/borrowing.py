@@ -1,0 +1,52 @@
+"""A controller that was started only for an AI run goes down again when nobody needs it."""
+
+import asyncio
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from ...core.concurrency import first_of
+from ...core.errors import Unreachable
+from ...core.operations import StopWish
+from ..orchestration.applied import Goal
+
+if TYPE_CHECKING:
+    from ..controller import Controller
+
+_LINGER_SECONDS = 30.0  # in case the command that started it was killed before it could say so
+_FAREWELL_SECONDS = 0.1
+
+
+class Loan:
+    def __init__(self, controller: "Controller", tasks: asyncio.TaskGroup) -> None:
+        self._controller = controller
+        self._tasks = tasks
+        self._is_borrowed = False
+
+    def begin(self) -> None:
+        if not self._is_borrowed:
+            self._is_borrowed = True
+            self._tasks.create_task(first_of(self._linger(), self._controller.finished.wait()))
+
+    async def end(self) -> bool:
+        """Go down, unless the controller was asked for in earnest or is still at work."""
+        controller, coordinator = self._controller, self._controller.coordinator
+        if self._is_borrowed and controller.conversations.is_busy:
+            await asyncio.sleep(_FAREWELL_SECONDS)  # the caller's own stream may be closing
+        entries = coordinator.board.entries.values()
+        if any(e.armed or e.may_run or e.goal in (Goal.START, Goal.RUN) for e in entries):
+            self._is_borrowed = False
+        if not self._is_borrowed or controller.conversations.is_busy:
+            return False
+        if coordinator.shortcuts_running:
+            return False
+        with suppress(Unreachable):
+            await controller.down(StopWish())
+        return True
+
+    async def _linger(self) -> None:
+        changes = self._controller.conversations.changes
+        while self._is_borrowed:
+            rings = changes.rings
+            await asyncio.sleep(_LINGER_SECONDS)
+            if rings == changes.rings and await self.end():
+                return

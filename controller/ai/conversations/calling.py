@@ -1,0 +1,165 @@
+"""Calling a tool for this stack: its environment, permissions, persona, MCP server and masking."""
+
+import asyncio
+import hashlib
+import math
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ....core.conversation import (
+    DEFAULT_TIMEOUT,
+    ContextUsage,
+    ConversationRow,
+    Effort,
+    Message,
+    MessageType,
+    RunWish,
+    Speaker,
+    Tool,
+)
+from ....core.environment import inheritable
+from ....core.errors import BadRequest
+from ....core.logs.masking import Masker
+from ...live_state import LiveState
+from ..mcp.launch import mcp_launch
+from ..memory.persona import system_prompt
+from ..secrecy import private_places, secrets_in
+from ..tools.finding import find_tool
+from ..tools.invocation import invoke, with_instructions
+from ..tools.stream import Began, McpServer, Request, ToolEvent, ToolFailed
+from .live import new_message
+from .records import Session
+from .scribe import Scribe
+
+_MODEL = re.compile(r"\w[\w.:/@\[\]-]{0,127}", re.ASCII)
+_LONGEST_ERROR = 2_000
+_READ_ONLY = (
+    "This run is read-only: you can change neither files nor the stack. If a change is needed, "
+    "describe it, and say that the user can allow changes."
+)
+_MAY_CHANGE = "The user allows you to change files and the stack in this run."
+WITHOUT_MCP = "The AI can't query the stack without an extra. Install it: pip install 'runeya[mcp]'"
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """Whatever is left out is the run's."""
+
+    prompt: str
+    speaker: Speaker | None = None
+    tool: Tool | None = None
+    model: str | None = None
+    effort: Effort | None = None
+    instructions: str = ""  # follow the persona in the system prompt
+    cwd: Path | None = None  # by default the root, which stays in reach
+    session: Session | None = None  # to go on from; `SessionLost` is raised if that fails
+    read_only: bool = False  # even if the run may make changes
+    bare: bool = False  # only text: no persona, actions or messages, and no session to resume
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str  # masked
+    session: Session | None
+    usage: ContextUsage | None
+
+
+class Caller:
+    """Making one checks the wish, and that a tool is installed."""
+
+    def __init__(self, state: LiveState, wish: RunWish, before: ConversationRow | None) -> None:
+        given = dict(os.environ) if wish.inherit is None else wish.inherit
+        self._state = state
+        self._conversation = before and before.id
+        self._environment = inheritable(given)
+        self._own_secrets = secrets_in(given)
+        self._maskers: dict[tuple[str, ...], Masker] = {}
+        self.tool, _ = find_tool(self._environment, wish.tool, before and before.tool)
+        same_tool = before if before and before.tool is self.tool else None
+        self.model = _checked(wish.model) or (same_tool and same_tool.model)
+        self.effort = wish.effort or (before and before.effort)
+        self.allow_changes = wish.allow_changes
+        self.timeout = DEFAULT_TIMEOUT if wish.timeout is None else wish.timeout
+        if not (math.isfinite(self.timeout) and self.timeout > 0):
+            raise BadRequest("The timeout must be above 0.", "Give seconds.", field="timeout")
+
+    def masker(self) -> Masker:
+        secrets = self._state.plan.secrets
+        if secrets not in self._maskers:
+            self._maskers = {secrets: Masker((*secrets, *self._own_secrets))}
+        return self._maskers[secrets]
+
+    def mask(self, text: str) -> str:
+        return self.masker().mask_text(text)
+
+    def require(self, tool: Tool) -> None:
+        find_tool(self._environment, tool)
+
+    async def call(
+        self,
+        call: Call,
+        put: Callable[[Message], object] = lambda _: None,
+        on_session: Callable[[Session], None] = lambda _: None,
+    ) -> Reply:
+        self._state.refresh()
+        request = await asyncio.to_thread(self._request, call)
+        digest = hashlib.sha256(request.instructions.encode()).hexdigest()[:16]
+        session = call.session if request.resume else None
+        if session and request.tool is Tool.CODEX and session.instructions != digest:
+            # Codex keeps the instructions that a thread began with.
+            prompt = with_instructions(request.instructions, request.prompt)
+            request = replace(request, prompt=prompt)
+        if not (request.mcp or call.bare):
+            put(new_message(MessageType.NOTICE, WITHOUT_MCP))
+        scribe = Scribe(put, self.masker, request.tool, call.speaker)
+
+        def hear(event: ToolEvent) -> None:
+            nonlocal session
+            if isinstance(event, Began) and not call.bare:
+                on_session(session := Session(request.tool, event.session, digest))
+            scribe.hear(event)
+
+        try:
+            await invoke(request, hear)
+        except ToolFailed as error:
+            raise type(error)(self.mask(error.message)[:_LONGEST_ERROR], error.fix) from None
+        finally:
+            scribe.close()
+        return Reply(scribe.answer, session, scribe.usage)
+
+    def _request(self, call: Call) -> Request:
+        store = self._state.store
+        tool, program = find_tool(self._environment, call.tool or self.tool)
+        may_change = self.allow_changes and not (call.read_only or call.bare)
+        parts, mcp = [call.instructions], None
+        if not call.bare:
+            parts = [system_prompt(store), *parts, _MAY_CHANGE if may_change else _READ_ONLY]
+            mcp = mcp_launch(
+                store.data, read_only=not may_change, conversation_id=self._conversation
+            )
+        cwd = call.cwd or store.data.root
+        return Request(
+            tool=tool,
+            program=program,
+            prompt=self.mask(call.prompt),
+            cwd=cwd,
+            environment=self._environment | {"PWD": str(cwd)},
+            instructions=self.mask("\n\n".join(filter(None, map(str.strip, parts)))),
+            model=_checked(call.model) or (self.model if tool is self.tool else None),
+            effort=call.effort or self.effort,
+            resume=call.session.id if call.session and call.session.tool is tool else None,
+            allow_changes=may_change,
+            bare=call.bare,
+            mcp=mcp and McpServer(mcp.command, mcp.args, mcp.env),
+            also_in=None if cwd == store.data.root else store.data.root,
+            unreadable=private_places(store.data, self._state.plan),
+        )
+
+
+def _checked(model: str | None) -> str | None:
+    if model and not _MODEL.fullmatch(model):
+        raise BadRequest("That is no model's name.", "Give one such as 'sonnet'.", field="model")
+    return model

@@ -1,0 +1,300 @@
+"""Everything that can be asked of a controller's conversations: `controller.conversations`."""
+
+import asyncio
+import textwrap
+from collections import Counter
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ....core.concurrency import Bell, first_of
+from ....core.conversation import (
+    ConversationRow,
+    ConversationUpdate,
+    Message,
+    MessageType,
+    RunStatus,
+    RunWish,
+    Started,
+    Transcript,
+    Turn,
+)
+from ....core.errors import BadRequest, Conflict, RuneyaError, Unreachable
+from ...events import EventLog
+from ...live_state import LiveState
+from ...notifications.notifier import Notifier
+from ..secrecy import masked
+from . import announcing
+from .calling import Call, Caller
+from .chat import chat_turn
+from .course import Course
+from .feed import Feed
+from .live import LiveConversation, new_message
+from .prompts import in_effect, retold
+from .run import Run, Work
+from .store import ConversationStore
+
+LONGEST_MESSAGE = 1_000_000
+_LEAST_PAUSE = 0.03
+_TITLE_FROM, _OWN_TITLE = 12_000, 60
+_ENTITLE = "Reply with a title of at most eight words for this conversation, and nothing else.\n\n"
+
+
+class Conversations:
+    def __init__(
+        self, state: LiveState, events: EventLog, notifier: Notifier, tasks: asyncio.TaskGroup
+    ) -> None:
+        self.changes = Bell()
+        self._state = state
+        self._events = events
+        self._notifier = notifier
+        self._tasks = tasks
+        self._courses: dict[str, Course] = {}
+        self._unsaved: dict[str, LiveConversation] = {}  # ended, and the disk would not take it
+        self._revisions = Counter[str]()
+        self._guests = 0  # followers, and questions outside any conversation
+        self._closed = asyncio.Event()
+        self._store = ConversationStore(
+            state.store, lambda text: state.masker.mask_text(text), self._courses
+        )
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._courses or self._guests)
+
+    async def rows(self, search: str = "", archived: bool | None = None) -> list[ConversationRow]:
+        self._state.refresh()
+        rows = await asyncio.to_thread(self._store.rows, search, archived)
+        return [replace(x.row, match=r.match) if (x := self._live(r.id)) else r for r in rows]
+
+    async def read(self, reference: str) -> Transcript:
+        self._state.refresh()
+        while not (live := self._live(reference)):
+            before = self._revisions.copy()
+            stored = (await asyncio.to_thread(self._store.read, reference)).transcript
+            reference = stored.conversation.id
+            if before[reference] == self._revisions[reference] and not self._live(reference):
+                return stored  # no run began or ended while we read
+        return Transcript(live.row, tuple(live.messages))
+
+    async def create(self, row: ConversationRow, context: str | None = None) -> ConversationRow:
+        """With an empty id, it gets one. `context` is shown to the AI as untrusted data."""
+        self._state.refresh()
+        messages = [new_message(MessageType.CONTEXT, context)] if context else []
+        row = await asyncio.to_thread(self._store.create, row, messages)
+        return self._changed("conversation_created", row)
+
+    def check(self, wish: RunWish) -> Caller:
+        """Raise what `start` would for this wish, before a conversation is made in vain."""
+        self._require_open()
+        if isinstance(wish, Turn):
+            _check_text(wish.text)
+        return Caller(self._state, wish, None)
+
+    async def send(self, reference: str, turn: Turn) -> Started:
+        _check_text(turn.text)
+        return await self.start(
+            reference, chat_turn, turn, [new_message(MessageType.USER, turn.text)]
+        )
+
+    async def start(
+        self,
+        reference: str,
+        work: Work,
+        wish: RunWish,
+        opening: Sequence[Message] = (),
+        *,
+        answering: bool = False,  # it goes on from a run that waits, which nothing else may
+    ) -> Started:
+        """Returns once `opening` is safely stored and `work` is under way."""
+        self._require_open()
+        started = asyncio.get_running_loop().create_future()
+        self._tasks.create_task(self._conduct(reference, work, wish, opening, answering, started))
+        if isinstance(outcome := await asyncio.shield(started), Exception):
+            raise outcome
+        return outcome
+
+    async def finished(self, conversation_id: str) -> Transcript:
+        """Once its run, if it has one, has ended or waits."""
+        if course := self._courses.get(conversation_id):
+            await course.over.wait()
+        return await self.read(conversation_id)
+
+    async def cancel(self, reference: str) -> ConversationRow:
+        """A conversation that neither runs nor waits is left as it is."""
+        row = await self._halt(reference)
+        if row.status is not RunStatus.WAITING:
+            return row
+        row = await asyncio.to_thread(self._store.stop_waiting, row.id)
+        return self._changed("conversation_status", row)
+
+    async def amend(
+        self, reference: str, title: str | None = None, archived: bool | None = None
+    ) -> ConversationRow:
+        row = await asyncio.to_thread(self._store.amend, reference, title, archived)
+        if live := self._live(row.id):
+            live.change(title=row.title, archived=row.archived)
+        return self._changed("conversation_changed", live.row if live else row)
+
+    async def entitle(self, reference: str, wish: RunWish) -> ConversationRow:
+        found = await self.read(reference)
+        if not (told := "\n\n".join(map(retold, in_effect(found.messages)))):
+            raise BadRequest("This conversation has no messages to name it by.", "Send one first.")
+        answer = await self.ask(_ENTITLE + told[:_TITLE_FROM], wish, found.conversation)
+        title = self._store.fit_title(answer.strip().partition("\n")[0].strip("\"'`*#. "))
+        return await self.amend(found.conversation.id, title or None)
+
+    async def delete(self, reference: str) -> ConversationRow:
+        row = await asyncio.to_thread(self._store.delete, (await self._halt(reference)).id)
+        self._unsaved.pop(row.id, None)
+        return self._changed("conversation_deleted", row)
+
+    async def ask(self, prompt: str, wish: RunWish, like: ConversationRow | None = None) -> str:
+        """One masked answer, with no actions and nothing stored."""
+        self._require_open()
+        caller = Caller(self._state, wish, like)
+        self._guests += 1
+        try:
+            async with asyncio.timeout(caller.timeout):
+                reply = await first_of(caller.call(Call(prompt, bare=True)), self._closed.wait())
+        except TimeoutError:
+            raise RuneyaError("The AI did not answer in time.", "Try again.") from None
+        finally:
+            self._leave()
+        self._require_open()
+        if not reply.text.strip():
+            raise RuneyaError("The AI's answer was empty.", "Try again.")
+        return reply.text
+
+    async def follow(
+        self, reference: str, after: str | None, heartbeat: float | None = None
+    ) -> AsyncGenerator[ConversationUpdate, None]:
+        """All that follows the message `after`, and then each change, over any number of runs."""
+        feed, revision, cursor = Feed(after), None, after
+        self._guests += 1
+        try:
+            key = (await self.read(reference)).conversation.id
+            while True:
+                rings, update = self.changes.rings, None
+                if self._live(key) or revision != self._revisions[key]:
+                    revision, now = self._revisions[key], await self.read(key)
+                    update = feed.catch_up(now.conversation, now.messages)
+                if update or heartbeat:
+                    cursor = update.cursor if update else cursor
+                    yield update or ConversationUpdate(cursor=cursor)
+                await asyncio.sleep(_LEAST_PAUSE)
+                await self.changes.after(rings, heartbeat)
+        finally:
+            self._leave()
+
+    def refuse_more(self) -> None:
+        self._closed.set()
+
+    async def close(self) -> None:
+        """Interrupt every run."""
+        self.refuse_more()
+        await asyncio.gather(*(c.stop(RunStatus.INTERRUPTED) for c in self._courses.values()))
+
+    async def _conduct(
+        self,
+        reference: str,
+        work: Work,
+        wish: RunWish,
+        opening: Sequence[Message],
+        answering: bool,
+        started: "asyncio.Future[Started | Exception]",
+    ) -> None:
+        """A task of our own from the first step, so a caller who hangs up leaves no half start."""
+        course, key = Course(), ""
+        try:
+            row = await asyncio.to_thread(self._store.find, reference)
+            self._require_open()
+            if self._courses.setdefault(key := row.id, course) is not course:
+                fix = f"Wait for it, or run: runeya conversation cancel {key}"
+                raise Conflict("This conversation is still running.", fix)
+            run, after = await self._prepare(course, key, wish, opening, answering)
+        except Exception as error:
+            started.set_result(error)
+        else:
+            self._changed("conversation_status", run.conversation)
+            started.set_result(Started(run.conversation, after))
+            if not await course.go(run, work) and course.live:
+                self._unsaved[key] = course.live
+            self._changed("conversation_status", run.conversation)
+            announcing.notify(self._notifier, run.conversation)
+        finally:
+            if self._courses.get(key) is course:
+                del self._courses[key]
+                self._revisions[key] += 1
+                self.changes.ring()
+            course.over.set()
+
+    async def _prepare(
+        self, course: Course, key: str, wish: RunWish, opening: Sequence[Message], answering: bool
+    ) -> tuple[Run, str | None]:
+        self._state.refresh()
+        if unsaved := self._unsaved.get(key):
+            with suppress(RuneyaError, OSError):
+                await unsaved.save()
+        stored = await asyncio.to_thread(self._store.read, key)
+        row, earlier = stored.transcript.conversation, stored.transcript.messages
+        if answering and row.status is not RunStatus.WAITING:
+            raise Conflict("This conversation does not wait for an answer.")
+        if row.status is RunStatus.WAITING and not answering:
+            fix = f"Answer that, or run: runeya conversation cancel {key}"
+            raise Conflict("This conversation waits for the answer to its question.", fix)
+        caller = Caller(self._state, wish, row)
+        live = LiveConversation(self._store, stored, self.changes.ring)
+        for message in opening:
+            live.put(masked(replace(message, provider=caller.tool), caller.mask))
+        said = next((m.text for m in live.messages if m.type is MessageType.USER), "")
+        said = self._store.fit_title(said)
+        await live.save(
+            status=RunStatus.RUNNING,
+            title=row.title
+            or (textwrap.wrap(said, _OWN_TITLE, max_lines=1, placeholder="…") or [""])[0],
+            tool=caller.tool,
+            model=caller.model,
+            effort=caller.effort,
+            allow_changes=caller.allow_changes,
+        )
+        course.live = live
+        self._unsaved.pop(key, None)
+        return Run(live, caller), earlier[-1].uuid if earlier else None
+
+    async def _halt(self, reference: str) -> ConversationRow:
+        key = reference
+        if key not in self._courses:
+            key = (await asyncio.to_thread(self._store.find, reference)).id
+        if course := self._courses.get(key):
+            await course.stop(RunStatus.CANCELLED)
+        return await asyncio.to_thread(self._store.find, key)
+
+    def _live(self, key: str) -> LiveConversation | None:
+        course = self._courses.get(key)
+        return (course and course.live) or self._unsaved.get(key)
+
+    def _changed(self, kind: str, row: ConversationRow) -> ConversationRow:
+        self._revisions[row.id] += 1
+        announcing.record(self._events, kind, row)
+        self.changes.ring()
+        return row
+
+    def _leave(self) -> None:
+        self._guests -= 1
+        self.changes.ring()
+
+    def _require_open(self) -> None:
+        if self._closed.is_set():
+            raise Unreachable("The stack is going down.", "Try again in a moment.")
+
+
+def _check_text(text: str) -> None:
+    if not text.strip():
+        raise BadRequest("The message is empty.", "Say what you want to know.", field="text")
+    if len(text) > LONGEST_MESSAGE:
+        raise BadRequest(
+            f"A message may have at most {LONGEST_MESSAGE:,} characters.",
+            "Put the text in a file, and name that.",
+            field="text",
+        )

@@ -1,0 +1,233 @@
+"""conversations.private.json. It works with nothing running, and every call blocks.
+
+Nothing is cached, since `key rotate` and `backup restore` rewrite the file at any time, and a
+change touches only its own entry, so one that is damaged or locked stays as it was.
+"""
+
+import json
+import re
+import uuid
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ....core.clock import epoch_ms
+from ....core.conversation import (
+    LONGEST_TITLE,
+    ConversationRow,
+    Message,
+    RunStatus,
+    Transcript,
+)
+from ....core.errors import BadRequest, Conflict, NotFound, RuneyaError
+from ....core.models.conversation import FORMAT_VERSION
+from ...notifications.plain_text import plain
+from ...state.cipher import encrypt
+from ...state.document import read_document, refuse_unknown_schema
+from ...state.keyring import Keyring
+from ...state.layout import CONVERSATIONS, size_limit
+from ...state.store import StateStore
+from ..secrecy import masked
+from .records import Session, message_of, row_of, session_of, sparse
+
+WORKSPACES = "enterprise-runs"
+_FOLDER_NAME = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
+_AROUND_A_MATCH = 40
+_OF_A_RUN = ("status", "tool", "model", "effort", "allowChanges", "contextUsage", "progress")
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    transcript: Transcript
+    session: Session | None
+
+
+class ConversationStore:
+    """A `reference` is an id, the beginning of one, or a title."""
+
+    def __init__(
+        self, store: StateStore, mask: Callable[[str], str], running: Container[str] = ()
+    ) -> None:
+        self._store = store
+        self._mask = mask  # also on the way out, for what has become a secret since
+        self._running = running
+
+    def rows(self, search: str = "", archived: bool | None = None) -> list[ConversationRow]:
+        """The latest first. `search` looks in titles and messages, whatever their case."""
+        entries, keyring = self._snapshot()
+        pattern, found = re.compile(re.escape(search), re.IGNORECASE), []
+        for number, entry in enumerate(entries, 1):
+            row, items = self._open(entry, number, keyring)
+            if archived not in (None, row.archived):
+                continue
+            if search:
+                row = replace(row, match=_match(pattern, row, self._messages(row, items)))
+            if row.match or not search:
+                found.append(row)
+        return sorted(found, key=lambda row: row.updated_at)[::-1]
+
+    def find(self, reference: str) -> ConversationRow:
+        entries, keyring = self._snapshot()
+        at = _locate(entries, reference)
+        return self._open(entries[at], at + 1, keyring)[0]
+
+    def read(self, reference: str) -> Stored:
+        entries, keyring = self._snapshot()
+        at = _locate(entries, reference)
+        row, items = self._open(entries[at], at + 1, keyring)
+        _require_readable(row)
+        return Stored(Transcript(row, tuple(self._messages(row, items))), session_of(entries[at]))
+
+    def create(self, row: ConversationRow, messages: Sequence[Message] = ()) -> ConversationRow:
+        now, title = epoch_ms(), self.fit_title(row.title)
+        row = replace(row, id=row.id or str(uuid.uuid4()), title=title)
+        row = replace(row, created_at=now, updated_at=now)
+        with self._editing() as entries:
+            sealed = self._seal([sparse(masked(each, self._mask)) for each in messages])
+            named = {"id": row.id, "title": title, "version": FORMAT_VERSION}
+            entries.append(named | sparse(row) | {"encryptedMessages": sealed})
+        return replace(row, message_count=len(messages))
+
+    def save(
+        self, row: ConversationRow, session: Session | None, changed: Sequence[Message]
+    ) -> None:
+        """What a run has done. Each message replaces the one with its uuid, or is appended."""
+        with self._editing() as entries:
+            at = _locate(entries, row.id, exactly=True)
+            stored, items = self._open(entries[at], at + 1, self._store.keyring())
+            _require_readable(stored)
+            new = {message.uuid: sparse(message) for message in changed}
+            items = [new.pop(str(i.get("uuid")), i) if isinstance(i, dict) else i for i in items]
+            fields = {key: value for key, value in row.to_json().items() if key in _OF_A_RUN}
+            fields |= {"session": session and session.to_json(), "updatedAt": row.updated_at}
+            fields |= {"title": entries[at].get("title") or row.title, "version": FORMAT_VERSION}
+            fields["encryptedMessages"] = self._seal([*items, *new.values()])
+            entries[at] = {k: v for k, v in (entries[at] | fields).items() if v is not None}
+
+    def amend(
+        self, reference: str, title: str | None = None, archived: bool | None = None
+    ) -> ConversationRow:
+        """It needs no key."""
+        changes: dict[str, Any] = {} if archived is None else {"archived": archived}
+        if title is not None:
+            if not plain(title) or len(title) > LONGEST_TITLE:
+                fix = f"Give it 1 to {LONGEST_TITLE} characters."
+                raise BadRequest("The title is empty or too long.", fix, field="title")
+            changes["title"] = self.fit_title(title)
+        return self._change(reference, lambda _: changes)
+
+    def stop_waiting(self, reference: str) -> ConversationRow:
+        cancelled = {"status": RunStatus.CANCELLED, "updatedAt": epoch_ms()}
+        return self._change(
+            reference, lambda row: cancelled if row.status is RunStatus.WAITING else {}
+        )
+
+    def delete(self, reference: str) -> ConversationRow:
+        """With its workspace, as one step."""
+        folder = self._store.folder
+        with folder.locked(writing=True):
+            entries = self._entries()
+            at = _locate(entries, reference)
+            row, _ = self._open(entries.pop(at), at + 1, self._store.keyring())
+            if row.id in self._running:
+                raise Conflict("This conversation is running.", "Cancel it first.")
+            changes: dict[str, bytes | None] = {CONVERSATIONS: _render(entries)}
+            workspace = f"{WORKSPACES}/{row.id}"
+            if _FOLDER_NAME.fullmatch(row.id) and (folder.path / workspace).exists():
+                changes[workspace] = None
+            folder.write(changes)
+        return row
+
+    def fit_title(self, text: str) -> str:
+        return self._mask(" ".join(plain(self._mask(text)).split()))[:LONGEST_TITLE]
+
+    def _change(
+        self, reference: str, changes: Callable[[ConversationRow], dict[str, Any]]
+    ) -> ConversationRow:
+        with self._editing() as entries:
+            at = _locate(entries, reference)
+            row = row_of(entries[at], at + 1)
+            if not isinstance(entries[at], dict):
+                _require_readable(row)
+            entries[at] |= changes(row)
+            return self._open(entries[at], at + 1, self._store.keyring())[0]
+
+    def _entries(self) -> list[Any]:
+        refuse_unknown_schema(self._store.folder)
+        return read_document(self._store.folder, CONVERSATIONS).value
+
+    def _snapshot(self) -> tuple[list[Any], Keyring]:
+        with self._store.folder.locked(writing=False):
+            return self._entries(), self._store.keyring()
+
+    @contextmanager
+    def _editing(self) -> Iterator[list[Any]]:
+        with self._store.folder.locked(writing=True):
+            yield (entries := self._entries())
+            if len(content := _render(entries)) > (limit := size_limit(CONVERSATIONS)):
+                raise RuneyaError(
+                    f"{CONVERSATIONS} would pass its limit of {limit // 2**20} MiB.",
+                    "Export and remove old conversations: runeya conversation list --all",
+                )
+            self._store.folder.write({CONVERSATIONS: content})
+
+    def _seal(self, items: list[Any]) -> str:
+        return encrypt(self._store.keyring().key_for_writing(), json.dumps(items))
+
+    def _open(self, entry: Any, number: int, keyring: Keyring) -> tuple[ConversationRow, list[Any]]:
+        row = row_of(entry, number)
+        row = replace(row, title=self._mask(row.title))
+        if row.status is RunStatus.RUNNING and row.id not in self._running:
+            progress = row.progress and replace(row.progress, working=())
+            row = replace(row, status=RunStatus.INTERRUPTED, progress=progress)
+        if row.problem:
+            return row, []
+        if (text := keyring.open(entry["encryptedMessages"])) is None:
+            return replace(row, problem=keyring.why_closed()), []
+        try:
+            items = json.loads(text)
+        except (ValueError, RecursionError):
+            items = None
+        if not isinstance(items, list):
+            return replace(row, problem="its messages are not a JSON array"), []
+        return replace(row, message_count=len(items)), items
+
+    def _messages(self, row: ConversationRow, items: list[Any]) -> Iterator[Message]:
+        return (masked(message_of(item, row, at), self._mask) for at, item in enumerate(items))
+
+
+def _render(entries: list[Any]) -> bytes:
+    return json.dumps(entries, indent=2).encode() + b"\n"
+
+
+def _locate(entries: list[Any], reference: str, exactly: bool = False) -> int:
+    known = [entry if isinstance(entry, dict) else {} for entry in entries]
+    ids = [str(each.get("id") or f"damaged-{number}") for number, each in enumerate(known, 1)]
+    if reference in ids:
+        return ids.index(reference)
+    titled = [at for at, each in enumerate(known) if each.get("title") == reference]
+    near = titled or [at for at, name in enumerate(ids) if name.startswith(reference)]
+    if exactly or not reference or not near:
+        fix = "See them with: runeya conversation list --all"
+        raise NotFound(f"There is no conversation '{reference}'.", fix)
+    if len(near) > 1:
+        raise BadRequest(f"'{reference}' fits {len(near)} conversations.", "Give more of its id.")
+    return near[0]
+
+
+def _require_readable(row: ConversationRow) -> None:
+    if row.problem:
+        raise RuneyaError(
+            f"This conversation can't be read: {row.problem}.",
+            "See 'runeya check', bring its key back with 'runeya key import', or remove it.",
+        )
+
+
+def _match(pattern: re.Pattern[str], row: ConversationRow, told: Iterator[Message]) -> str | None:
+    texts = (f"{m.action.input} {m.text}" if m.action else m.text for m in told)
+    for text in (*texts, row.title):
+        if found := pattern.search(text):
+            start = max(0, found.start() - _AROUND_A_MATCH)
+            return " ".join(text[start : found.end() + _AROUND_A_MATCH].split()) or " "
+    return None
