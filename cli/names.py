@@ -38,7 +38,11 @@ def resolve_names(data: DataDir, names: tuple[str, ...]) -> list["Unit"]:
     """By the applied state if that is enough, which is quick and holds whatever the files say."""
     from ..controller.planning.selection import select
 
-    applied = applied_units(data)
+    if not (applied := applied_units(data)):
+        from ..controller.state.document import refuse_single_project
+        from ..controller.state.folder import StateFolder
+
+        refuse_single_project(StateFolder(data))
     try:
         return select(applied.values(), names)
     except NotFound as unknown:

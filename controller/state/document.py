@@ -66,12 +66,16 @@ def read_document(folder: StateFolder, name: str) -> Document:
 
 
 def refuse_unknown_schema(folder: StateFolder) -> None:
+    refuse_single_project(folder)
+    stored_version(folder)
+
+
+def refuse_single_project(folder: StateFolder) -> None:
     if sign := sign_of_single_project(folder):
         raise InvalidState(
             f"These files are in an older layout: {sign}. Nothing was changed.",
             "Convert them with 'runeya migrate', which makes a backup first.",
         )
-    stored_version(folder)
 
 
 def sign_of_single_project(folder: StateFolder) -> str | None:
