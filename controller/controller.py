@@ -80,6 +80,7 @@ class Controller:
             self._linking = tasks.create_task(self._link.keep_up())
             await first_of(
                 self.finished.wait(),
+                self._local.watch(),
                 self.state.watch(),
                 self.notifier.run(),
                 self._following.run(),

@@ -13,11 +13,13 @@ from ...core.errors import RuneyaError, Unauthorized, Unreachable, VersionMismat
 from ...core.paths import DataDir
 from ...core.proof import random_passphrase_key
 from ...core.runtime import Address, RuntimeDir
+from ...core.suspension import LOOK_SECONDS, Lookout
 from ...core.version import VERSION
 from .dialing import Endpoint, Silent
 from .local_launch import launch_agent
 
 _START_SECONDS = 40
+_LOOKS_TO_REPLACE = 4
 
 
 class LocalAgent:
@@ -63,6 +65,15 @@ class LocalAgent:
             grace = 0 if isinstance(error, Silent) else 3
             await asyncio.to_thread(self._runtime.agent.evict, self.address.pid, grace)
         self.address = None
+
+    async def watch(self) -> None:
+        """Kill an agent that is suspended. One that hangs otherwise misses the link's heartbeat."""
+        lookout = Lookout(_LOOKS_TO_REPLACE)
+        while True:
+            await asyncio.sleep(LOOK_SECONDS)
+            ours = self._child if self._child and self._child.poll() is None else None
+            if agent := self._runtime.agent.occupant() or ours:
+                lookout.look(agent.pid)
 
     async def gone(self) -> None:
         """Wait for an agent that was asked to shut down."""
