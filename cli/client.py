@@ -1,6 +1,7 @@
 """Reaching the checkout's controller, which is revived or replaced on the way if need be."""
 
 import json
+import select
 import socket
 import time
 from collections.abc import Iterator
@@ -12,12 +13,14 @@ from urllib.parse import urlsplit
 from ..core.errors import RuneyaError, Unreachable, error_from_json
 from ..core.given_key import HEADER, environment_with_key, given_keys
 from ..core.paths import DataDir
-from ..core.runtime import Address, RuntimeDir, moved_from
+from ..core.runtime import Address, RuntimeDir, Seat, moved_from
+from ..core.suspension import Lookout, read_answer
 from ..core.version import VERSION
 
 _PREFIX = "/api/v1"
 _START_SECONDS = 60
 _SILENCE_SECONDS = 10
+_LOOKS_TO_REPLACE = 3  # a second apart
 _TRIES = 3
 
 
@@ -30,6 +33,29 @@ class NotRunning(RuneyaError):
 
 class _Dropped(Exception):
     """The controller died, or froze, in the middle of a request."""
+
+
+class _Connection(socket.socket):
+    """While it waits to read, it kills a controller that is suspended, and so is reset."""
+
+    def __init__(self, seat: Seat) -> None:
+        super().__init__()
+        self.settimeout(_SILENCE_SECONDS)
+        self._seat = seat
+
+    def await_data(self) -> None:
+        waiting, lookout = select.poll(), Lookout(_LOOKS_TO_REPLACE)
+        waiting.register(self, select.POLLIN)
+        for _ in range(_SILENCE_SECONDS):
+            if waiting.poll(1000):
+                return
+            if occupant := self._seat.occupant():
+                lookout.look(occupant.pid)
+        raise TimeoutError
+
+    def recv_into(self, *args: Any, **options: Any) -> int:
+        self.await_data()
+        return super().recv_into(*args, **options)
 
 
 def find_stack() -> DataDir:
@@ -79,6 +105,7 @@ class Client:
 
     def address(self) -> Address:
         seat, deadline = self.runtime.controller, time.monotonic() + _START_SECONDS
+        lookout = Lookout(_LOOKS_TO_REPLACE * 100)
         while time.monotonic() < deadline:
             found = seat.occupant()
             if found and found.url and found.version == VERSION:
@@ -86,6 +113,7 @@ class Client:
             if found and found.url:
                 seat.evict(found.pid)  # of another release; the services stay
             elif found:
+                lookout.look(found.pid)
                 time.sleep(0.01)
             else:
                 self._launch()
@@ -117,7 +145,8 @@ class Client:
         process.returncode = 0  # a daemon is not ours to wait for
         assert process.stdin and process.stdout
         with process.stdin, process.stdout:
-            check_start(process.stdout.readline(), "controller", self.runtime.controller.log)
+            answer = read_answer(process.stdout, process.pid)
+        check_start(answer, "controller", self.runtime.controller.log)
 
     def _retrying(self, method: str, path: str, body: dict[str, Any] | None) -> Any:
         for _ in range(_TRIES):
@@ -139,8 +168,7 @@ class Client:
             f"{self._key_header(starts='inherit' in (body or ()))}\r\n"
         )
         try:
-            with socket.socket() as connection:
-                connection.settimeout(_SILENCE_SECONDS)
+            with _Connection(self.runtime.controller) as connection:
                 connection.connect((url.hostname, url.port))
                 connection.sendall(head.encode() + payload)
                 self._await_answer(connection, address)
@@ -166,12 +194,11 @@ class Client:
                 key = keyring.stored if keyring.in_keychain else None
         return f"{HEADER}: {key.hex()}\r\n" if key else ""
 
-    def _await_answer(self, connection: socket.socket, address: Address) -> None:
+    def _await_answer(self, connection: _Connection, address: Address) -> None:
         """A slow answer is fine, as long as the controller is alive enough to refuse a stranger."""
         while True:
             try:
-                connection.recv(1, socket.MSG_PEEK)
-                return
+                return connection.await_data()
             except TimeoutError:
                 try:
                     with socket.create_connection(
