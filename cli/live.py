@@ -4,7 +4,7 @@ import os
 import time
 from contextlib import suppress
 
-from ..core.errors import RuneyaError, Unreachable
+from ..core.errors import Conflict, RuneyaError, Unreachable
 from ..core.operations import DEFAULT_TIMEOUT, Outcome, StartWish, StopWish, Until, WaitWish
 from ..core.paths import DataDir
 from ..core.status import Status
@@ -74,16 +74,11 @@ def stop_services(
         for warning in outcome.warnings:
             warn(warning)
         if outcome.stopped:
-            rows, error, _ = follow_wait(
+            _, error, _ = follow_wait(
                 client, screen, WaitWish(outcome.stopped, Until.STOPPED, _FOREVER)
             )
             if error:
                 raise error
-            for row in rows.values():
-                if not Status(row["status"]).at_rest:
-                    raise RuneyaError(
-                        f"{row['label']} was started again by another command.", "Stop it again."
-                    )
         client.post("/wait", WaitWish(names, Until.STOPPED, _FOREVER).to_json())
     return outcome
 
@@ -100,7 +95,8 @@ def take_down(client: Client, screen: Screen, kill: bool = False) -> None:
             warn(f"{error} So the local services are stopped all at once, in no order.")
             return _end_without_controller(client)
         try:
-            stop_services(client, screen, (), kill)
+            with suppress(Conflict):  # whatever was started meanwhile is stopped below
+                stop_services(client, screen, (), kill)
         finally:
             with killing_on_interrupt(lambda: client.post("/stop", {"kill": True, "wait": False})):
                 with suppress(Unreachable):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..core.channel import Call, ChannelClosed
 from ..core.concurrency import first_of
-from ..core.errors import Unreachable
+from ..core.errors import RuneyaError, Unreachable
 from ..core.operations import Info, Outcome, Pids, StopWish
 from ..core.runtime import Address, RuntimeDir
 from ..core.unit import LOCAL_AGENT
@@ -54,7 +54,7 @@ class Controller:
         )
         self._tasks = asyncio.TaskGroup()
         self._linking: asyncio.Task[None] | None = None
-        self._going_down: asyncio.Task[Outcome | Unreachable] | None = None
+        self._going_down: asyncio.Task[Outcome | RuneyaError] | None = None
         self._conversations: Conversations | None = None
 
     @property
@@ -125,16 +125,16 @@ class Controller:
         if not wish.wait:
             return begun
         result = await asyncio.shield(self._going_down)
-        if isinstance(result, Unreachable):
+        if isinstance(result, RuneyaError):
             raise result
         return result
 
-    async def _go_down(self, begun: Outcome) -> Outcome | Unreachable:
-        result: Outcome | Unreachable
+    async def _go_down(self, begun: Outcome) -> Outcome | RuneyaError:
+        result: Outcome | RuneyaError
         await self._interrupt_ai()
         try:
             result = await self.operations.await_stop(begun)
-        except Unreachable as error:
+        except RuneyaError as error:
             result = error
         await self._following.release()
         while not self.is_down:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from shlex import quote
 
 from ...core.clock import describe_seconds
-from ...core.errors import RuneyaError, Unreachable, error_from_json
+from ...core.errors import Conflict, RuneyaError, Unreachable, error_from_json
 from ...core.operations import Verdict
 from ...core.spec import Kind
 from ...core.status import Cause, Status
@@ -36,7 +36,7 @@ def readiness(board: Board, ids: Iterable[str]) -> Verdict | None:
 
 
 def stillness(board: Board, ids: Iterable[str]) -> Verdict | None:
-    entries = filter(None, map(board.entries.get, ids))
+    entries = list(filter(None, map(board.entries.get, ids)))
     going = [entry for entry in entries if entry.goal is Goal.STOP and not board.is_down(entry)]
     if {entry.host for entry in going} & {LOCAL_AGENT, *board.reachable, *board.dialing}:
         return None
@@ -50,6 +50,14 @@ def stillness(board: Board, ids: Iterable[str]) -> Verdict | None:
             "The stop is finished at the next contact. Once it is back, run this command again.",
         )
         return Verdict(error.to_json(), going[0].unit.id)
+    for entry in entries:
+        if board.is_active(entry):
+            name = entry.unit.label
+            overtaken = Conflict(
+                f"{name} is not stopped: another command has started it.",
+                f"Run: runeya stop {quote(name)}",
+            )
+            return Verdict(overtaken.to_json(), entry.unit.id)
     return Verdict()
 
 

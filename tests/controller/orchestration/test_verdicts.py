@@ -73,6 +73,14 @@ def test_a_stop_is_over_only_when_the_agent_says_so(stack):
     assert stillness(stack.board, ["db", "api"]).error is None
 
 
+def test_a_stop_that_a_start_overtook_is_a_failure(stack):
+    stack.run()
+    stack.stop()
+    stack.up()
+    verdict = stillness(stack.board, ["db", "api"])
+    assert (verdict.culprit, verdict.error["code"]) == ("db", "conflict")
+
+
 def test_a_stop_out_of_reach_is_a_failure_and_not_a_hang():
     stack = Simulation(service("api", agent="far"), agents=("local", "far"))
     stack.up()
