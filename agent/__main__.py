@@ -10,7 +10,8 @@ from ..core.loading import loading_quickly
 with loading_quickly():
     import asyncio
 
-    from ..core.daemon import lift_file_limit, listen_on_loopback, report_start, settle_in
+    from ..core.daemon import take_seat
+from ..core.daemon import lift_file_limit, listen_on_loopback, report_start, settle_in
     from ..core.errors import RuneyaError
     from ..core.proof import random_passphrase_key
     from ..core.runtime import Address, RuntimeDir
@@ -39,7 +40,7 @@ def main() -> None:
     runtime, logs = RuntimeDir(Path(sys.argv[1])), Path(sys.argv[2])
     if not (passphrase := sys.stdin.buffer.read().decode()):
         return None  # the controller found that it can't start
-    if not runtime.agent.take():
+    if not take_seat(runtime.agent):
         return report_start()
     os.chdir(runtime.path)  # keeps the path to the keeper's socket short
     settle_in(runtime.agent.log)

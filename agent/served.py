@@ -10,7 +10,7 @@ import socket
 import sys
 from pathlib import Path
 
-from ..core.daemon import lift_file_limit, report_start, settle_in
+from ..core.daemon import lift_file_limit, report_start, settle_in, take_seat
 from ..core.errors import RuneyaError
 from ..core.runtime import Address
 from ..core.version import VERSION
@@ -58,7 +58,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # until we serve, the warden tidies up after us
     home = AgentHome(Path(sys.argv[1]))
     listener = socket.socket(fileno=int(sys.argv[2])) if sys.argv[2:] else None
-    if not home.runtime.agent.take(patience=5):
+    if not take_seat(home.runtime.agent, patience=5):
         return report_start(RuneyaError(f"Another agent is using {home.path}."))
     if listener:
         listener.set_inheritable(False)

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from ..core.daemon import report_start, settle_in
+from ..core.daemon import report_start, settle_in, take_seat
 from ..core.errors import RuneyaError
 from ..core.given_key import withhold_from_children
 from ..core.loading import loading_quickly
@@ -16,7 +16,7 @@ from .agents.local_launch import launch_agent
 def main() -> None:
     withhold_from_children()
     data, runtime = DataDir(Path(sys.argv[1])), RuntimeDir(Path(sys.argv[2]))
-    if not runtime.controller.take():
+    if not take_seat(runtime.controller):
         return report_start()  # another command was quicker
     revived = runtime.has_remains()
     agent = None if runtime.agent.occupant() else launch_agent(data, runtime)

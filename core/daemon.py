@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .errors import RuneyaError, error_from_json
+from .runtime import Seat
 
 RUN_MARKER = "RUNEYA_RUN"  # in a service's environment: the id of its run
 _LOG_BYTES = 2**20
@@ -61,6 +62,16 @@ def report_start(error: RuneyaError | None = None) -> None:
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
     os.close(nowhere)
+
+
+def take_seat(seat: Seat, patience: float = 0.2) -> bool:
+    """False if another daemon has it. If the disk refuses, this process says so and exits."""
+    try:
+        return seat.take(patience)
+    except OSError as error:
+        problem = f"Can't write {seat.path}: {error.strerror}."
+        report_start(RuneyaError(problem, "Make room there, and try again."))
+        sys.exit(1)
 
 
 def check_start(answer: bytes, name: str, log: Path) -> None:

@@ -238,8 +238,11 @@ def main(folder: str) -> None:
     if os.fork():
         os._exit(0)
     os.chdir(folder)  # a socket's path may be no longer than about 100 bytes
-    if not _take_seat():
-        return _report_start()  # the agent joins whoever has it, or else tries again
+    try:
+        if not _take_seat():
+            return _report_start()  # the agent joins whoever has it, or else tries again
+    except OSError as error:
+        return _report_start({"message": f"Can't write {folder}/keeper.lock: {error.strerror}."})
     spawning.prepare()
     bytes(4 * 2**20)  # once it has freed this, malloc reuses a flood's buffers
     with suppress(FileNotFoundError):
@@ -261,9 +264,9 @@ def _take_seat() -> bool:
     return True
 
 
-def _report_start() -> None:
+def _report_start(error: dict[str, str] | None = None) -> None:
     with suppress(BrokenPipeError):  # the agent died meanwhile, and the next will find us
-        os.write(1, b'{"error": null}\n')
+        os.write(1, json.dumps({"error": error}).encode() + b"\n")
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)

@@ -6,6 +6,7 @@ import pytest
 
 from runeya.core.daemon import bare_environment, check_start, listen_on_loopback
 from runeya.core.errors import RuneyaError
+from support.faults import small_disk
 from support.programs import free_port
 
 CHATTY = """
@@ -42,3 +43,13 @@ def test_a_daemon_gets_none_of_the_shells_variables(monkeypatch):
 def test_a_daemon_that_dies_while_starting_points_to_its_log(tmp_path):
     with pytest.raises(RuneyaError, match=r"The agent died while starting\. See .*agent\.log"):
         check_start(b"", "agent", tmp_path / "agent.log")
+
+
+def test_a_controller_that_a_full_disk_keeps_from_starting_says_so(tmp_path):
+    with small_disk(disk := tmp_path / "disk", "4k"):
+        (disk / "filler").write_bytes(bytes(4096))
+        argv = [sys.executable, "-P", "-m", "runeya.controller", tmp_path / ".runeya", disk]
+        done = subprocess.run(argv, capture_output=True)
+    with pytest.raises(RuneyaError, match="No space left on device"):
+        check_start(done.stdout, "controller", disk / "controller.log")
+    assert not done.stderr
