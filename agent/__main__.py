@@ -10,8 +10,13 @@ from ..core.loading import loading_quickly
 with loading_quickly():
     import asyncio
 
-    from ..core.daemon import take_seat
-from ..core.daemon import lift_file_limit, listen_on_loopback, report_start, settle_in
+    from ..core.daemon import (
+        lift_file_limit,
+        listen_on_loopback,
+        report_start,
+        settle_in,
+        take_seat,
+    )
     from ..core.errors import RuneyaError
     from ..core.proof import random_passphrase_key
     from ..core.runtime import Address, RuntimeDir
