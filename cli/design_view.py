@@ -31,9 +31,8 @@ def draw_scenario(scenario: Scenario) -> list[str]:
         for edge in edges:
             to = numbers[edge.target]
             when = f"{one_line(edge.description)} " if edge.description else ""
-            loop = f"  {_aside(['back'])}" if to <= number else ""
             corner = "└─" if edge is edges[-1] else "├─"
-            lines.append(f"    {corner} {when}→ {to}. {_label(nodes[edge.target])}{loop}")
+            lines.append(f"    {corner} {when}→ {to}. {_label(nodes[edge.target])}")
     return lines
 
 

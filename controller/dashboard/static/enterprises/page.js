@@ -1,6 +1,42 @@
-import { h } from "../lib/dom.js";
+import { designPage } from "../canvas/design-page.js";
+import { sketch } from "../canvas/sketch.js";
+import { counted } from "../canvas/workbench.js";
+import { Fetched } from "../stack/fetched.js";
+import { EnterpriseEditor } from "./editor.js";
+import { newPerson } from "./hierarchy.js";
+import { foldedAtFirst, seatsOf } from "./layout.js";
 
-/** @returns {Page} */
-export function enterprisesPage() {
-  return { render: () => h("h1", null, "Not built yet") };
+/** @type {import("../canvas/design-page.js").Kind<Enterprise>} */
+const ENTERPRISES = {
+  noun: "enterprise",
+  title: "Enterprises",
+  summary: "Hierarchies of AI personas, where a leader delegates a brief.",
+  advice:
+    "Start with a leader, and give each report a prompt of their own. It is committed with the stack.",
+  listing: new Fetched("/enterprises"),
+  prepare: (stored) => stored,
+  blank: () => {
+    const leader = newPerson(null, "Leader");
+    return { leaderId: leader.id, people: [leader] };
+  },
+  size: ({ people, teams }) =>
+    `${counted(people.length, "person", "people")} · ${counted(teams.length, "team")}`,
+  sketch: (enterprise) => {
+    const byId = seatsOf(enterprise, foldedAtFirst(enterprise));
+    const seats = [...byId.values()];
+    return sketch(
+      seats.map(({ box }) => box),
+      seats.map(({ path }) => path),
+      byId.get(enterprise.leaderId)?.box,
+    );
+  },
+  edit: (session) => new EnterpriseEditor(session),
+};
+
+/**
+ * @param {(session: import("../canvas/session.js").Session<Enterprise>) => RunView<EnterpriseOverlay>} [runView]
+ * @returns {Page}
+ */
+export function enterprisesPage(runView = () => ({})) {
+  return designPage(ENTERPRISES, runView);
 }
