@@ -41,13 +41,15 @@ class Campaign:
         for number, steps in enumerate(rounds(seed), 1):
             self._play(steps)
             self._check_round()
+            if self._violations:  # later rounds would only bury the evidence
+                break
             if self._landed.total() >= faults:
+                self._counts.update(self._audit_lines())
+                self._take_down()
                 break
             if not number % _ROUNDS_PER_AUDIT:
                 self._audit_lines()
                 self._require("up", "-d")
-        self._counts.update(self._audit_lines())
-        self._take_down()
         return Results(tuple(self._violations.values()), dict(self._landed), dict(self._counts))
 
     def _play(self, steps: list[Fault | Command]) -> None:
