@@ -12,7 +12,7 @@ from bench.remote_hosts import FAR, Far, joined_host
 
 RUNEYA = str(Path(sys.executable).with_name("runeya"))
 SECRET_PREFIX = "hush-"  # of every secret, so that one search finds any, and any first part of one
-_CUT = """table inet cut {
+CUT_RULES = """table inet cut {
     chain arriving { type filter hook input priority 0; iifname "wire" drop; }
 }"""
 
@@ -67,7 +67,7 @@ class Site:
 
     def cut(self) -> None:
         """Packets vanish both ways, with no error to either side."""
-        self._filter(_CUT)
+        self._filter(CUT_RULES)
 
     def join(self) -> None:
         self._filter("flush ruleset")

@@ -15,6 +15,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from chaos.site import CUT_RULES
 from runeya.agent.home import AgentHome
 
 from .checkout import RUNEYA, Checkout
@@ -107,11 +108,8 @@ class Hosts:
 
     def cut(self):
         """Packets vanish both ways, with no error to either side."""
-        rules = """table inet cut {
-            chain arriving { type filter hook input priority 0; iifname "wire" drop; }
-        }"""
         for host in self._made:
-            host.run(self._nft, "-f", "-", input=rules)
+            host.run(self._nft, "-f", "-", input=CUT_RULES)
 
     def mend(self):
         for host in self._made:
