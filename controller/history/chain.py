@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ...core.errors import BadRequest, InvalidState, NotFound
+from ...core.paths import private_folder
 from ..state.folder import StateFolder
 from ..state.transaction import Change
 from .commit import COMMITS, FOLDER, FORMAT, HEAD, TEXTS, Commit, Head, Unreadable, is_digest
@@ -89,6 +90,7 @@ class Chain:
                     f"{path} is not a folder that you can write to.",
                     "Check its owner and permissions, or move it out of the way.",
                 )
+        private_folder(self.folder.path / FOLDER)
 
     def _read_head(self) -> Head:
         try:

@@ -69,7 +69,7 @@ class Comparison:
 
     def _records(self, kind: str, old: list[Any], new: list[Any]) -> Iterator[Difference]:
         for label, was, now in _pairs(old, new):
-            if was == now:
+            if repr(was) == repr(now):
                 continue
             place = _Place(kind, label)
             if was is _ABSENT or now is _ABSENT:
@@ -80,7 +80,7 @@ class Comparison:
                     yield difference
 
     def _values(self, place: _Place, old: Any, new: Any) -> Iterator[Difference]:
-        if old == new and type(old) is type(new):
+        if repr(old) == repr(new):  # as 1 == True, and 3.1 == 3.10
             return
         last = place.path[-1] if place.path else ""
         present = [each for each in (old, new) if each is not _ABSENT]
@@ -98,7 +98,7 @@ class Comparison:
             if last in _BY_ID:
                 was, now = _by_key(was), _by_key(now)
             for key in {**was, **now}:
-                if key not in _BOOKKEEPING or len(place.path) > 0:
+                if key not in _BOOKKEEPING or place.path:
                     before, after = was.get(key, _ABSENT), now.get(key, _ABSENT)
                     yield from self._values(place.into(key), before, after)
             return
@@ -128,7 +128,7 @@ class Comparison:
             return [self._guarded(item, secret=secret) for item in value]
         if is_ciphertext(value):
             return _Secret((self._open(value) or value, "encrypted"))
-        return _Secret(value) if secret and not isinstance(value, _Secret) else value
+        return _Secret(value) if secret else value
 
     def _show(self, value: Any, *, is_name: bool) -> str | None:
         if value is _ABSENT:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from ...core.errors import InvalidState
 from ...core.logs.masking import Masker
 from ...core.wire import Wire
-from ..state.cipher import ciphertexts_in
+from ..state.cipher import ciphertexts_in, replace_ciphertexts
 from ..state.document import refuse_unknown_schema
 from ..state.folder import StateFolder
 from ..state.layout import COMMITTED_FILES, PRIVATE_FILES
@@ -78,8 +78,10 @@ class Reader:
             return found
         if old.get(name) is None or new[name] is None:
             return []  # a missing file reads as its defaults
-        before, after = (set(ciphertexts_in(side[name] or b"")) for side in (old, new))
-        return [Difference(Op.REFORMAT if before == after else Op.REENCRYPT, name)]
+        before, after = (
+            replace_ciphertexts(side[name] or b"", lambda _: "") for side in (old, new)
+        )
+        return [Difference(Op.REENCRYPT if before == after else Op.REFORMAT, name)]
 
     def _find_secrets(self, name: str, text: bytes | None) -> frozenset[str]:
         opened = filter(None, map(self._open, ciphertexts_in(text or b"")))

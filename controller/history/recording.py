@@ -59,9 +59,10 @@ class Recorder:
     ) -> Commit | None:
         before, latest = self.state, self.chain.latest
         after = {name: before.get(name) for name in COMMITTED_FILES}
-        for name, text in {**self.files, **files}.items():
-            # Also the unchanged ones, which mends a damaged copy.
-            if (name in files or _digest(text) == after[name]) and self._keep(name, text):
+        for name in self.files.keys() - self.outside_edits().keys():
+            self._keep(name, self.files[name])  # which mends a damaged copy
+        for name, text in files.items():
+            if self._keep(name, text):
                 after[name] = _digest(text)
         self.files.update(files)
         operations = [

@@ -14,6 +14,8 @@ def prune_history(
     folder: StateFolder, days: float, now: float, *, dry_run: bool
 ) -> Iterator[Removal]:
     """The caller holds the lock."""
+    if not dry_run:
+        folder.finish_interrupted_write()
     chain, limit = Chain(folder), now - days * DAY_S
     line = list(chain.back_from(chain.latest))
     # One more than the recent ones: it has the files as they were before the oldest of those.

@@ -57,7 +57,6 @@ def prune(store: StateStore, retention: Retention, now: float, *, dry_run: bool 
                 found = list(remove(now, dry_run=True))
             if found and not dry_run:
                 with folder.locked(writing=True):
-                    folder.finish_interrupted_write()
                     found = list(remove(now, dry_run=False))
             pruned.removals.extend(found)
         except (OSError, RuneyaError) as error:
