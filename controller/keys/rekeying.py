@@ -1,12 +1,14 @@
 """Putting all that a checkout stores under one key, in one step."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
+from ...core.errors import RuneyaError
 from ...core.given_key import VARIABLE, given_keys
 from ..history.recording import recorded
 from ..state import key_copies, keychain
-from ..state.cipher import ciphertexts_in, unseal
+from ..state.cipher import ciphertexts_in, key_id, unseal
 from ..state.folder import StateFolder
 from ..state.key_records import KEYCHAIN_POINTER, RETIRED_KEYS, list_of_retired, pointer_to
 from ..state.keyring import Keyring
@@ -34,27 +36,36 @@ def rekey(
     warnings = list(_warnings(store, key, [each for each in foreign if not openers[each]]))
 
     files, changes = sealed_files(folder), dict[str, Change]()
-    changes |= {name: keyring.reseal(files[name], key) for name in {v.file: 0 for v in moved}}
+    changes |= {name: keyring.reseal(files[name], key) for name in sorted({v.file for v in moved})}
     changes |= dict.fromkeys(_stale_notes(folder, key))
     former = (*keyring.retired, keyring.stored, *openers.values(), *retire)
     retired = [k for k in dict.fromkeys(former) if k and k != key and not keyring.is_only_given(k)]
     changes |= _retirement(folder, keyring, key, retired)
 
     # Before anything depends on the key, it is safe from a crash and from `git clean`.
-    _keep(keyring, key, retired)
+    in_keychain = keyring.in_keychain or _was_in_keychain(keyring, (key, *retired))
+    _keep(keyring, key, retired, in_keychain)
     if key != keyring.stored and not (key == keyring.current and keyring.is_only_given(key)):
-        changes |= {KEYCHAIN_POINTER: pointer_to(key)} if keyring.in_keychain else {KEY: key}
+        changes |= {KEYCHAIN_POINTER: pointer_to(key)} if in_keychain else {KEY: key}
     if changes:
         with recorded(folder, message):
             folder.write(changes)
     return Rekeyed(sorted({v.file for v in moved if v.is_committed}), warnings, len(moved))
 
 
-def _keep(keyring: Keyring, key: bytes, retired: list[bytes]) -> None:
+def _was_in_keychain(keyring: Keyring, keys: Iterable[bytes]) -> bool:
+    """After `git clean` or in a new clone, only the user's own folder remembers that choice."""
+    marked = [] if keyring.stored else key_copies.ids_in_keychain()
+    with suppress(RuneyaError):
+        return any(keychain.fetch(key_id(key)) for key in keys if key_id(key) in marked)
+    return False
+
+
+def _keep(keyring: Keyring, key: bytes, retired: list[bytes], in_keychain: bool) -> None:
     for each in (key, *retired):
         if keyring.is_only_given(each):
             continue
-        if not keyring.in_keychain:
+        if not in_keychain:
             key_copies.keep_copy(each)
         elif each not in (keyring.stored, *keyring.retired) or each == key:
             keychain.deposit(each)

@@ -43,6 +43,8 @@ def convert_single_project(workspace: Workspace) -> None:
             service.setdefault("projectId", project.get("id") or project["name"])
         service.setdefault("cwd", ".")
         _choose_restart_strategy(service)
+    if any("autoRestart" in service for service in objects_in(services)):
+        workspace.notes.append("What autoRestart said is now in restartStrategy.")
     mark_kept_keys(workspace)
 
 
@@ -119,7 +121,7 @@ def _as_shortcut(entry: Raw) -> Raw:
     """A shortcut gets a shell when its command needs one, so `shell` has no more to say."""
     shortcut = {k: v for k, v in entry.items() if k != "shell" and (v != "" or k != "id")}
     if not str(shortcut.get("label") or "").strip():
-        shortcut["label"] = " ".join(str(entry.get("id") or entry["command"]).split())[:128]
+        shortcut["label"] = " ".join(str(entry["command"]).split())[:128]
     return shortcut
 
 
