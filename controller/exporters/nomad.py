@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
+from ...core.errors import BadRequest
 from ...core.spec import CheckType, RestartStrategy
 from ...core.unit import Condition
 from .description import Description, Export, Port, Process
 from .hcl import Block
 from .losses import report_fields, report_left_out
 from .nomad_order import Order
-from .nomad_task import write_launch
+from .nomad_task import READ_AGAIN, write_launch
 from .shell import literal, one_line
 
 _CARRIED = (
@@ -29,6 +30,11 @@ _FOR_THE_STACK = {
 
 
 def write(stack: Description) -> Export:
+    if READ_AGAIN.search(stack.root):
+        raise BadRequest(
+            f"Nomad can't use a folder with ${{ or %{{ in its path: {stack.root}",
+            "Give the checkout's path on the nodes with --root.",
+        )
     export, processes = Export(), stack.wanted
     export.secrets = sorted({name for process in processes for name in process.secrets})
     report_left_out(export, stack.processes, "Nomad schedules only whole periodic jobs")

@@ -1,7 +1,7 @@
 """How a Nomad task starts: directly where it can, and else through a short script.
 
-Nomad fills in `${NAME}` in arguments and variables at run time, and has no escape for it. It
-leaves a template's text alone, so whatever holds a `${` goes into the script.
+Nomad reads arguments and variables a second time when it starts a task, with no escape that holds
+for both. It leaves a template's text alone, so whatever has a `${` or a `%{` goes into the script.
 """
 
 import os
@@ -14,6 +14,7 @@ from .nomad_order import Order
 from .shell import Shell, arrives_as_it_is, literal, with_preamble
 
 _SHELL = Shell(lambda port: Inherited(f"NOMAD_PORT_{port.label}"))
+READ_AGAIN = re.compile(r"[$%]\{")
 _REPLICA = "RUNEYA_REPLICA"
 _METHODS = ("Keys", "Values", "Tuples", "Metadata", "Parent", "ItemsMap")  # they hide an item
 
@@ -81,7 +82,7 @@ def _marker(name: str) -> str:
 
 
 def _folder(cwd: str) -> Expression | None:
-    if cwd.startswith("~") or "${" in cwd:
+    if cwd.startswith("~") or READ_AGAIN.search(cwd):
         return None
     if cwd == ".":
         return Expression("var.root")
@@ -94,7 +95,7 @@ def _interpolated(text: Text) -> Expression | None:
     for part, following in zip(text, [*text[1:], None], strict=False):
         if isinstance(part, Port):
             pieces.append(f"${{NOMAD_PORT_{part.label}}}")
-        elif isinstance(part, str) and "${" not in part and not (following and part[-1] in "$%"):
+        elif isinstance(part, str) and not READ_AGAIN.search(part + "{" * bool(following)):
             pieces.append(escape(part))
         else:
             return None
