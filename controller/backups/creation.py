@@ -23,6 +23,8 @@ from .names import ArchiveName
 from .snapshot import Snapshot
 
 _SPOOLED_IN_MEMORY = 16 * 2**20
+_TEMPORARY = ".runeya-backup-"
+_ABANDONED_AFTER_S = 86_400
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +53,7 @@ def make_archive(store: StateStore, reason: str, now: float | None = None) -> Ma
 @contextmanager
 def taking_snapshot(store: StateStore) -> Iterator[Snapshot]:
     home = store.data.path
-    with tempfile.SpooledTemporaryFile(_SPOOLED_IN_MEMORY, dir=home) as spool:
+    with tempfile.SpooledTemporaryFile(_SPOOLED_IN_MEMORY, dir=str(home)) as spool:
         with store.folder.locked(writing=True):
             store.folder.finish_interrupted_write()
             snapshot = Snapshot(home, store.keyring().known_keys(), spool)
@@ -92,7 +94,11 @@ def write_archive(
 @contextmanager
 def temporary_in(folder: Path) -> Iterator[Path]:
     """An empty file of mode 0600, which is removed unless it was renamed."""
-    descriptor, name = tempfile.mkstemp(prefix=".runeya-", suffix=".tmp", dir=folder)
+    for left in folder.glob(f"{_TEMPORARY}*.tmp"):  # by a crash, in a folder that nothing prunes
+        with suppress(OSError):
+            if left.stat().st_mtime < time.time() - _ABANDONED_AFTER_S:
+                left.unlink()
+    descriptor, name = tempfile.mkstemp(prefix=_TEMPORARY, suffix=".tmp", dir=folder)
     os.close(descriptor)
     try:
         yield Path(name)

@@ -40,6 +40,7 @@ class Bucket:
 
     def put(self, archive: Path) -> None:
         with self._explaining("write to"), archive.open("rb") as file:
+            self._require_bucket()
             self._client.upload_fileobj(file, self._place.bucket, self._prefix + archive.name)
 
     def remove(self, name: ArchiveName) -> None:
@@ -54,6 +55,16 @@ class Bucket:
                     raise RuneyaError(f"{self.label}/{name} is too large to be a runeya backup.")
                 while chunk := answer["Body"].read(CHUNK_BYTES):
                     file.write(chunk)
+
+    def _require_bucket(self) -> None:
+        """Some servers answer an upload to a missing one with "denied", or by creating it."""
+        from botocore.exceptions import ClientError
+
+        try:
+            self._client.list_objects_v2(Bucket=self._place.bucket, Prefix=self._prefix, MaxKeys=1)
+        except ClientError as error:  # any other may only mean that listing is not allowed
+            if error.response.get("Error", {}).get("Code") == "NoSuchBucket":
+                raise
 
     @cached_property
     def _client(self) -> Any:

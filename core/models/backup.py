@@ -42,7 +42,7 @@ def _check_endpoint(url: str) -> str:
 
 class S3(Model):
     bucket: Annotated[Text, AfterValidator(_check_bucket)]
-    prefix: Annotated[Text, Field(max_length=800), AfterValidator(lambda t: t.strip("/"))] = ""
+    prefix: Annotated[Text, Field(max_length=800), AfterValidator(lambda t: t.strip("/ "))] = ""
     endpoint: Annotated[Text, AfterValidator(_check_endpoint)] | None = None
     region: Annotated[Text, AfterValidator(_check_region)] | None = None
     access_key_id: Text = Field("", repr=False)  # a ciphertext

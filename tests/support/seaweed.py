@@ -1,4 +1,4 @@
-"""A real S3-compatible server on loopback, which insists on its one pair of credentials."""
+"""A real S3-compatible server on loopback, which insists on credentials."""
 
 import json
 import os
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import boto3.session
+import psutil
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -17,6 +18,7 @@ from .waiting import until
 
 KEY_ID, SECRET_KEY = "RUNEYATESTKEYID", "only-for-this-test/Zq8+hunter2"
 BUCKET = "backups"
+_ADMIN = ("RUNEYATESTADMIN", "only-for-this-test-too")
 
 
 @dataclass
@@ -47,9 +49,12 @@ def seaweed(folder):
     parts = ("master", "volume", "filer", "s3")
     flags = [f"-{part}.{kind}" for part in parts for kind in ("port", "port.grpc")]
     chosen = dict(zip(flags, ports, strict=True))
-    credentials = [{"accessKey": KEY_ID, "secretKey": SECRET_KEY}]
-    identity = {"name": "test", "credentials": credentials, "actions": ["Admin"]}
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    users = {_ADMIN: ["Admin"], (KEY_ID, SECRET_KEY): ["Read", "Write", "List"]}
+    identities = [
+        {"name": key, "credentials": [{"accessKey": key, "secretKey": secret}], "actions": actions}
+        for (key, secret), actions in users.items()
+    ]
+    (folder / "s3.json").write_text(json.dumps({"identities": identities}))
     argv = [program, "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
     argv += ["-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=64"]
     argv += ["-volume.max=32", "-volume.minFreeSpace=0", "-filer.localSocket=filer.sock"]
@@ -61,7 +66,7 @@ def seaweed(folder):
             argv, cwd=folder, env={"HOME": str(folder)}, stdout=output, stderr=output
         )
     try:
-        client = boto3.session.Session(KEY_ID, SECRET_KEY, region_name="us-east-1").client(
+        client = boto3.session.Session(*_ADMIN, region_name="us-east-1").client(
             "s3", endpoint_url=endpoint, config=Config(retries={"total_max_attempts": 1})
         )
 
@@ -74,6 +79,8 @@ def seaweed(folder):
                 return client.put_object(Bucket=BUCKET, Key="ready", Body=b"ready")
 
         until(takes_objects, timeout=150, what=lambda: log.read_text()[-3000:])
+        listening = psutil.Process(process.pid).net_connections()
+        assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
         yield Seaweed(endpoint, client)
         client.close()
     finally:

@@ -1,3 +1,4 @@
+import os
 import random
 import shutil
 
@@ -48,6 +49,8 @@ def test_a_folder_that_was_away_gets_what_it_missed_and_is_kept_tidy(files, tmp_
     assert unsent(files.store) == [missed.made.path]
 
     disk.mkdir()
+    (disk / ".runeya-backup-crashed.tmp").touch()
+    os.utime(disk / ".runeya-backup-crashed.tmp", (0, 0))
     second = back_up(files.store, "scheduled", now=NOW + 20 * DAY).made.path
     assert (disk / missed.made.path.name).read_bytes() == missed.made.path.read_bytes()
     assert (disk / second.name).stat().st_mode & 0o777 == 0o600

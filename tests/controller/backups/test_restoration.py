@@ -62,6 +62,8 @@ def test_a_restore_brings_all_back_and_can_itself_be_taken_back(files):
     assert messages(files) == [f"Restored the backup {path.name}.", *commits]
 
     assert restore_from(files, path).saved is None  # there is nothing left to change
+    files.run("undo")
+    assert files.file("services").read_bytes() == new["services.json"]
     restore_from(files, restored.saved)
     assert state_of(files) == new
 

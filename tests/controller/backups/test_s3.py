@@ -45,6 +45,7 @@ def each_fault_is_named_and_loses_nothing(files, url):
     files.run("backup", "set", "--credentials", stdin=f"{KEY_ID}\nwrong-secret")
     missed.append(fails("the credentials are wrong"))
     files.run("backup", "set", "--credentials", "--s3", "s3://absent", stdin=CREDENTIALS)
+    missed.append(fails("no such bucket"))
     listed = files.run("backup", "list")
     assert listed.exit_code == 1 and "no such bucket" in listed.stderr
     assert all(name in listed.stdout for name in missed)
