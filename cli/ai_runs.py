@@ -110,10 +110,16 @@ class AiRuns:
     def _post(self, path: str, body: dict[str, Any]) -> Any:
         client = Client(self._data, may_start=True)
         client.address()
+        self._own_up(client)
+        try:
+            return client.post(path, body)
+        finally:
+            self._own_up(client)  # the one that it had found may have gone down meanwhile
+
+    def _own_up(self, client: Client) -> None:
         if client.started_stack:
-            self._borrowed = True
+            self._borrowed, client.started_stack = True, False
             client.post("/ai/borrow", {})
-        return client.post(path, body)
 
     def _follow(self, started: Started, show: Callable[[Mirror], None]) -> Mirror:
         client, mirror = Client(self._data), Mirror(started.conversation)

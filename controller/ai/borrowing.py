@@ -4,8 +4,8 @@ import asyncio
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from ...core.concurrency import first_of
-from ...core.errors import Unreachable
+from ...core.concurrency import Bell, first_of
+from ...core.errors import RuneyaError
 from ...core.operations import StopWish
 from ..orchestration.applied import Goal
 
@@ -23,9 +23,10 @@ class Loan:
         self._is_borrowed = False
 
     def begin(self) -> None:
-        if not self._is_borrowed:
+        changes, finished = self._controller.conversations.changes, self._controller.finished
+        if not (self._is_borrowed or finished.is_set()):
             self._is_borrowed = True
-            self._tasks.create_task(first_of(self._linger(), self._controller.finished.wait()))
+            self._tasks.create_task(first_of(self._linger(changes), finished.wait()))
 
     async def end(self) -> bool:
         """Go down, unless the controller was asked for in earnest or is still at work."""
@@ -39,12 +40,12 @@ class Loan:
             return False
         if coordinator.shortcuts_running:
             return False
-        with suppress(Unreachable):
+        with suppress(RuneyaError):
             await controller.down(StopWish())
-        return True
+            return True
+        return False
 
-    async def _linger(self) -> None:
-        changes = self._controller.conversations.changes
+    async def _linger(self, changes: Bell) -> None:
         while self._is_borrowed:
             rings = changes.rings
             await asyncio.sleep(_LINGER_SECONDS)

@@ -19,6 +19,7 @@ from ...core.conversation import (
     Transcript,
     Turn,
 )
+from ...core.errors import RuneyaError
 from ...core.wire import Wire
 from ..controller import Controller
 from .log_access import logs_of
@@ -163,11 +164,15 @@ async def follow_conversation_run(
     """What the WebSocket pushes, as lines of JSON, until the run has ended or waits."""
     response = web.StreamResponse(headers={"Content-Type": _JSON_LINES})
     following = controller.conversations.follow(conversation, body.after, _HEARTBEAT_SECONDS)
-    async with aclosing(following) as updates:
-        async for update in updates:
-            if not response.prepared:
-                await response.prepare(request)
-            await response.write(update.dumps().encode() + b"\n")
-            if update.conversation and update.conversation.status is not RunStatus.RUNNING:
-                break
+    try:
+        async with aclosing(following) as updates:
+            async for update in updates:
+                if not response.prepared:
+                    await response.prepare(request)
+                await response.write(update.dumps().encode() + b"\n")
+                if update.conversation and update.conversation.status is not RunStatus.RUNNING:
+                    break
+    except RuneyaError:
+        if not response.prepared:  # later there is no status to give it, and asking again shows it
+            raise
     return response

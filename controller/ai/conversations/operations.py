@@ -1,7 +1,6 @@
 """Everything that can be asked of a controller's conversations: `controller.conversations`."""
 
 import asyncio
-import textwrap
 from collections import Counter
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
@@ -23,8 +22,8 @@ from ....core.errors import BadRequest, Conflict, RuneyaError, Unreachable
 from ...events import EventLog
 from ...live_state import LiveState
 from ...notifications.notifier import Notifier
-from ..secrecy import masked
 from . import announcing
+from .beginning import begin, check_text, require_turn
 from .calling import Call, Caller
 from .chat import chat_turn
 from .course import Course
@@ -34,9 +33,8 @@ from .prompts import in_effect, retold
 from .run import Run, Work
 from .store import ConversationStore
 
-LONGEST_MESSAGE = 1_000_000
 _LEAST_PAUSE = 0.03
-_TITLE_FROM, _OWN_TITLE = 12_000, 60
+_TITLE_FROM = 12_000
 _ENTITLE = "Reply with a title of at most eight words for this conversation, and nothing else.\n\n"
 
 
@@ -64,7 +62,10 @@ class Conversations:
 
     async def rows(self, search: str = "", archived: bool | None = None) -> list[ConversationRow]:
         self._state.refresh()
-        rows = await asyncio.to_thread(self._store.rows, search, archived)
+        before, rows = None, []
+        while before != self._revisions:  # or a run that ends meanwhile would look interrupted
+            before = self._revisions.copy()
+            rows = await asyncio.to_thread(self._store.rows, search, archived)
         return [replace(x.row, match=r.match) if (x := self._live(r.id)) else r for r in rows]
 
     async def read(self, reference: str) -> Transcript:
@@ -88,11 +89,11 @@ class Conversations:
         """Raise what `start` would for this wish, before a conversation is made in vain."""
         self._require_open()
         if isinstance(wish, Turn):
-            _check_text(wish.text)
+            check_text(wish.text)
         return Caller(self._state, wish, None)
 
     async def send(self, reference: str, turn: Turn) -> Started:
-        _check_text(turn.text)
+        check_text(turn.text)
         return await self.start(
             reference, chat_turn, turn, [new_message(MessageType.USER, turn.text)]
         )
@@ -108,7 +109,7 @@ class Conversations:
     ) -> Started:
         """Returns once `opening` is safely stored and `work` is under way."""
         self._require_open()
-        started = asyncio.get_running_loop().create_future()
+        started = asyncio.Future[Started | Exception]()
         self._tasks.create_task(self._conduct(reference, work, wish, opening, answering, started))
         if isinstance(outcome := await asyncio.shield(started), Exception):
             raise outcome
@@ -238,26 +239,10 @@ class Conversations:
                 await unsaved.save()
         stored = await asyncio.to_thread(self._store.read, key)
         row, earlier = stored.transcript.conversation, stored.transcript.messages
-        if answering and row.status is not RunStatus.WAITING:
-            raise Conflict("This conversation does not wait for an answer.")
-        if row.status is RunStatus.WAITING and not answering:
-            fix = f"Answer that, or run: runeya conversation cancel {key}"
-            raise Conflict("This conversation waits for the answer to its question.", fix)
+        require_turn(row, answering)
         caller = Caller(self._state, wish, row)
         live = LiveConversation(self._store, stored, self.changes.ring)
-        for message in opening:
-            live.put(masked(replace(message, provider=caller.tool), caller.mask))
-        said = next((m.text for m in live.messages if m.type is MessageType.USER), "")
-        said = self._store.fit_title(said)
-        await live.save(
-            status=RunStatus.RUNNING,
-            title=row.title
-            or (textwrap.wrap(said, _OWN_TITLE, max_lines=1, placeholder="…") or [""])[0],
-            tool=caller.tool,
-            model=caller.model,
-            effort=caller.effort,
-            allow_changes=caller.allow_changes,
-        )
+        await begin(live, caller, opening, self._store)
         course.live = live
         self._unsaved.pop(key, None)
         return Run(live, caller), earlier[-1].uuid if earlier else None
@@ -287,14 +272,3 @@ class Conversations:
     def _require_open(self) -> None:
         if self._closed.is_set():
             raise Unreachable("The stack is going down.", "Try again in a moment.")
-
-
-def _check_text(text: str) -> None:
-    if not text.strip():
-        raise BadRequest("The message is empty.", "Say what you want to know.", field="text")
-    if len(text) > LONGEST_MESSAGE:
-        raise BadRequest(
-            f"A message may have at most {LONGEST_MESSAGE:,} characters.",
-            "Put the text in a file, and name that.",
-            field="text",
-        )

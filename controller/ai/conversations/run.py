@@ -46,7 +46,7 @@ class Run:
         return self._live.session
 
     async def call(self, call: Call, *, remember: bool = False) -> Reply:
-        """Stream a tool's answer into the conversation. Several calls may run at once.
+        """Stream a tool's answer into the conversation. Several may run in a TaskGroup.
 
         The prompt is not added as a message. To `remember` makes the call's session ours.
         """

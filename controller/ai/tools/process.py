@@ -95,4 +95,8 @@ async def spawned(
         lifeline.write(json.dumps(order | {"grace": GRACE_SECONDS}).encode() + b"\n")
         yield process
     finally:
-        await process.end()
+        ending = asyncio.ensure_future(process.end())
+        try:
+            await asyncio.shield(ending)
+        finally:  # a run may be cancelled while its tool is already being ended
+            await asyncio.wait([ending])

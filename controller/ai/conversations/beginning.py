@@ -1,0 +1,51 @@
+"""Whether a run may begin, and what is stored before it does."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ....core.conversation import ConversationRow, Message, MessageType, RunStatus
+from ....core.errors import BadRequest, Conflict
+from ..secrecy import masked
+from .calling import Caller
+from .live import LiveConversation
+from .store import ConversationStore
+
+_LONGEST_MESSAGE = 1_000_000
+_OWN_TITLE = 60
+
+
+def check_text(text: str) -> None:
+    if not text.strip():
+        raise BadRequest("The message is empty.", "Say what you want to know.", field="text")
+    if len(text) > _LONGEST_MESSAGE:
+        raise BadRequest(
+            f"A message may have at most {_LONGEST_MESSAGE:,} characters.",
+            "Put the text in a file, and name that.",
+            field="text",
+        )
+
+
+def require_turn(row: ConversationRow, answering: bool) -> None:
+    if answering and row.status is not RunStatus.WAITING:
+        raise Conflict("This conversation does not wait for an answer.")
+    if row.status is RunStatus.WAITING and not answering:
+        fix = f"Answer that, or run: runeya conversation cancel {row.id}"
+        raise Conflict("This conversation waits for the answer to its question.", fix)
+
+
+async def begin(
+    live: LiveConversation, caller: Caller, opening: Sequence[Message], store: ConversationStore
+) -> None:
+    for message in opening:
+        live.put(masked(replace(message, provider=caller.tool), caller.mask))
+    said = next((m.text for m in live.messages if m.type is MessageType.USER), "")
+    first_words = textwrap.wrap(store.fit_title(said), _OWN_TITLE, max_lines=1, placeholder="…")
+    await live.save(
+        status=RunStatus.RUNNING,
+        title=live.row.title or "".join(first_words),
+        tool=caller.tool,
+        model=caller.model,
+        effort=caller.effort,
+        allow_changes=caller.allow_changes,
+    )
