@@ -73,7 +73,6 @@ class EventArguments(Wire):
 @dataclass(frozen=True)
 class WaitArguments(Wire):
     services: list[str] = field(default_factory=list, metadata=_ANY_NAMES)
-    until: Literal["ready", "stopped"] = "ready"
     timeout: float = field(default=_PATIENCE, metadata=_TIMEOUT)
 
 

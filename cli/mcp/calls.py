@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import math
 import sys
 import time
+from collections.abc import Awaitable
 from dataclasses import asdict
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypeVar
 
 import anyio
 import anyio.lowlevel
@@ -22,6 +24,8 @@ from ..commands.events import TOOL_CALL
 from ..names import applied_units
 from .answers import Answer, Setting, clip
 from .tools import Tool, find_tool
+
+Result = TypeVar("Result")
 
 MOST_AT_ONCE = 16
 _MOST_RECORDED, _LONGEST_RECORDED = 12, 200
@@ -59,8 +63,7 @@ class Calls:
     ) -> Answer:
         began = time.monotonic()
         try:
-            with anyio.CancelScope(shield=True):
-                setting = await asyncio.to_thread(self._look_around)
+            setting = await _shielded(asyncio.to_thread(self._look_around))
         except RuneyaError as error:  # with no checkout, there is no event log either
             return Answer.of_error(error, Setting(""))
         answer, outcome = Answer("The server is closing.", ""), CallOutcome.CANCELLED
@@ -80,8 +83,7 @@ class Calls:
                 "conversationId": self._conversation_id,
                 "durationMs": round((time.monotonic() - began) * 1000),
             }
-            with anyio.CancelScope(shield=True):
-                await asyncio.to_thread(record_event, setting.data, TOOL_CALL, payload)
+            await _shielded(asyncio.to_thread(record_event, setting.data, TOOL_CALL, payload))
         return answer
 
     async def _run(self, setting: Setting, name: str, arguments: dict[str, Any]) -> Answer:
@@ -127,19 +129,21 @@ def _bounded(value: Any, setting: Setting, key: str = "service") -> Any:
     mask = setting.mask_around_names if key in ("service", "services") else setting.mask
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     shown = clip(mask(text), _LONGEST_RECORDED)
-    return value if shown == text and isinstance(value, int | None) else shown
+    plain = isinstance(value, int | None) or (isinstance(value, float) and math.isfinite(value))
+    return value if plain and shown == text else shown
 
 
 async def _in_worker(tool: Tool, setting: Setting, given: Any) -> Answer:
     python, *words = python_command(f"{__package__}.worker")
     job = {"tool": tool.name, "setting": setting.to_json(), "arguments": asdict(given)}
-    with anyio.CancelScope(shield=True):
-        worker = await asyncio.create_subprocess_exec(
+    worker = await _shielded(
+        asyncio.create_subprocess_exec(
             *(python, *["-E"] * sys.flags.ignore_environment, *words),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             start_new_session=True,  # a Ctrl-C at the client's terminal is not meant for it
         )
+    )
     assert worker.stdin and worker.stdout
     try:
         await anyio.lowlevel.checkpoint()  # what was cancelled by now must not begin
@@ -147,11 +151,17 @@ async def _in_worker(tool: Tool, setting: Setting, given: Any) -> Answer:
         said = await worker.stdout.read()
     finally:
         worker.stdin.close()
-        with anyio.CancelScope(shield=True):
-            await worker.communicate()
+        await _shielded(worker.communicate())
     if not said.endswith(b"\n"):
         raise RuneyaError(
             f"The tool ended with no answer (exit code {worker.returncode}).",
             "Call status to see whether it took effect. The server's stderr may tell more.",
         )
     return Answer.loads(said)
+
+
+async def _shielded(work: Awaitable[Result]) -> Result:
+    """The SDK cancels through anyio, which would interrupt every await of a clean-up too."""
+    with anyio.CancelScope(shield=True):
+        return await work
+    raise AssertionError("nobody can cancel this scope")

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from ...core.errors import RuneyaError
-from ...core.operations import Until, WaitWish
+from ...core.operations import WaitWish
 from ..client import Client, NotRunning
 from ..live import begin, stop_services
 from ..names import resolve_names
@@ -42,7 +42,7 @@ def wait(setting: Setting, given: WaitArguments) -> str:
     client, names = Client(setting.data), tuple(given.services)
     if not client.runtime.is_live():
         resolve_names(client.data, names)
-    return _outcome(setting, client, WaitWish(names, Until(given.until), given.timeout))
+    return _outcome(setting, client, WaitWish(names, timeout=given.timeout))
 
 
 def _begin(setting: Setting, path: str, given: StartArguments) -> str:
@@ -62,7 +62,7 @@ def _outcome(setting: Setting, client: Client, wish: WaitWish) -> str:
     if not error:
         return paragraphs("Done.", listing)
     evidence = ""
-    if culprit and wish.until is Until.READY:
+    if culprit:
         with suppress(RuneyaError):  # the failure matters more than its evidence
             evidence = _last_words(setting, client, culprit)
     if error.fix and "--timeout" in error.fix:

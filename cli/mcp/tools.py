@@ -80,7 +80,7 @@ TOOLS = (
     ),
     Tool(
         *(controlling.wait, "Wait for services", Effect.READS),
-        "Wait until services are ready, or stopped. It starts nothing, and fails as soon as one "
+        "Wait until services are ready. It starts nothing, and fails as soon as one "
         "can't become ready. Use it instead of polling status, as after editing a watched file.",
     ),
     Tool(

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 import subprocess
 
 import psutil
@@ -19,10 +18,7 @@ from support.sample_services import gated, shell
 from support.waiting import until
 
 SECRET = "correct-horse-battery"
-FLOOD = (
-    "echo mark=$MARK; seq -f 'hit %.0f' 20000; "
-    "head -c 1000000 /dev/zero | tr '\\0' x; echo needle; echo done; exec sleep 900"
-)
+GREETING = "echo mark=$MARK; echo done; exec sleep 900"
 
 
 def calls(checkout):
@@ -46,7 +42,7 @@ def waiting_workers(checkout):
 async def test_a_model_finds_a_fault_mends_it_and_verifies(checkout, tmp_path):
     broken = f"test -e mended || {{ echo bad key {SECRET}; exit 3; }}; echo up; exec sleep 900"
     checkout.services(
-        shell("api", FLOOD, healthCheck={"pattern": "done"}),
+        shell("api", GREETING, healthCheck={"pattern": "done"}),
         shell("db", broken, restartStrategy="none", autostart=False, healthCheck={"pattern": "up"}),
         gated("slow", autostart=False),
     )
@@ -86,15 +82,10 @@ async def test_a_model_finds_a_fault_mends_it_and_verifies(checkout, tmp_path):
         (checkout.root / "mended").touch()
         assert "db: ready" in await ask("restart", services=["db", "api"], timeout=600)
         assert (await ask("logs", regex=f"^mark=|{SECRET}")).count("mark=the-shell") == 2
-        page = await ask("logs", services=["api"], text="hit", limit=3)
-        before = int(re.search(r"before=(\d+)", page)[1])
-        page = await ask("logs", services=["api"], text="hit", limit=2, before=before) + page
-        assert re.findall(r"hit (\d+)", page) == [str(n) for n in range(19996, 20001)]
-        assert re.search("characters cut]…x+needle", await ask("logs", text="needle"))
         assert "slow: stopped" in await ask("stop", services=["slow"])
 
     recorded = calls(checkout)
-    assert [call["outcome"] for call in recorded] == ["error", "cancelled", *["ok"] * 7]
+    assert [call["outcome"] for call in recorded] == ["error", "cancelled", *["ok"] * 4]
     assert {call["conversationId"] for call in recorded} == {"talk-1"}
     assert SECRET not in json.dumps(recorded)
     told = checkout.run("events").stdout

@@ -4,6 +4,7 @@ import re
 import sys
 
 import pytest
+from fixtures.log_store import put, writer
 from fixtures.state_files import service
 
 from runeya.cli.mcp.answers import LONGEST_ANSWER, Setting
@@ -37,6 +38,25 @@ def test_a_stack_that_is_down_is_said_to_be_and_is_not_started(files):
     assert "Did you mean 'api'?" in ask(files, "logs", services=["apo"])
     assert "is no regular expression" in ask(files, "logs", regex="(")
     assert "is no time" in ask(files, "events", since="soon")
+
+
+def test_a_flood_and_a_huge_line_are_cut_with_a_way_to_the_rest(files):
+    files.write(services=[service("api"), service("db")])
+    log = writer(files.store.data.logs / files.plan()["api"].unit.id)
+    for _ in range(20):
+        put(log, *["hit"] * 50_000)
+    put(log, "x" * 395 + "hunter2-hunter2" + "x" * 2**20 + "needle", *["wide " * 500] * 200)
+
+    given = {"services": ["api"], "text": "hit", "limit": 2}
+    page = ask(files, "logs", **given)
+    page = ask(files, "logs", before=int(re.search(r"before=(\d+)", page)[1]), **given) + page
+    assert re.findall(r"#(\d+) \|", page) == [str(n) for n in range(999_997, 1_000_001)]
+    found = ask(files, "logs", text="needle")
+    assert re.search("characters cut]…x+needle", found) and "Older" not in found
+    assert "hunt" not in ask(files, "logs", ("hunter2-hunter2",), regex="^x")
+    wide = ask(files, "logs", limit=200, width=10_000)
+    assert "Older matches were cut" in wide and "#1000201 |" in wide
+    assert "exactly one" in ask(files, "logs", before=5)
 
 
 def test_events_are_filtered_masked_bounded_and_paged(files):

@@ -6,7 +6,7 @@ def test_facts_and_prompts_are_edited_and_nothing_is_overwritten_unseen(checkout
     checkout.run("open", "--print")
     checkout.api("POST", "/memory/facts", {"content": "<b>Mail</b> goes to disk"})
     page = dashboard.open("memory")
-    facts = page.locator(".fact")
+    facts = page.locator(".remembered")
 
     dashboard.button("Add a fact").click()
     page.get_by_label("Fact", exact=True).fill("The api warms its cache")

@@ -124,7 +124,7 @@ export class FactList {
     const tone = fact.confidence >= 0.8 ? "tone-ok" : fact.confidence <= 0.5 ? "tone-warn" : null;
     const brief = fact.content.slice(0, 60);
     return h(
-      "li.fact",
+      "li.remembered",
       { key: fact.id },
       h("p.fact-content", null, fact.content),
       h(

@@ -23,7 +23,7 @@ export function memoryPage() {
     render: () => [
       pageHead("Memory", "What the AI knows about this stack. It is private to this checkout."),
       h(
-        "div.memory",
+        "div.memory-columns",
         null,
         facts.view(),
         h(

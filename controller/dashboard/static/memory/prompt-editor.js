@@ -79,7 +79,7 @@ export class PromptEditor {
         }),
       ],
       h(
-        "div.card-body.prompt",
+        "div.card-body.prompt-file",
         null,
         base.problem && callout("bad", base.problem),
         error,
