@@ -38,7 +38,7 @@ def test_the_timeline_follows_edits_and_undoes_what_it_showed(checkout, dashboar
     expect(line(has_text="Undid")).to_be_visible()
 
     line(has_text="Began the history").click()
-    dashboard.button("Go back to here").last.click()
+    page.locator(".moment", has_text="Began the history").get_by_text("Go back to here").click()
     dashboard.button("Go back").click()
     expect(line(has_text="Went back")).to_be_visible()
     assert "description" not in (checkout.data / "services.json").read_text()

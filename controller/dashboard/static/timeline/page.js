@@ -47,7 +47,7 @@ export function timelinePage() {
         h("input", {
           type: "search",
           value: text,
-          placeholder: "Filter by service, message or hash",
+          placeholder: "Service, message or hash",
           "aria-label": "Filter the timeline",
           oninput: (/** @type {Event} */ event) => changeParams({ text: valueFrom(event) }, true),
         }),

@@ -55,7 +55,7 @@ export class Rows {
           "div.moment-body",
           null,
           this.#opened.get(key),
-          commit?.hash === head && h("p.hint", null, "This is the latest commit."),
+          commit && commit.hash === head && h("p.hint", null, "This is the latest commit."),
           commit &&
             commit.hash !== head &&
             button("Go back to here", () => confirmUndo(commit.hash), {

@@ -8,7 +8,7 @@ import { plural } from "../lib/format.js";
 /** @type {Record<string, [IconName, string, string]>} */
 const STATUSES = {
   running: ["play", "ok", "started"],
-  waiting: ["waiting", "idle", "is about to start"],
+  waiting: ["waiting", "idle", "is waiting"],
   stopping: ["stop", "idle", "is stopping"],
   stopped: ["stopped", "idle", "stopped"],
   completed: ["done", "ok", "completed"],
