@@ -111,7 +111,8 @@ class Conversations:
         self._require_open()
         started = asyncio.Future[Started | Exception]()
         self._tasks.create_task(self._conduct(reference, work, wish, opening, answering, started))
-        if isinstance(outcome := await asyncio.shield(started), Exception):
+        outcome = await asyncio.shield(started)
+        if isinstance(outcome, Exception):
             raise outcome
         return outcome
 
