@@ -54,7 +54,7 @@ def stillness(board: Board, ids: Iterable[str]) -> Verdict | None:
         if board.is_active(entry):
             name = entry.unit.label
             overtaken = Conflict(
-                f"{name} is not stopped: another command has started it.",
+                f"{name} was started again by another command.",
                 f"Run: runeya stop {quote(name)}",
             )
             return Verdict(overtaken.to_json(), entry.unit.id)
