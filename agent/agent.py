@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.concurrency import first_of
 from ..core.control import Order
 from ..core.errors import BadRequest
+from ..core.garbage import collect_garbage
 from ..core.runtime import RuntimeDir
 from ..core.suspension import LOOK_SECONDS, is_suspended
 from ..parsers.sandbox.host import ParserHost
@@ -133,6 +134,7 @@ async def open_agent(
                 tasks.create_task(agent.replace_lost_keepers())
                 tasks.create_task(agent.sweeper.run())
                 tasks.create_task(_keep_awake(runtime))
+                tasks.create_task(collect_garbage())
                 yield agent
             finally:
                 agent.leave()

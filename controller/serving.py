@@ -14,6 +14,7 @@ from ..core.concurrency import first_of
 from ..core.daemon import listen_on_loopback, report_start
 from ..core.errors import BadRequest, RuneyaError
 from ..core.files import write_atomically
+from ..core.garbage import collect_garbage
 from ..core.paths import DataDir
 from ..core.runtime import Address, RuntimeDir
 from ..core.version import VERSION
@@ -69,7 +70,12 @@ async def serve(
             runtime.controller.announce(address)
             report_start()
             controller.events.add("controller_started", {"version": VERSION, "revived": revived})
-            await first_of(controller.run(), coordinator.fleet.run(), Scheduler(coordinator).run())
+            await first_of(
+                controller.run(),
+                coordinator.fleet.run(),
+                Scheduler(coordinator).run(),
+                collect_garbage(),
+            )
         finally:
             await runner.cleanup()
     return controller.is_down
