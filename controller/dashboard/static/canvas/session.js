@@ -30,6 +30,8 @@ export class Session {
   /** @type {Json} The listing that the edits started from. */
   #base;
   #saved;
+  /** @type {Json | null} A listing from before the last save, while a newer one is on its way. */
+  #outdated = null;
 
   /**
    * @param {Shelf<T>} shelf
@@ -97,7 +99,8 @@ export class Session {
   /** While nothing is edited, show the file as it is. */
   keepCurrent() {
     const latest = this.#shelf.listing.value;
-    if (latest !== this.#base && !this.isDirty && !this.busy) this.takeTheirs();
+    if (latest === this.#base || latest === this.#outdated) return;
+    if (!this.isDirty && !this.busy) this.takeTheirs();
   }
 
   takeTheirs() {
@@ -131,6 +134,7 @@ export class Session {
       /** @type {Saved} */
       const saved = await api(isNew ? "POST" : "PUT", route, { body, unchanged });
       announce(saved);
+      this.#outdated = listing.value;
       const latest = await listing.reload();
       /** @type {T[]} */
       const all = latest?.[`${noun}s`] ?? [];
