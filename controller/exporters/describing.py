@@ -21,12 +21,23 @@ from ..planning.planner import Planner
 from ..planning.resolution import Resolver
 from ..planning.selection import select
 from ..state.store import StateStore
-from .description import Description, Inherited, Loss, Need, Port, Probe, Process, Text, Words
+from .description import (
+    Description,
+    Inherited,
+    Loss,
+    Need,
+    Port,
+    Probe,
+    Process,
+    Secret,
+    Text,
+    Words,
+)
 from .names import IDENTIFIER, slug, unused
 from .stand_ins import PortStandIns, SecretStandIns, read_parts
 
 _URL = re.compile(
-    r"(?P<scheme>\w+)://(?:[^/@]*@)?(?P<host>\[[^]]*\]|[^:/?\0]+)"
+    r"(?P<scheme>\w+)://(?P<login>[^/@]*@)?(?P<host>\[[^]]*\]|[^:/?\0]+)"
     r"(?::(?P<port>[0-9]+|\0[^\0]*\0))?(?P<path>(?:[/?].*)?)",
     re.DOTALL,
 )
@@ -152,6 +163,10 @@ class Describer:
                     why = "is worked out as if no variable were inherited"
             if why:
                 self._losses.append(Loss(label, "env", f"{key} {why}"))
+        used = {part.name for text in env.values() for part in text if isinstance(part, Secret)}
+        for name in sorted(used & set(layers.withheld) - set(env)):
+            why = f"it also gets {name}, since one of its values is built from that"
+            self._losses.append(Loss(label, "envAllow", why))
         return env
 
     def _probe(self, replica: Replica) -> Probe | None:
@@ -169,6 +184,9 @@ class Describer:
         url = _URL.fullmatch(address)
         if not url:
             raise InvalidState("The healthCheck has no valid address.", "See: runeya check")
+        if url["login"]:
+            why = "its user and password are left out"
+            self._losses.append(Loss(self.stack.label(service), "healthCheck.url", why))
         usual = "443" if url["scheme"] == "https" else "80"
         port = self._text(url["port"] or usual, replica)[0]
         if url["host"] in _LOOPBACK:

@@ -11,7 +11,7 @@ from .description import Description, Inherited, Port, Process, Text, Words
 from .hcl import Block, Expression, Heredoc, escape
 from .names import slug, unused
 from .nomad_order import Order
-from .shell import Shell, arrives_as_it_is, literal, with_preamble
+from .shell import PAUSE, Shell, arrives_as_it_is, literal, with_preamble
 
 _SHELL = Shell(lambda port: Inherited(f"NOMAD_PORT_{port.label}"))
 READ_AGAIN = re.compile(r"[$%]\{")
@@ -62,7 +62,7 @@ def write_launch(
 
 
 def _waiting(process: Process, order: Order) -> list[str]:
-    return [f"until [ -e {_marker(name)} ]; do sleep 0.5; done" for name in order.awaits(process)]
+    return [f"until [ -e {_marker(name)} ]; do {PAUSE}; done" for name in order.awaits(process)]
 
 
 def _running(process: Process, order: Order) -> list[str]:

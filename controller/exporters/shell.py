@@ -13,7 +13,7 @@ from .stand_ins import joined
 # A command substitution drops the newlines at its end, so one has to be kept in a variable.
 _NEWLINE = "${runeya_nl}"
 _DEFINE_NEWLINE = r"""runeya_nl="$(printf '\n.')"; runeya_nl="${runeya_nl%.}" """.strip()
-_PAUSE = "sleep 0.5"
+PAUSE = "sleep 0.5"
 
 
 def fixed_number(port: Port) -> Part:
@@ -44,14 +44,14 @@ class Shell:
             return f"cd {self.word((Inherited('HOME'), folder[1:]))}"
         return f"cd {self.word((folder if os.path.isabs(folder) else f'./{folder}',))}"
 
-    def wait_until_ready(self, process: Process) -> list[str]:
+    def wait_until_ready(self, process: Process, pause: str = PAUSE) -> list[str]:
         probe = process.probe
         if not probe or probe.written.type is CheckType.LOG:
             delay = process.service.ready_after_ms
             return [f"sleep {seconds(delay)}"] if delay else []
         delay = probe.written.initial_delay
         first = [f"sleep {seconds(delay)}"] if delay else []
-        return [*first, f"until {self._test(probe)}; do {_PAUSE}; done"]
+        return [*first, f"until {self._test(probe)}; do {pause}; done"]
 
     def _test(self, probe: Probe) -> str:
         check = probe.written

@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 
@@ -91,16 +91,15 @@ class SecretStandIns:
 
     def hide(self, layers: Layers, owner: str) -> None:
         """Put a stand-in in the place of each secret that `layers` defines."""
-        for definition in [*layers.given.values(), *layers.withheld.values()]:
-            while definition:
-                if self._is_secret(definition):
-                    text = definition.text
-                    if definition.form is Form.LITERAL:
-                        text = _as_if_unset(text)
-                    kept = Definition(definition.key, text, definition.form, definition.source)
-                    definition.text = inherited(_SECRET + self._name(kept, owner))
-                    definition.form = Form.LITERAL
-                definition = definition.below
+        definitions = list(_all_definitions(layers))
+        filed = {d: _as_if_unset(d.text) for d in definitions if d.source.startswith("envFile")}
+        # An env file's ${KEY} is filled in as it is read, so a secret is traced by its text.
+        traced = [text for each, text in filed.items() if is_secret(each.key, text)]
+        for each in definitions:
+            text = filed.get(each, each.text)
+            if self._is_secret(each, text) or (each in filed and any(s in text for s in traced)):
+                name = self._name(Definition(each.key, text, each.form, each.source), owner)
+                each.text, each.form = inherited(_SECRET + name), Form.LITERAL
 
     def lift(self, text: str, owner: str) -> Iterable[Part]:
         """`text`, less any secret that someone pasted into it."""
@@ -114,16 +113,12 @@ class SecretStandIns:
     def reveal(self, name: str) -> str:
         return Resolver(Layers(), self._keyring, str).value(self._definitions[name])
 
-    def _is_secret(self, definition: Definition) -> bool:
-        key, text = definition.key, definition.text
+    def _is_secret(self, definition: Definition, text: str) -> bool:
         if definition.form is Form.CIPHERTEXT:
             return True
-        if definition.source.startswith("envFile"):
-            text = _as_if_unset(text)
-            return is_secret(key, text) or self.masker.mask_text(text) != text
-        if "{{" in text or "\0" in text:
+        if "\0" in text or (definition.form is Form.TEMPLATE and "{{" in text):
             return False
-        return looks_secret(key, text) or self.masker.mask_text(text) != text
+        return looks_secret(definition.key, text) or self.masker.mask_text(text) != text
 
     def _name(self, definition: Definition, owner: str) -> str:
         identity = f"{definition.key}={definition.text}"
@@ -133,6 +128,14 @@ class SecretStandIns:
                 name = unused(identifier(f"{owner.upper()}_{name}"), set(self._definitions), "_")
             self._names[identity], self._definitions[name] = name, definition
         return self._names[identity]
+
+
+def _all_definitions(layers: Layers) -> Iterator[Definition]:
+    """Also those that are overridden or withheld, which a {{KEY}} may still reach."""
+    for definition in [*layers.given.values(), *layers.withheld.values()]:
+        while definition:
+            yield definition
+            definition = definition.below
 
 
 def _as_if_unset(text: str) -> str:

@@ -8,7 +8,7 @@ from ...core.spec import CheckType, RestartStrategy, StopScope
 from ...core.unit import Condition
 from .description import Description, Export, Process, Words
 from .losses import report_chosen_ports, report_fields
-from .shell import Shell, arrives_as_it_is, literal, one_line, seconds, with_preamble
+from .shell import PAUSE, Shell, arrives_as_it_is, literal, one_line, seconds, with_preamble
 from .timers import calendar_events
 
 _CARRIED = (
@@ -123,7 +123,9 @@ def _launch(stack: Description, process: Process, export: Export) -> list[str]:
     if process.secrets:
         lines.append(f"EnvironmentFile=%E/{stack.name}/{process.stem}.env")
     lines.append(f"ExecStart={_command(process.words, setup)}")
-    if not process.is_task and (waiting := _SHELL.wait_until_ready(process)):
+    # systemd does not act on a crash until the wait has ended.
+    pause = PAUSE if service.daemon else f"kill -0 $MAINPID || exit; {PAUSE}"
+    if not process.is_task and (waiting := _SHELL.wait_until_ready(process, pause)):
         lines.append(f"ExecStartPost={_script([*setup, *waiting])}")
     if process.is_task and service.once:
         lines.append(f"ExecStartPost=/usr/bin/env touch {_done(stack, process)}")

@@ -120,6 +120,8 @@ def test_nothing_private_is_in_an_export_or_its_report(stack, target, monkeypatc
         HEADER="Token ${API_TOKEN}"
         DB=postgres://me:hidden-password@db/x
         GUESSED_SECRET=${UNSET:-hidden-default}
+        DB_PASSWORD=shortword
+        CONNECTION=me/${DB_PASSWORD}
         TAKEN=${FROM_SHELL}
         COLOUR=${FROM_SHELL:-green}
         """,
@@ -137,7 +139,7 @@ def test_nothing_private_is_in_an_export_or_its_report(stack, target, monkeypatc
 
     said = f"{exporter.files()} {exporter.losses()} {exporter.steps([])} {exporter.warnings}"
     assert "hidden-" not in said and "3999" not in said and ciphertext[:24] not in said
-    assert "green" in said and "3000" in said
+    assert "shortword" not in said and "green" in said and "3000" in said
     supplied = str(exporter.secret_files())
     for kind in ("token", "password", "default", "stored", "plain"):
         assert f"hidden-{kind}" in supplied
@@ -162,6 +164,12 @@ def test_two_secrets_under_one_key_stay_apart(stack):
     supplied = stack.exporter("procfile").secret_files()["secrets.sh"]
     assert "export B_TOKEN=the-second-one\nexport TOKEN=the-first-one" in supplied
     assert 'a: exec a\nb: export TOKEN="${B_TOKEN}" && exec b' in stack.text("procfile")
+
+
+def test_a_withheld_secret_that_a_value_is_built_from_is_reported(stack):
+    stack.write(".runeya/environments.json", [{"name": "dev", "variables": {"URL": "a:{{PW}}"}}])
+    stack.services({"name": "a", "command": "a", "envAllow": ["URL"]}).secrets(PW="some-value")
+    assert "also gets PW" in stack.losses("systemd")["a", "envAllow"]
 
 
 def test_a_name_brings_what_it_needs_or_mentions_and_no_broken_bystander(stack):

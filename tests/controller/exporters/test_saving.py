@@ -2,6 +2,7 @@ import pytest
 
 from runeya.core.errors import BadRequest, Conflict
 from support.exporting import Exportable
+from support.terminal import Terminal
 
 A, B = ({"name": name, "command": name} for name in "ab")
 
@@ -52,4 +53,6 @@ def test_the_command_prints_the_result_alone_on_stdout(checkout):
     assert "hunter2" not in done.stdout + done.stderr
     assert "hunter2-hunter2" in checkout.run("export", "nomad", "--secrets").stdout
     assert "-o" in checkout.run("export", "systemd", "--secrets", code=2).stderr
+    with Terminal(checkout, "export", "nomad", "--secrets") as terminal:
+        assert terminal.exit_code() == 2 and "hunter2" not in terminal.screen
     assert not checkout.runtime.is_live()
