@@ -51,12 +51,13 @@ def test_a_flood_and_a_huge_line_are_cut_with_a_way_to_the_rest(files):
     page = ask(files, "logs", **given)
     page = ask(files, "logs", before=int(re.search(r"before=(\d+)", page)[1]), **given) + page
     assert re.findall(r"#(\d+) \|", page) == [str(n) for n in range(999_997, 1_000_001)]
-    found = ask(files, "logs", text="needle")
+    both = {"services": ["api", "db"]}
+    found = ask(files, "logs", text="needle", **both)
     assert re.search("characters cut]…x+needle", found) and "Older" not in found
-    assert "hunt" not in ask(files, "logs", ("hunter2-hunter2",), regex="^x")
-    wide = ask(files, "logs", limit=200, width=10_000)
+    assert "x*****…[" in ask(files, "logs", ("hunter2-hunter2",), regex="^x", **both)
+    wide = ask(files, "logs", limit=200, width=10_000, **both)
     assert "Older matches were cut" in wide and "#1000201 |" in wide
-    assert "exactly one" in ask(files, "logs", before=5)
+    assert "exactly one" in ask(files, "logs", before=5, **both)
 
 
 def test_events_are_filtered_masked_bounded_and_paged(files):
