@@ -42,7 +42,7 @@ class Envelope:
     @classmethod
     def parse(cls, content: bytes) -> Self:
         fields = _fields_of(content)
-        if str(fields.get("version")) != "1":
+        if fields.get("version") not in (1, "1"):
             if isinstance(version := fields.get("version"), int) and version > 1:
                 raise BadRequest(f"The envelope has version {version}, not 1.", "Upgrade runeya.")
             raise _damaged("its version is not 1")

@@ -89,7 +89,7 @@ def _drop_unset(record: Raw, fields: tuple[str, ...]) -> None:
             value = record[key] = {k: v for k, v in value.items() if v not in ("", None)} or None
         if value in ("", None):
             del record[key]
-        elif key in ("createdAt", "updatedAt") and type(value) in (int, float):
+        elif key in ("createdAt", "updatedAt") and isinstance(value, int | float):
             with suppress(ValueError, OverflowError, OSError):
                 record[key] = timestamp(value / 1000)
 

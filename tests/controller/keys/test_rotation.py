@@ -95,8 +95,7 @@ def test_it_is_all_or_nothing(tmp_path, monkeypatch, command, fault):
     files = Teammate(disk / "home", monkeypatch)
     monkeypatch.chdir(tmp_path)
     sealed = {
-        "services": [encrypt(other if command == "import" else old, "one")],
-        "environments": [encrypt(old, "two")],
+        "services": [encrypt(other if command == "import" else old, "one"), encrypt(old, "two")],
         "agents": [encrypt(old, "three")],
     }
 
