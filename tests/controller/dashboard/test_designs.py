@@ -145,6 +145,26 @@ def test_a_scenario_is_drawn_by_pointer_and_keys_and_no_edit_is_lost(checkout, d
 
     overlay = {"nodes": {"look": {"state": "passed", "visits": 2}}, "edges": ["e"]}
     dashboard.open("enterprises")
+    dashboard.button("New enterprise").click()
+    page.get_by_role("dialog").get_by_label("Name").fill("review")
+    dashboard.button("Create").click()
+    dashboard.button("Add a team").click()
+    page.get_by_role("dialog").get_by_label("Name").fill("Quality")
+    dashboard.button("Add").click()
+    dashboard.button("Add a report").click()
+    page.get_by_label("Team", exact=True).select_option(label="Quality")
+    dashboard.button("Make leader").click()
+    save(dashboard)
+    (review,) = stored(checkout, "enterprises")
+    old, new = review["people"]
+    assert review["leaderId"] == old["parentId"] == new["id"]
+    assert new["teamId"] == review["teams"][0]["id"]
+    page.get_by_role("link", name="All enterprises").click()
+    dashboard.button("More for review").click()
+    page.get_by_role("menuitem", name="Remove").click()
+    dashboard.button("Remove").click()
+    expect(page.get_by_text("No enterprises yet")).to_be_visible()
+
     page.evaluate(SHOW_RUN, ["scenarios", overlay])
     dashboard.open("scenarios?id=mend")
     expect(look).to_contain_text("Passed ×2")
