@@ -72,7 +72,5 @@ def undo(commit: str | None, dry_run: bool, force: bool, as_json: bool) -> None:
     result("\n".join([one_line(undone.message), *describe_differences(undone.operations)]))
     if not undone.operations:
         note("To take that commit back too, name the one before it, or run: runeya undo")
-    elif dry_run:
-        note("This was a dry run: nothing was changed.")
     elif undone.previous:
         note(f"Apply it with 'runeya up'. To redo: runeya undo {undone.previous[:8]}")

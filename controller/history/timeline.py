@@ -2,7 +2,7 @@
 
 import heapq
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
@@ -12,6 +12,7 @@ from ...core.wire import Wire
 from ..events import Event, events_backward
 from ..state.store import StateStore
 from .chain import Chain
+from .commit import Commit
 from .recording import record_outside_edits
 
 Show = Literal["all", "changes", "events", "problems"]
@@ -55,13 +56,8 @@ def read_timeline(
     head = chain.latest and chain.latest.hash
     seq, next_commit = _parse(cursor) if cursor else (None, head)
     commits = chain.back_from(chain.find(next_commit) if show in ("all", "changes") else None)
-    streams: list[Iterator[Entry]] = [
-        (Entry(c.timestamp, CommitSummary(c.hash, c.parent_hash, c.message)) for c in commits)
-    ]
-    if show != "changes":
-        events = events_backward(store.data.events, seq)
-        streams.insert(0, (Entry(e.ts, event=e, problem=_is_trouble(e)) for e in events))
-    merged = heapq.merge(*streams, key=lambda entry: entry.ts, reverse=True)
+    events = () if show == "changes" else events_backward(store.data.events, seq)
+    merged = _merged(events, commits)
     entries: list[Entry] = []
     for entry in islice(merged, _MOST_SEARCHED):
         seq = entry.event.seq if entry.event else seq
@@ -72,6 +68,15 @@ def read_timeline(
             break
     older = f"{seq or ''}.{next_commit or _ENDED}" if next(merged, None) else None
     return Timeline(entries, older, head, list(dict.fromkeys([*warnings, *chain.warnings])))
+
+
+def _merged(events: Iterable[Event], commits: Iterable[Commit]) -> Iterator[Entry]:
+    yield from heapq.merge(
+        (Entry(event.ts, event=event, problem=_is_trouble(event)) for event in events),
+        (Entry(c.timestamp, CommitSummary(c.hash, c.parent_hash, c.message)) for c in commits),
+        key=lambda entry: entry.ts,
+        reverse=True,
+    )
 
 
 def _parse(cursor: str) -> tuple[int | None, str]:

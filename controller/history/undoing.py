@@ -56,10 +56,11 @@ def undo(
         recorder.catch_up(keeping=now)
         reader, previous = Reader(chain), chain.latest
         if to is None:
-            target, message = _step_back(recorder, reader)
+            target, undone = _step_back(recorder, reader)
+            message = f"{'Would undo' if dry_run else 'Undid'} {undone}"
         else:
             target = chain.named(to)
-            message = f"Went back to {target.short}: {_subject(target)}"
+            message = f"{'Would go' if dry_run else 'Went'} back to {_quote(target)}"
         wanted = {
             name: text and chain.texts.keyring.reseal(text)
             for name, text in reader.files_of(target.state_after).items()
@@ -80,10 +81,11 @@ def undo(
 
 
 def _step_back(recorder: Recorder, reader: Reader) -> tuple[Commit, str]:
+    """The commit to go back to, and what that undoes."""
     chain = recorder.chain
     commit = chain.latest
     if commit and recorder.outside_edits():
-        return commit, "Undid an edit that was not recorded."
+        return commit, "an edit that was not recorded."
     while commit:
         if commit.went_back_to:
             commit = chain.find(commit.went_back_to)
@@ -92,7 +94,7 @@ def _step_back(recorder: Recorder, reader: Reader) -> tuple[Commit, str]:
             break
         found = reader.between(reader.files_of(parent.state_after), recorder.files)
         if any(each.op is not Op.REENCRYPT for each in found):  # a rotation is no step
-            return parent, f"Undid {commit.short}: {_subject(commit)}"
+            return parent, _quote(commit)
         commit = parent
     raise RuneyaError(
         " ".join(["There is no earlier change to undo.", *chain.warnings]),
@@ -100,8 +102,9 @@ def _step_back(recorder: Recorder, reader: Reader) -> tuple[Commit, str]:
     )
 
 
-def _subject(commit: Commit) -> str:
-    return shorten(commit.message, _LONGEST_QUOTE, placeholder="...")  # undos of undos pile up
+def _quote(commit: Commit) -> str:
+    message = shorten(commit.message, _LONGEST_QUOTE, placeholder="...")  # undos of undos pile up
+    return f"{commit.short}: {message}"
 
 
 class _Proposed(StateFolder):
