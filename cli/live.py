@@ -79,7 +79,8 @@ def stop_services(
             )
             if error:
                 raise error
-        client.post("/wait", WaitWish(names, Until.STOPPED, _FOREVER).to_json())
+        if len(outcome.awaited) > len(outcome.stopped):  # at rest, but their agents must agree
+            client.post("/wait", WaitWish(names, Until.STOPPED, _FOREVER).to_json())
     return outcome
 
 
