@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from .wire import Wire
 
@@ -81,6 +82,7 @@ class Message(Wire):
     covers: str | None = None
     partial: bool = False  # it may still change; any other message never does
     failed: bool = False  # an action that went wrong, or anything that was cut off
+    design: dict[str, Any] | None = None  # on a run's first message, the scenario that it follows
 
 
 @dataclass(frozen=True, slots=True)

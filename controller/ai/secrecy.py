@@ -10,6 +10,7 @@ from ...core.paths import DataDir, user_state_folder
 from ...core.runtime import RuntimeDir
 from ...core.secret_keys import looks_secret
 from ..planning.plan import Plan
+from ..state.designs import masked_by
 from ..state.layout import AGENTS, KEY
 
 
@@ -19,6 +20,7 @@ def masked(message: Message, mask: Callable[[str], str]) -> Message:
         text=mask(message.text),
         action=message.action and replace(message.action, input=mask(message.action.input)),
         choices=tuple(replace(choice, label=mask(choice.label)) for choice in message.choices),
+        design=message.design and masked_by(message.design, mask),
     )
 
 

@@ -21,7 +21,7 @@ _FIRST = ("stack", "access")
 _LATER = (
     *("terminals", "diagnosis", "live", "logs", "log_windows", "configuration", "environments"),
     *("parsers", "notifications", "agents", "history"),
-    *("conversations", "scenarios", "enterprises", "memory"),
+    *("conversations", "scenarios", "scenario_runs", "enterprises", "memory"),
 )
 
 _HEADERS = {

@@ -3,7 +3,7 @@
 These work on the entries as written, so that an invalid one can be seen, mended and removed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -113,13 +113,17 @@ def masker_of(store: StateStore) -> Masker:
 
 
 def masked(value: Any, masker: Masker) -> Any:
+    return masked_by(value, masker.mask_text)
+
+
+def masked_by(value: Any, mask: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {k: v if k in _NEVER_MASKED else masked(v, masker) for k, v in value.items()}
+        return {k: v if k in _NEVER_MASKED else masked_by(v, mask) for k, v in value.items()}
     if isinstance(value, list):
-        return [masked(item, masker) for item in value]
+        return [masked_by(item, mask) for item in value]
     if isinstance(value, float) and value.is_integer():
         return int(value)
-    return masker.mask_text(value) if isinstance(value, str) else value
+    return mask(value) if isinstance(value, str) else value
 
 
 def _entry(kind: Kind[D], index: int, raw: Any, taken: set[str]) -> Entry[D]:

@@ -2,9 +2,10 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from ....core.concurrency import Bell, first_of
 from ....core.conversation import (
@@ -78,11 +79,13 @@ class Conversations:
                 return stored  # no run began or ended while we read
         return Transcript(live.row, tuple(live.messages))
 
-    async def create(self, row: ConversationRow, context: str | None = None) -> ConversationRow:
+    async def create(
+        self, row: ConversationRow, context: str | None = None, told: Sequence[Message] = ()
+    ) -> ConversationRow:
         """With an empty id, it gets one. `context` is shown to the AI as untrusted data."""
         self._state.refresh()
         messages = [new_message(MessageType.CONTEXT, context)] if context else []
-        row = await asyncio.to_thread(self._store.create, row, messages)
+        row = await asyncio.to_thread(self._store.create, row, [*messages, *told])
         return self._changed("conversation_created", row)
 
     def check(self, wish: RunWish) -> Caller:
@@ -106,11 +109,13 @@ class Conversations:
         opening: Sequence[Message] = (),
         *,
         answering: bool = False,  # it goes on from a run that waits, which nothing else may
+        after: str | None = None,  # only if this is still its last message
     ) -> Started:
         """Returns once `opening` is safely stored and `work` is under way."""
         self._require_open()
         started = asyncio.Future[Started | Exception]()
-        self._tasks.create_task(self._conduct(reference, work, wish, opening, answering, started))
+        prepare = partial(self._prepare, wish, opening, answering, after)
+        self._tasks.create_task(self._conduct(reference, work, prepare, started))
         outcome = await asyncio.shield(started)
         if isinstance(outcome, Exception):
             raise outcome
@@ -153,12 +158,22 @@ class Conversations:
 
     async def ask(self, prompt: str, wish: RunWish, like: ConversationRow | None = None) -> str:
         """One masked answer, with no actions and nothing stored."""
+        return await self.consult(Call(prompt, bare=True), wish, like)
+
+    async def consult(
+        self,
+        call: Call,
+        wish: RunWish,
+        like: ConversationRow | None = None,
+        put: Callable[[Message], object] = lambda _: None,
+    ) -> str:
+        """The answer to a call outside any conversation. Its messages go to `put` alone."""
         self._require_open()
         caller = Caller(self._state, wish, like)
         self._guests += 1
         try:
             async with asyncio.timeout(caller.timeout):
-                reply = await first_of(caller.call(Call(prompt, bare=True)), self._closed.wait())
+                reply = await first_of(caller.call(call, put), self._closed.wait())
         except TimeoutError:
             raise RuneyaError("The AI did not answer in time.", "Try again.") from None
         finally:
@@ -201,9 +216,7 @@ class Conversations:
         self,
         reference: str,
         work: Work,
-        wish: RunWish,
-        opening: Sequence[Message],
-        answering: bool,
+        prepare: Callable[[Course, str], Awaitable[tuple[Run, str | None]]],
         started: "asyncio.Future[Started | Exception]",
     ) -> None:
         """A task of our own from the first step, so a caller who hangs up leaves no half start."""
@@ -214,7 +227,7 @@ class Conversations:
             if self._courses.setdefault(key := row.id, course) is not course:
                 fix = f"Wait for it, or run: runeya conversation cancel {key}"
                 raise Conflict("This conversation is still running.", fix)
-            run, after = await self._prepare(course, key, wish, opening, answering)
+            run, after = await prepare(course, key)
         except Exception as error:
             started.set_result(error)
         else:
@@ -232,7 +245,13 @@ class Conversations:
             course.over.set()
 
     async def _prepare(
-        self, course: Course, key: str, wish: RunWish, opening: Sequence[Message], answering: bool
+        self,
+        wish: RunWish,
+        opening: Sequence[Message],
+        answering: bool,
+        after: str | None,
+        course: Course,
+        key: str,
     ) -> tuple[Run, str | None]:
         self._state.refresh()
         if unsaved := self._unsaved.get(key):
@@ -241,6 +260,8 @@ class Conversations:
         stored = await asyncio.to_thread(self._store.read, key)
         row, earlier = stored.transcript.conversation, stored.transcript.messages
         require_turn(row, answering)
+        if after and [message.uuid for message in earlier[-1:]] != [after]:
+            raise Conflict("That question has been answered already.", "Read the new one first.")
         caller = Caller(self._state, wish, row)
         live = LiveConversation(self._store, stored, self.changes.ring)
         await begin(live, caller, opening, self._store)

@@ -1,0 +1,126 @@
+"""Starting a scenario, and answering its questions."""
+
+import asyncio
+import textwrap
+from typing import Any
+
+from ....core.conversation import (
+    ConversationRow,
+    MessageType,
+    RunWish,
+    Started,
+    Tool,
+    Transcript,
+)
+from ....core.errors import BadRequest, Conflict, NotFound, RuneyaError
+from ....core.scenario_run import MOST_STEPS, Answer, ScenarioWish
+from ...state.designs import SCENARIO, find_entry, masker_of, read_entries
+from ...state.store import StateStore
+from ..conversations.beginning import require_turn
+from ..conversations.live import new_message
+from ..conversations.operations import Conversations
+from .graph import Graph, Step, settle
+from .routing import choose
+from .walking import Walk, choices_at
+
+_LONGEST_TEXT = 50_000
+_OF_THE_INPUT = 60
+
+
+async def start_scenario(
+    conversations: Conversations, store: StateStore, reference: str, wish: ScenarioWish
+) -> Started:
+    if not 1 <= wish.max_steps <= MOST_STEPS:
+        message = f"The step limit must be from 1 to {MOST_STEPS:,}."
+        raise BadRequest(message, "Leave it out for the default.", field="maxSteps")
+    _check_length(wish.input, "input")
+    design = await asyncio.to_thread(_copy_of, store, reference, wish)
+    graph = Graph.from_json(design)
+    tool = _require_tools(conversations, graph, graph.start, wish.inherit)
+    own = RunWish(tool, None, None, wish.allow_changes, wish.timeout, wish.inherit)
+    said = conversations.check(own).mask(wish.input)  # before the cut, which could halve a secret
+    words = textwrap.wrap(" ".join(said.split()), _OF_THE_INPUT, max_lines=1, placeholder="…")
+    title = wish.title.strip() or ": ".join([graph.name, *words])
+    row = ConversationRow("", title, scenario_id=design["id"], is_cli=wish.is_cli)
+    row = await conversations.create(row)
+    notice = f"The scenario '{graph.name}' begins. {_permission(wish.allow_changes)}"
+    opening = [new_message(MessageType.NOTICE, notice, design=design)]
+    opening += [new_message(MessageType.USER, wish.input)] if wish.input.strip() else []
+    return await conversations.start(
+        row.id, lambda run: Walk(run, graph).begin(wish.max_steps), own, opening
+    )
+
+
+async def answer_question(conversations: Conversations, reference: str, given: Answer) -> Started:
+    """An answer that is refused leaves the run waiting."""
+    _check_length(given.answer, "answer")
+    found = await conversations.read(reference)
+    row = found.conversation
+    require_turn(row, answering=True)
+    graph, question = Graph.from_json(design_of(found)), found.messages[-1]
+    if not question.speaker or given.question not in (None, question.uuid):
+        raise Conflict("That question has been answered already.", "Read the new one first.")
+    asked = graph.step(question.speaker.id)
+    chosen = choose(choices_at(graph, asked), given.choice)
+    way = next((each for each in graph.edges if chosen and each.id == chosen.id), None)
+    tool = _require_tools(conversations, graph, way and graph.step(way.target), given.inherit)
+    allowed = row.allow_changes if given.allow_changes is None else given.allow_changes
+    picked = (chosen,) if chosen and question.choices else ()
+    text = "\n".join(filter(None, (*(each.label for each in picked), given.answer.strip())))
+    opening = [new_message(MessageType.USER, text, speaker=asked.speaker, choices=picked)]
+    if allowed != row.allow_changes:
+        opening.append(new_message(MessageType.NOTICE, _permission(allowed)))
+    return await conversations.start(
+        row.id,
+        lambda run: Walk(run, graph).resume(asked, way),
+        RunWish(tool, None, None, allowed, given.timeout, given.inherit),
+        opening,
+        answering=True,
+        after=question.uuid,
+    )
+
+
+def design_of(transcript: Transcript) -> dict[str, Any]:
+    """The scenario as it was when this run began."""
+    if design := next((each.design for each in transcript.messages if each.design), None):
+        return design
+    raise NotFound("This conversation is no run of a scenario.", "See: runeya scenario run --help")
+
+
+def _copy_of(store: StateStore, reference: str, wish: RunWish) -> dict[str, Any]:
+    entry = find_entry(SCENARIO, read_entries(store, SCENARIO), reference)
+    scenario = entry.valid()
+    return settle(entry.shown(masker_of(store)), scenario, wish)
+
+
+def _require_tools(
+    conversations: Conversations, graph: Graph, first: Step | None, inherit: dict[str, str] | None
+) -> Tool | None:
+    """For every step that can be reached, so that none is missed halfway. Returns the first."""
+    steps = [step for step in (first, *graph.ahead_of(first)) if not step.asks] if first else []
+    for (tool, model), step in {(s.ai_cli, s.model): s for s in reversed(steps)}.items():
+        try:
+            conversations.check(RunWish(tool, model or None, inherit=inherit))
+        except RuneyaError as error:
+            if not error.field:
+                raise
+            other = " Or run it with the other tool: set the node's aiCli, or give --tool."
+            raise type(error)(
+                f"The step '{step.speaker.label}' can't run. {error.message}",
+                f"{error.fix}{other if error.field == 'tool' else ''}",
+                field=error.field,
+            ) from None
+    return steps[0].ai_cli if steps else None
+
+
+def _check_length(text: str, field: str) -> None:
+    if len(text) > _LONGEST_TEXT:
+        raise BadRequest(
+            f"The {field} may have at most {_LONGEST_TEXT:,} characters.",
+            "Put the text in a file, and name that.",
+            field=field,
+        )
+
+
+def _permission(allow_changes: bool) -> str:
+    return "Its steps may make changes." if allow_changes else "Its steps are read-only."
