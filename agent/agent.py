@@ -15,7 +15,7 @@ from ..core.control import Order
 from ..core.errors import BadRequest
 from ..core.garbage import collect_garbage
 from ..core.runtime import RuntimeDir
-from ..core.suspension import LOOK_SECONDS, is_suspended
+from ..core.suspension import LOOK_SECONDS, is_suspended, wake
 from ..parsers.sandbox.host import ParserHost
 from .hosted_stack import HostedStack
 from .keeper.client import KeeperClient
@@ -135,6 +135,7 @@ async def open_agent(
                 tasks.create_task(agent.sweeper.run())
                 tasks.create_task(_keep_awake(runtime))
                 tasks.create_task(collect_garbage())
+                tasks.create_task(_wake_rivals(runtime, table))
                 yield agent
             finally:
                 agent.leave()
@@ -158,3 +159,14 @@ async def _keep_awake(runtime: RuntimeDir) -> None:
             _log.warning("The keeper was suspended; waking it.")
             with suppress(ProcessLookupError):
                 os.kill(keeper.pid, signal.SIGCONT)
+
+
+async def _wake_rivals(runtime: RuntimeDir, table: ProcessTable) -> None:
+    """A daemon that froze as it started, and lost its launcher, exits once it sees us."""
+
+    def is_rival(argv: list[str]) -> bool:
+        programs = (word == "runeya.agent" or word.endswith("keeper/__main__.py") for word in argv)
+        return str(runtime.path) in argv and any(programs)
+
+    await asyncio.sleep(LOOK_SECONDS)  # the stack's start comes first
+    wake((await table.snapshot()).processes, is_rival)

@@ -4,6 +4,7 @@ import os
 import select
 import signal
 import sys
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import IO
 
@@ -21,6 +22,16 @@ def is_suspended(pid: int) -> bool:
     with suppress(psutil.Error):
         return psutil.Process(pid).status() == psutil.STATUS_STOPPED
     return False
+
+
+def wake(pids: Iterable[int], is_ours: Callable[[list[str]], bool]) -> None:
+    """Those that are suspended, and ours by their arguments."""
+    for pid in filter(is_suspended, pids):
+        import psutil
+
+        with suppress(psutil.Error):
+            if is_ours((process := psutil.Process(pid)).cmdline()):
+                process.resume()
 
 
 def read_answer(pipe: IO[bytes], group: int) -> bytes:

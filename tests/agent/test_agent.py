@@ -3,9 +3,11 @@
 import asyncio
 import os
 import signal
+import subprocess
 import time
 
 from runeya.core.spec import Check, CheckType, Kind, RestartPolicy, StopPolicy
+from runeya.core.suspension import is_suspended
 from support.agent_rig import FOREVER, NEVER, eventually, wait_for_file
 from support.programs import free_port, is_alive
 
@@ -117,6 +119,24 @@ async def test_a_suspended_keeper_is_woken_and_its_services_are_kept(rig):
     os.kill(rig.agent.launcher.keeper.pid, signal.SIGSTOP)
     await rig.stop("web")
     assert rig.processes() == [db.pid]
+
+
+async def test_a_half_started_daemon_of_this_folder_is_woken_and_no_other(rig):
+    ours, other = (
+        subprocess.Popen(["sh", "-c", "kill -STOP $$", "runeya.agent", folder])
+        for folder in (rig.runtime.path, rig.root)
+    )
+    try:
+        await eventually(lambda: is_suspended(other.pid))
+        await eventually(lambda: is_suspended(ours.pid) or ours.poll() == 0)
+        async with rig.away():
+            pass
+        await eventually(lambda: ours.poll() == 0)
+        assert is_suspended(other.pid)
+    finally:
+        for process in (ours, other):
+            process.kill()
+            process.wait()
 
 
 async def test_the_log_tells_of_each_run_that_a_keeper_cut_short_and_of_no_other(rig):
