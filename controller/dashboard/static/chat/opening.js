@@ -1,0 +1,61 @@
+// A conversation before its first message.
+
+import { api } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { button, emptyState } from "../lib/widgets.js";
+import { stageOf } from "../stack/stages.js";
+import { store } from "../stack/store.js";
+import { askAboutService } from "./actions.js";
+import { Composer } from "./composer.js";
+import { sendButton } from "./talk.js";
+import { installAdvice, lacksTool, Wish } from "./wish.js";
+
+const QUESTIONS = ["Is anything wrong right now?", "Summarise the latest errors"];
+
+export class Opening {
+  #composer = new Composer("new");
+  #wish = new Wish();
+  #begun;
+
+  /** @param {(id: string, wish: Wish) => void} begun */
+  constructor(begun) {
+    this.#begun = begun;
+  }
+
+  view() {
+    if (lacksTool()) return h("div.welcome", null, installAdvice());
+    const send = () => this.#send();
+    const failing = store.rows.filter((row) => stageOf(row).tone === "bad").slice(0, 2);
+    const welcome = emptyState(
+      "chat",
+      "Ask about your stack",
+      "The AI can read the status, logs and events of every service, with secrets masked.",
+      failing.map((row) =>
+        button(`Why is ${row.label} failing?`, () => askAboutService(row), { icon: "warning" }),
+      ),
+      !this.#composer.text &&
+        QUESTIONS.map((text) => button(text, () => this.#composer.type(text))),
+    );
+    return [
+      h("div.welcome", null, welcome),
+      h(
+        "div.talk-foot",
+        null,
+        this.#composer.view(
+          { label: "Message", placeholder: "Ask anything…", enter: send },
+          this.#wish.choosers(null),
+          sendButton("Send", send, this.#composer),
+        ),
+        h("div.under-composer", null, this.#wish.permission()),
+      ),
+    ];
+  }
+
+  async #send() {
+    if (!this.#composer.text.trim()) return;
+    const started = await this.#composer.send((text) =>
+      api("POST", "/conversations", { body: { message: { ...this.#wish.body(null), text } } }),
+    );
+    if (started) this.#begun(started.conversation.id, this.#wish);
+  }
+}

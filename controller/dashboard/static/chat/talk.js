@@ -1,0 +1,107 @@
+// A thread with the means to go on with it: a message, an answer to its question, or Cancel.
+
+import { api, path } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { button } from "../lib/widgets.js";
+import { cancel } from "./actions.js";
+import { Composer } from "./composer.js";
+import { contextMeter, designOf, isUnderWay } from "./status.js";
+import { Thread } from "./thread.js";
+import { Transcript } from "./transcript.js";
+import { lacksTool, Wish } from "./wish.js";
+
+export class Talk {
+  #transcript;
+  #composer;
+  #wish;
+
+  /** @param {string} id */
+  constructor(id, wish = new Wish()) {
+    this.thread = new Thread(id);
+    this.#transcript = new Transcript(this.thread);
+    this.#composer = new Composer(id);
+    this.#wish = wish;
+  }
+
+  view() {
+    const foot = this.#foot();
+    return [this.#transcript.view(), foot && h("div.talk-foot", null, foot)];
+  }
+
+  #foot() {
+    const { row, question } = this.thread;
+    if (!row || row.problem) return null;
+    if (question) return this.#answering(row, question);
+    if (designOf(row)) return isUnderWay(row) && h("div.run-foot", null, mode(row), stop(row));
+    if (lacksTool()) return h("p.hint", null, "To go on, install Claude Code or Codex.");
+    const send = () =>
+      !isUnderWay(row) &&
+      this.#composer.text.trim() &&
+      this.#deliver("messages", (text) => ({ ...this.#wish.body(row), text }));
+    return [
+      this.#composer.view(
+        { label: "Message", placeholder: "Reply…", enter: send },
+        this.#wish.choosers(row),
+        isUnderWay(row) ? stop(row) : sendButton("Send", send, this.#composer),
+      ),
+      h("div.under-composer", null, this.#wish.permission(), contextMeter(row)),
+    ];
+  }
+
+  /**
+   * @param {Conversation} row
+   * @param {ChatMessage} question
+   */
+  #answering(row, { choices }) {
+    const { allowChanges } = row;
+    const send = (/** @type {string | undefined} */ choice) =>
+      this.#deliver("answer", (answer) => ({ answer, choice, allowChanges }));
+    const mustChoose = choices.length > 1;
+    const enter = () => !mustChoose && this.#composer.text.trim() && send(undefined);
+    const placeholder = mustChoose ? "Add a note if you like, then choose" : "Your answer…";
+    const options = choices.map(({ id, label }) =>
+      button(label, () => send(id), { key: id, class: "option", disabled: this.#composer.busy }),
+    );
+    return [
+      this.#composer.view(
+        { label: "Your answer", placeholder, enter },
+        mustChoose
+          ? h("div.options", { role: "group", "aria-label": "Choices" }, options)
+          : sendButton("Answer", enter, this.#composer),
+      ),
+      h("div.run-foot", null, mode(row), stop(row)),
+    ];
+  }
+
+  /**
+   * @param {"messages" | "answer"} route
+   * @param {(text: string) => Json} bodyOf
+   */
+  async #deliver(route, bodyOf) {
+    const target = path`/conversations/${this.thread.row?.id ?? ""}/${route}`;
+    await this.#composer.send((text) => api("POST", target, { body: bodyOf(text) }));
+    this.#transcript.toEnd();
+  }
+}
+
+/**
+ * @param {string} label
+ * @param {() => unknown} send
+ * @param {Composer} composer
+ */
+export function sendButton(label, send, { text, busy }) {
+  const state = { disabled: !text.trim(), "aria-busy": busy };
+  return button(label, send, { key: "send", class: "primary", icon: "up", ...state });
+}
+
+/** @param {Conversation} row */
+function stop(row) {
+  return button("Cancel", () => cancel(row), { key: "cancel", icon: "stop" });
+}
+
+/** @param {Conversation} row */
+function mode({ allowChanges }) {
+  return allowChanges
+    ? h("span.tag.tone-warn", null, "This run may make changes")
+    : h("span.tag", null, "This run is read-only");
+}
