@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -74,7 +75,7 @@ def _run_side_by_side(mode: str, seeds: range, amount: int, scratch: Path) -> di
             ending.enter_context(stacks[seed])
             ending.callback(stacks[seed].kill)
         answers = {seed: stack.communicate()[0] for seed, stack in stacks.items()}
-    return {seed: Results.loads(answer) for seed, answer in answers.items() if answer}
+    return {seed: pickle.loads(answer) for seed, answer in answers.items() if answer}
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .commands import Result
 from .reality import Role, Sighting
-from .site import SECRET_PREFIX
+from .site import SECRET_PREFIX, Side
 
 GARBAGE = b"\xff\0{chaos"  # in whatever the campaign itself broke
 _DAEMONS = (Role.CONTROLLER, Role.AGENT, Role.KEEPER, Role.WORKER, Role.WARDEN)
@@ -25,10 +25,14 @@ class Row:
     status: str
     pid: int | None
     reason: str = ""
+    remote: bool = False
 
     @classmethod
     def all_in(cls, text: str) -> list["Row"]:
-        return [cls(r["name"], r["status"], r["pid"], r["reason"]) for r in json.loads(text)]
+        return [
+            cls(row["name"], row["status"], row["pid"], row["reason"], row["agent"] != "local")
+            for row in json.loads(text)
+        ]
 
 
 def overlaps(truth: Path) -> Iterator[str]:
@@ -52,8 +56,14 @@ def strays(seen: Sequence[Sighting]) -> Iterator[str]:
 
 
 def untruths(rows: Sequence[Row], seen: Sequence[Sighting]) -> Iterator[str]:
-    """For a stack that was left in peace, where `unknown` or `stopping` is no answer either."""
+    """For a stack that was left in peace, where `unknown` or `stopping` is no answer either.
+
+    But if it went down while the link was cut, nothing is left here that could know better.
+    """
+    is_down = not any(each.side is Side.LOCAL for each in seen)
     for row in rows:
+        if is_down and row.status == "unknown" and row.remote:
+            continue
         pids = [each.pid for each in seen if each.role is Role.SERVICE and each.name == row.name]
         at_rest = row.status in _WITHOUT_PROCESSES and not pids
         if not (at_rest or (row.status == "running" and pids == [row.pid])):

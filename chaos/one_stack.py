@@ -1,5 +1,6 @@
-"""The process that runs one stack, inside its namespaces. It prints its results as JSON."""
+"""The process that runs one stack, inside its namespaces. It pickles its results to stdout."""
 
+import pickle
 import shutil
 import sys
 from pathlib import Path
@@ -21,7 +22,7 @@ def main(mode: str, seed: int, amount: int, scratch: Path) -> None:
         for side, disk in site.disks.items() if results.violations else ():
             # The disks end with this process.
             shutil.copytree(disk, scratch / f"{side}-disk", ignore=shutil.ignore_patterns("*.sock"))
-    print(results.dumps())
+    pickle.dump(results, sys.stdout.buffer)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from runeya.core.wire import Wire
-
 
 class Invariant(StrEnum):
     PROCESSES = "no duplicate or orphan process"
@@ -19,14 +17,14 @@ class Invariant(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Violation(Wire):
+class Violation:
     invariant: Invariant
     step: int
     evidence: str
 
 
 @dataclass(frozen=True, slots=True)
-class Sample(Wire):
+class Sample:
     restarts: int
     daemon: str
     kibibytes: int
@@ -34,7 +32,7 @@ class Sample(Wire):
 
 
 @dataclass(frozen=True, slots=True)
-class Results(Wire):
+class Results:
     violations: tuple[Violation, ...] = ()
     faults: dict[str, int] = field(default_factory=dict)  # that hit something, by kind
     counts: dict[str, int] = field(default_factory=dict)

@@ -71,6 +71,8 @@ def test_a_real_orphan_shows_in_proc_and_to_the_next_run(tmp_path):
         ([Row("web", "running", 10)], []),
         ([Row("web", "stopped", None)], [WEB]),
         ([Row("web", "unknown", None)], [WEB]),
+        ([Row("web", "unknown", None)], []),
+        ([Row("web", "unknown", None, remote=True)], [AGENT]),
         ([Row("web", "stopping", 10)], []),
         ([], [WEB]),
     ],
