@@ -132,7 +132,7 @@ def describe_transcript(transcript: Transcript) -> str:
             name = message.provider.program
         name += f" ({glimpse(message.speaker.label)})" if message.speaker else ""
         name += ", cut off" if message.failed else ""
-        blocks.append(f"{click.style(f'{name}:', fg='cyan', bold=True)}\n{_harmless(message.text)}")
+        blocks.append(f"{click.style(f'{name}:', fg='cyan', bold=True)}\n{harmless(message.text)}")
     return "\n\n".join(filter(None, (*blocks, _ENDINGS.get(row.status))))
 
 
@@ -154,7 +154,7 @@ def short_id(row: ConversationRow) -> str:
 
 
 def glimpse(text: str, limit: int = _GLIMPSE) -> str:
-    line = " ".join(_harmless(text).split())
+    line = " ".join(harmless(text).split())
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
@@ -166,15 +166,15 @@ def _aside(message: Message) -> Iterator[str]:
             why = glimpse(message.text) or "it did not finish"
             yield click.style(f"  {glimpse(action.name)} failed: {why}", fg="yellow")
     elif message.type is MessageType.ERROR:
-        yield f"{click.style('error:', fg='red', bold=True)} {_harmless(message.text)}"
+        yield f"{click.style('error:', fg='red', bold=True)} {harmless(message.text)}"
     elif message.type is MessageType.NOTICE:
-        yield f"{click.style('note:', fg='yellow')} {_harmless(message.text)}"
+        yield f"{click.style('note:', fg='yellow')} {harmless(message.text)}"
     elif message.type is MessageType.SUMMARY:
         yield click.style("The older messages were summarised, to make room.", dim=True)
     elif message.type is MessageType.QUESTION:
-        yield click.style(_harmless(message.text), bold=True)
+        yield click.style(harmless(message.text), bold=True)
         yield from (f"  {at}. {glimpse(c.label, 500)}" for at, c in enumerate(message.choices, 1))
 
 
-def _harmless(text: str) -> str:
+def harmless(text: str) -> str:
     return _CONTROL.sub("", strip_text_escapes(text))

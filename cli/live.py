@@ -60,7 +60,16 @@ def await_ready(client: Client, outcome: Outcome, timeout: float) -> None:
 def leave_nothing_idle(client: Client) -> None:
     with suppress(RuneyaError):
         if all(Status(row["status"]).at_rest for row in Client(client.data).get("/services")):
-            take_down(client, Screen())
+            give_back(client)
+
+
+def give_back(client: Client) -> None:
+    """Take down daemons that were started for this command: now, or after the AI runs in them."""
+    client = Client(client.data)  # one that never starts a stack
+    with suppress(NotRunning, Unreachable):
+        client.post("/ai/borrow", {})
+        if client.post("/ai/release", {})["down"]:
+            await_exit(client)
 
 
 def stop_services(

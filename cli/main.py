@@ -60,6 +60,7 @@ _SECTIONS = {
         "conversation": "conversation:conversation",
         "scenario": "scenario:scenario",
         "enterprise": "enterprise:enterprise",
+        "heartbeat": "heartbeat:heartbeat",
         "memory": "memory:memory",
         "mcp": "mcp:mcp",
     },

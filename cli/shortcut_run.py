@@ -14,8 +14,7 @@ from ..core.runtime import Address
 from ..core.shortcut import ShortcutEnd, ShortcutWish
 from .client import Client
 from .duplex import converse, write_output
-from .live import leave_nothing_idle, take_down
-from .screen import Screen
+from .live import give_back, leave_nothing_idle
 
 
 def run_shortcut(client: Client, unit_id: str, shortcut_id: str) -> int:
@@ -29,7 +28,7 @@ def run_shortcut(client: Client, unit_id: str, shortcut_id: str) -> int:
             leave_nothing_idle(client)
         raise
     if client.started_stack and end.idle:
-        take_down(client, Screen())
+        give_back(client)
     if signals:
         return 128 + signals[0]
     if end.exit_code is None:

@@ -6,21 +6,26 @@ import click
 
 from ..group import Group
 from ..output import json_option
+from .scenario_runs import answer, rename, run, schedule
 
 _description_option = click.option("--description", metavar="TEXT", help="What it is for.")
 
 
 @click.group(cls=Group)
 def scenario() -> None:
-    """List, draw and edit scenarios: graphs of prompts.
+    """Run, schedule and edit scenarios: graphs of prompts.
 
     NAME is a name or an id. In place of FILE, - reads stdin.
 
     \b
     Examples:
-      runeya scenario add triage triage.json
-      runeya scenario show triage
+      runeya scenario add --example
+      runeya scenario run fix-service
     """
+
+
+for _command in (run, answer, schedule, rename):
+    scenario.add_command(_command)
 
 
 @scenario.command("list")
@@ -57,21 +62,30 @@ def show(name: str, as_json: bool) -> None:
 
 
 @scenario.command()
-@click.argument("name")
-@click.argument("file", type=click.File("rb"))
+@click.argument("name", required=False)
+@click.argument("file", type=click.File("rb"), required=False)
+@click.option("--example", is_flag=True, help="Add fix-service: diagnose, ask, fix and verify.")
 @_description_option
-def add(name: str, file: BinaryIO, description: str | None) -> None:
-    """Add a scenario whose JSON is in FILE.
+def add(name: str | None, file: BinaryIO | None, example: bool, description: str | None) -> None:
+    """Add a scenario whose JSON is in FILE, or the example.
 
     \b
     Examples:
+      runeya scenario add --example
       runeya scenario add triage triage.json
       runeya scenario show triage --json | runeya scenario add copy -
     """
     from ...controller.state.designs import SCENARIO
+    from ...controller.state.example import add_example_scenario
     from .. import designs
+    from ..editing import open_store, report
 
-    designs.add(SCENARIO, name, file, description)
+    if example and not file:
+        report(add_example_scenario(open_store(), name, description))
+    elif name is not None and file and not example:
+        designs.add(SCENARIO, name, file, description)
+    else:
+        raise click.UsageError("Give NAME and FILE, or else --example.")
 
 
 @scenario.command("set")

@@ -21,7 +21,7 @@ _FIRST = ("stack", "access")
 _LATER = (
     *("terminals", "diagnosis", "live", "logs", "log_windows", "configuration", "environments"),
     *("parsers", "notifications", "agents", "history"),
-    *("conversations", "scenarios", "scenario_runs", "enterprises", "memory"),
+    *("conversations", "scenarios", "scenario_runs", "enterprises", "memory", "ai_schedules"),
 )
 
 _HEADERS = {

@@ -17,6 +17,7 @@ from ...core.models.scenario import Scenario
 from ...core.models.service import MOST_SERVICES, Service
 from ...core.models.settings import Parser, Settings
 from .agent_records import local_record
+from .ai_schedules import HEARTBEAT, SCHEDULES, read_heartbeat, read_schedules
 from .consistency import check_consistency
 from .document import Document
 from .identity import derived_id, timestamp
@@ -49,8 +50,10 @@ def inspect(read: Callable[[str], Document]) -> Inspection:
     agents = _usable(Agent, files[AGENTS].value, AGENTS, findings)
     _fill_ids(projects, lambda _: "project")
     _fill_ids(environments, lambda _: "environment")
-    local = _local(files[LOCAL], findings)
-    stack = Stack(projects, services, environments, agents, _settings(files, findings), local)
+    local, settings = _local(files[LOCAL], findings), _settings(files, findings)
+    schedules = files[LOCAL].value.get(SCHEDULES)
+    local.scenario_schedules = read_schedules(schedules, settings.scenarios, findings)
+    stack = Stack(projects, services, environments, agents, settings, local)
 
     own_name = (local_record(files[AGENTS].value) or {}).get("name")
     stack.local_agent = next((agent for agent in agents if agent.name == own_name), None)
@@ -148,12 +151,13 @@ def _settings(files: dict[str, Document], findings: Findings) -> Settings:
 
 
 def _local(document: Document, findings: Findings) -> Local:
-    raw = dict(document.value)
+    raw = {key: value for key, value in document.value.items() if key not in (HEARTBEAT, SCHEDULES)}
     entry = raw.pop("backup", None) or {}
     local = findings.validate(Local, raw, LOCAL) or Local()
     if entry:
         backup = findings.validate(Backup, entry, f"{LOCAL}, backup", blocking=False)
         local.backup = backup or Backup.schedule_alone(entry)
+    local.heartbeat = read_heartbeat(document.value.get(HEARTBEAT), findings)
     return local
 
 

@@ -1,13 +1,17 @@
 """Installing the example stack that ships in the package."""
 
+import json
 import secrets
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
 from ...core.errors import Conflict
+from .design_edits import add_design
+from .designs import SCENARIO
 from .document import read_document, refuse_unknown_schema
-from .layout import COMMITTED_FILES, default_content
+from .layout import COMMITTED_FILES, SETTINGS, default_content
+from .records import Edited
 from .store import StateStore
 from .variable_edits import set_variables
 
@@ -16,8 +20,7 @@ _SECRET = "API_TOKEN"
 
 
 def install_example(store: StateStore) -> None:
-    # Not importlib.resources, which fails on a package of data alone in an editable install.
-    source = next(filter(Path.is_dir, map(Path, import_module("runeya.example").__path__)))
+    source = _source()
     with store.folder.locked(writing=True):
         refuse_unknown_schema(store.folder)
         state = {f.name: f.read_bytes() for f in source.iterdir() if f.name in COMMITTED_FILES}
@@ -31,6 +34,19 @@ def install_example(store: StateStore) -> None:
         for environment in store.load().environments:
             token = {_SECRET: secrets.token_urlsafe(24)}
             set_variables(store, token, environment=environment.name, secret=True)
+
+
+def add_example_scenario(
+    store: StateStore, name: str | None = None, description: str | None = None
+) -> Edited:
+    (scenario,) = json.loads((_source() / SETTINGS).read_bytes())[SCENARIO.key]
+    given = {"name": name, "description": description}
+    return add_design(store, SCENARIO, scenario | {k: v for k, v in given.items() if v is not None})
+
+
+def _source() -> Path:
+    # Not importlib.resources, which fails on a package of data alone in an editable install.
+    return next(filter(Path.is_dir, map(Path, import_module("runeya.example").__path__)))
 
 
 def _files_under(folder: Path, target: Path) -> Iterator[tuple[Path, bytes]]:

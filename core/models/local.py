@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from .ai_schedule import AiSchedule, ScenarioSchedule
 from .backup import Backup
 from .base import Flag, Id, Model, Text, Texts, Whole
 from .channel import Channels
@@ -39,3 +40,5 @@ class Local(Model):
     overrides: Overrides = Field(default_factory=Overrides)
     channels: Channels = Field(default_factory=list)
     backup: Backup = Field(default_factory=Backup)
+    heartbeat: AiSchedule | None = None
+    scenario_schedules: list[ScenarioSchedule] = Field(default_factory=list)

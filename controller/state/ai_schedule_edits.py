@@ -1,0 +1,75 @@
+"""Setting when the heartbeat and scenarios run by themselves."""
+
+from contextlib import suppress
+from typing import Any
+
+from ...core.ai_schedule import ScenarioScheduleWish, ScheduleWish
+from ...core.errors import NotFound
+from ...core.models.ai_schedule import AiSchedule, ScenarioSchedule
+from .ai_schedules import HEARTBEAT, SCHEDULES
+from .designs import SCENARIO, find_entry, load_design, read_entries
+from .draft import Draft
+from .problems import refusal
+from .records import Edited
+from .store import StateStore
+from .validation import Findings, field_names
+
+
+def set_heartbeat(store: StateStore, wish: ScheduleWish | None) -> Edited:
+    """None turns it off."""
+    with store.edit(f"The heartbeat is {'on' if wish else 'off'}.") as draft:
+        if wish:
+            old = draft.local.get(HEARTBEAT)
+            draft.local[HEARTBEAT] = _entry(draft, AiSchedule, wish.to_json(), old)
+        else:
+            draft.local.pop(HEARTBEAT, None)
+    return Edited.by(draft)
+
+
+def schedule_scenario(store: StateStore, reference: str, wish: ScenarioScheduleWish) -> Edited:
+    """In place of the schedule that it had."""
+    with store.edit("Scheduled a scenario.") as draft:
+        scenario = load_design(store, SCENARIO, reference)
+        old = _take_out(draft, {scenario.id, scenario.name.strip()})
+        given = {"scenario": scenario.id} | wish.to_json()
+        entry = _entry(draft, ScenarioSchedule, given, next(iter(old), None))
+        draft.local.setdefault(SCHEDULES, []).append(entry)
+        draft.message = f"Scheduled the scenario '{scenario.name}'."
+    return Edited.by(draft)
+
+
+def unschedule_scenario(store: StateStore, reference: str) -> Edited:
+    """Also one that is gone, by what its schedule calls it."""
+    with store.edit(f"The scenario '{reference}' has no schedule now.", validate=False) as draft:
+        entries, names = read_entries(store, SCENARIO), {reference.strip()}
+        with suppress(NotFound):
+            entry = find_entry(SCENARIO, entries, reference)
+            names |= {entry.id, entry.name.strip()}
+        if not _take_out(draft, names):
+            find_entry(SCENARIO, entries, reference)  # to catch a mistyped name
+    return Edited.by(draft)
+
+
+def _take_out(draft: Draft, names: set[str]) -> list[Any]:
+    written = draft.local.pop(SCHEDULES, None) or []
+    written = written if isinstance(written, list) else [written]
+    taken = [e for e in written if isinstance(e, dict) and str(e.get("scenario")).strip() in names]
+    if kept := [entry for entry in written if entry not in taken]:
+        draft.local[SCHEDULES] = kept
+    return taken
+
+
+def _entry(
+    draft: Draft, model: type[AiSchedule], given: dict[str, Any], old: Any
+) -> dict[str, Any]:
+    from ...core.cron import Cron
+
+    entry = {key: value for key, value in given.items() if value not in (None, "")}
+    entry = {key: value for key, value in entry.items() if value is not False}
+    findings = Findings()
+    if not (checked := findings.validate(model, entry, "the schedule")):
+        raise refusal(findings.problems, of_a_change=True)
+    if Cron(checked.schedule).next_after(0) is None:
+        draft.warnings.append(f"The time '{checked.schedule}' never comes.")
+    unknown = old if isinstance(old, dict) else {}
+    return entry | {key: value for key, value in unknown.items() if key not in field_names(model)}

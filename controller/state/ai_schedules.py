@@ -1,0 +1,46 @@
+"""Reading the AI schedules of local.private.json. No fault in them keeps the stack from running."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...core.models.ai_schedule import AiSchedule, ScenarioSchedule
+from ...core.models.scenario import Scenario
+from .layout import LOCAL
+from .problems import Problem
+from .validation import Findings
+
+HEARTBEAT, SCHEDULES = "heartbeat", "scenarioSchedules"
+
+
+def read_heartbeat(raw: Any, findings: Findings) -> AiSchedule | None:
+    if not raw:
+        return None
+    return findings.validate(AiSchedule, raw, f"{LOCAL}, {HEARTBEAT}", blocking=False)
+
+
+def read_schedules(
+    raw: Any, scenarios: Sequence[Scenario], findings: Findings
+) -> list[ScenarioSchedule]:
+    """Those that can run, each with its scenario's id."""
+
+    def complain(what: str, fix: str) -> None:
+        findings.problems.append(Problem(f"{LOCAL}, {SCHEDULES}: {what}.", fix, blocking=False))
+
+    if raw and not isinstance(raw, list):
+        complain("it must be an array", "Write it as [{...}, {...}].")
+        return []
+    ids = {each.name.strip(): each.id for each in scenarios} | {e.id: e.id for e in scenarios}
+    found: dict[str, ScenarioSchedule] = {}
+    for written in raw or ():
+        name = written.get("scenario") if isinstance(written, dict) else None
+        place = f"{LOCAL}, {SCHEDULES}" + (f", {name[:200]!r}" if isinstance(name, str) else "")
+        if not (entry := findings.validate(ScenarioSchedule, written, place, blocking=False)):
+            continue
+        if not (key := ids.get(entry.scenario.strip())):
+            fix = f"Mend it, or run: runeya scenario schedule {entry.scenario!r} --off"
+            complain(f"the scenario {entry.scenario!r} does not exist or is invalid", fix)
+        elif key in found:
+            complain(f"the scenario {entry.scenario!r} has two schedules", "Remove one.")
+        else:
+            found[key], entry.scenario = entry, key
+    return list(found.values())
