@@ -21,7 +21,8 @@ _FIRST = ("stack", "access")
 _LATER = (
     *("terminals", "diagnosis", "live", "logs", "log_windows", "configuration", "environments"),
     *("parsers", "notifications", "agents", "history"),
-    *("conversations", "scenarios", "scenario_runs", "enterprises", "memory", "ai_schedules"),
+    *("conversations", "scenarios", "scenario_runs", "enterprises", "enterprise_runs"),
+    *("memory", "ai_schedules"),
 )
 
 _HEADERS = {

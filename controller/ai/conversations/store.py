@@ -133,8 +133,7 @@ class ConversationStore:
             if row.id in self._running:
                 raise Conflict("This conversation is running.", "Cancel it first.")
             changes: dict[str, bytes | None] = {CONVERSATIONS: _render(entries)}
-            workspace = f"{WORKSPACES}/{row.id}"
-            if _FOLDER_NAME.fullmatch(row.id) and (folder.path / workspace).exists():
+            if (workspace := workspace_of(row.id)) and (folder.path / workspace).exists():
                 changes[workspace] = None
             folder.write(changes)
         return row
@@ -195,6 +194,11 @@ class ConversationStore:
 
     def _messages(self, row: ConversationRow, items: list[Any]) -> Iterator[Message]:
         return (masked(message_of(item, row, at), self._mask) for at, item in enumerate(items))
+
+
+def workspace_of(conversation_id: str) -> str | None:
+    """Under the data folder. An id that was edited by hand may name no folder."""
+    return f"{WORKSPACES}/{conversation_id}" if _FOLDER_NAME.fullmatch(conversation_id) else None
 
 
 def _render(entries: list[Any]) -> bytes:

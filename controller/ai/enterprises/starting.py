@@ -1,0 +1,49 @@
+"""Starting an enterprise's run: its conversation, its workspace and its work."""
+
+import asyncio
+from contextlib import suppress
+
+from ....core.conversation import LONGEST_TITLE, ConversationRow, MessageType, Started
+from ....core.errors import RuneyaError
+from ...state.designs import ENTERPRISE, load_design
+from ...state.store import StateStore
+from ..conversations.live import new_message
+from ..conversations.operations import Conversations
+from ..conversations.run import Run
+from .briefing import Briefing
+from .chart import Chart
+from .hierarchy import Hierarchy
+from .templates import excerpt
+from .wishes import EnterpriseWish
+from .workspace import Workspace
+
+_OF_THE_BRIEF = 60
+
+
+async def start_run(
+    conversations: Conversations, store: StateStore, reference: str, wish: EnterpriseWish
+) -> Started:
+    """Returns once the workspace is there and the leader is under way."""
+    wish.check()
+    enterprise = await asyncio.to_thread(load_design, store, ENTERPRISE, reference)
+    mask = conversations.check(wish).mask
+    chart, brief = await asyncio.to_thread(Chart, enterprise, mask), mask(wish.brief.strip())
+    title = f"{chart.name}: {excerpt(brief, _OF_THE_BRIEF)}"[:LONGEST_TITLE]
+    row = ConversationRow("", title, enterprise_id=enterprise.id, is_cli=wish.is_cli)
+    row = await conversations.create(row)
+    workspace = Workspace(store.folder, row.id, mask)
+
+    async def work(run: Run) -> None:
+        await Hierarchy(run, wish, Briefing(chart, brief, workspace.path), workspace).answer()
+
+    try:
+        try:
+            await asyncio.to_thread(workspace.create, chart, wish)
+        except OSError as error:
+            fix = f"Check the free space and the permissions of {workspace.path.parent}."
+            raise RuneyaError(f"The workspace could not be made: {error}", fix) from None
+        return await conversations.start(row.id, work, wish, [new_message(MessageType.USER, brief)])
+    except RuneyaError:
+        with suppress(RuneyaError, OSError):
+            await conversations.delete(row.id)
+        raise
