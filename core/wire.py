@@ -49,7 +49,7 @@ class Wire:
     def loads(cls, text: str | bytes) -> Self:
         try:
             return cls.from_json(json.loads(text))
-        except ValueError:
+        except (ValueError, RecursionError):
             raise BadRequest(f"A {cls.__name__} message is not JSON.") from None
 
 

@@ -82,7 +82,7 @@ def _locate(cwd: Path, glob: str) -> tuple[Place, str]:
     named = Path(os.path.realpath(cwd / "/".join(stem)))
     if named.is_relative_to(cwd) and not _is_ignored(cwd, named):
         return Place(cwd), "/".join(filter(None, (*named.relative_to(cwd).parts, rest))) or "**"
-    if rest or named.is_dir():
+    if rest or os.path.isdir(named):
         return Place(named), rest or "**"
     return Place(named.parent, ignoring=False), named.name
 
@@ -91,7 +91,7 @@ def _is_ignored(cwd: Path, named: Path) -> bool:
     rules, folder = rules_above(cwd)[0], cwd
     for name in named.relative_to(cwd).parts:
         rules, folder = rules.with_file(folder / IGNORE_FILE), folder / name
-        if rules.ignores(name, is_folder=not folder.is_file()):
+        if rules.ignores(name, is_folder=not os.path.isfile(folder)):
             return True
         rules = rules.inside(name)
     return False

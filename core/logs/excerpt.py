@@ -131,25 +131,29 @@ class Unpacker:
             start = _FRAME.size + header_length
             if len(buffer) < start + text_length:
                 return
-            head = json.loads(buffer[_FRAME.size : start])
             with memoryview(buffer) as view:
+                header = bytes(view[_FRAME.size : start])
                 text = bytes(view[start : start + text_length])
             del buffer[: start + text_length]
-            if isinstance(head, dict):
-                if "error" in head:
-                    raise error_from_json(head["error"])
-                self.summary |= head["summary"]
-                continue
-            owner, seq, count, ts, stream, partial, rewritten, role, readings = head[:9]
-            yield Excerpt(
-                owner,
-                seq,
-                count,
-                ts,
-                Stream(stream),
-                text,
-                partial,
-                rewritten,
-                Role(role),
-                readings,
-            )
+            try:
+                excerpt = self._read(json.loads(header), text)
+            except (ValueError, RecursionError):
+                raise RuneyaError(
+                    "Log lines arrived in a form that can't be read.",
+                    "Run the same release of Runeya on every machine.",
+                ) from None
+            if excerpt:
+                yield excerpt
+
+    def _read(self, head: Any, text: bytes) -> Excerpt | None:
+        match head:
+            case [str(owner), int(seq), int(count), int(ts), stream, *rest]:
+                partial, rewritten, role, readings = rest[:4]
+                where = owner, seq, count, ts, Stream(stream)
+                return Excerpt(*where, text, partial, rewritten, Role(role), readings)
+            case {"error": dict(error)}:
+                raise error_from_json(error)
+            case {"summary": dict(summary)}:
+                self.summary |= summary
+                return None
+        raise ValueError

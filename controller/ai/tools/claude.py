@@ -82,7 +82,7 @@ class Claude:
             return  # a subagent's, whose outcome comes as the result of an action
         match event:
             case {"type": "system", "subtype": "init", "session_id": str(session)}:
-                yield Began(session, event.get("model"))
+                yield Began(session, text_of(event.get("model")) or None)
                 for server in event.get("mcp_servers") or ():
                     if server.get("status") == "failed":
                         yield Remark("The stack's MCP server did not start. Try: runeya mcp")
@@ -96,7 +96,7 @@ class Claude:
                 for block in blocks:
                     if block.get("type") == "tool_result":
                         failed = bool(block.get("is_error"))
-                        yield ActionEnded(block["tool_use_id"], text_of(block), failed)
+                        yield ActionEnded(str(block["tool_use_id"]), text_of(block), failed)
             case {"type": "result"}:
                 self._result(event)
 
@@ -127,7 +127,7 @@ class Claude:
             elif block.get("type") == "tool_use":
                 given = json.dumps(block.get("input", {}), ensure_ascii=False)
                 name = block["name"].removeprefix("mcp__").replace("__", ".", 1)
-                yield ActionBegan(block["id"], name, given)
+                yield ActionBegan(str(block["id"]), name, given)
 
     def _result(self, event: dict[str, Any]) -> None:
         self.succeeded = event.get("is_error") is False  # its subtype says "success" regardless

@@ -12,6 +12,7 @@ from ....core.conversation import ContextUsage
 from .stream import (
     EFFORTS,
     MCP_NAME,
+    UNKNOWN_SHAPE,
     ActionBegan,
     ActionEnded,
     Began,
@@ -119,12 +120,12 @@ class Codex:
                 name, given, output = "search", item.get("query"), ""
             case _:
                 return
-        if item["id"] not in self._begun:
-            self._begun.add(item["id"])
-            yield ActionBegan(item["id"], name, text_of(given))
+        if (action := str(item["id"])) not in self._begun:
+            self._begun.add(action)
+            yield ActionBegan(action, name, text_of(given))
         if ended:
             failed = item.get("status") in ("failed", "declined")
-            yield ActionEnded(item["id"], text_of(output), failed)
+            yield ActionEnded(action, text_of(output), failed)
 
 
 def _usage_in(line: bytes) -> ContextUsage | None:
@@ -132,7 +133,7 @@ def _usage_in(line: bytes) -> ContextUsage | None:
         info = json.loads(line)["payload"]["info"]
         tokens = int(info["last_token_usage"]["input_tokens"])
         return ContextUsage(tokens, int(info.get("model_context_window") or 0))
-    except (ValueError, LookupError, TypeError):
+    except UNKNOWN_SHAPE:
         return None
 
 

@@ -12,7 +12,16 @@ from ....core.logs.ansi import strip_text_escapes
 from .claude import Claude
 from .codex import Codex
 from .process import ToolProcess, spawned
-from .stream import Began, Driver, Remark, Request, SessionLost, ToolEvent, ToolFailed
+from .stream import (
+    UNKNOWN_SHAPE,
+    Began,
+    Driver,
+    Remark,
+    Request,
+    SessionLost,
+    ToolEvent,
+    ToolFailed,
+)
 
 OFFLINE_SECONDS = 45.0
 _LONGEST_ARGUMENT = 30_000  # characters; Linux takes 128 KiB
@@ -65,7 +74,7 @@ async def _relay(process: ToolProcess, driver: Driver, hear: Callable[[ToolEvent
 
 def _events(driver: Driver, line: bytes) -> list[ToolEvent]:
     """A line that is no event, or has a shape that we don't know, is passed over."""
-    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    with suppress(*UNKNOWN_SHAPE):
         return list(driver.read(json.loads(line.decode(errors="replace"))))
     return []
 

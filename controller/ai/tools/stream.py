@@ -10,6 +10,8 @@ from ....core.errors import RuneyaError
 
 MCP_NAME = "runeya"
 EFFORTS = {Effort.LOW: "low", Effort.NORMAL: "medium", Effort.HIGH: "high"}
+# What reading an event raises when a field is missing, or of a type or size that we don't expect.
+UNKNOWN_SHAPE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
 
 @dataclass(frozen=True, slots=True)
