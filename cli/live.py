@@ -96,6 +96,7 @@ def stop_services(
 def take_down(client: Client, screen: Screen, kill: bool = False) -> None:
     """Returns when the services and the daemons are all gone."""
     client = Client(client.data)  # one that never starts a stack
+    in_doubt = False
     with suppress(NotRunning):
         try:
             client.address()
@@ -104,6 +105,7 @@ def take_down(client: Client, screen: Screen, kill: bool = False) -> None:
         except RuneyaError as error:
             warn(f"{error} So the local services are stopped all at once, in no order.")
             return _end_without_controller(client)
+        in_doubt = True
         try:
             with suppress(Conflict):  # whatever was started meanwhile is stopped below
                 stop_services(client, screen, (), kill)
@@ -111,7 +113,19 @@ def take_down(client: Client, screen: Screen, kill: bool = False) -> None:
             with killing_on_interrupt(lambda: client.post("/stop", {"kill": True, "wait": False})):
                 with suppress(Unreachable):
                     client.post("/down", {"kill": kill})
+                    in_doubt = False
                 await_exit(client)
+    return _require_rest_elsewhere(client.data) if in_doubt else None
+
+
+def _require_rest_elsewhere(data: DataDir) -> None:
+    from ..controller.orchestration.applied import unfinished_elsewhere
+
+    if left := unfinished_elsewhere(data):
+        names = ", ".join(f"{entry.unit.label} ({entry.host})" for entry in left)
+        raise Unreachable(
+            f"These may still run on other machines: {names}.", "Run this command again."
+        )
 
 
 def _end_without_controller(client: Client) -> None:
