@@ -135,7 +135,7 @@ async def open_agent(
                 tasks.create_task(agent.sweeper.run())
                 tasks.create_task(_keep_awake(runtime))
                 tasks.create_task(collect_garbage())
-                tasks.create_task(_wake_rivals(runtime, table))
+                tasks.create_task(_wake_strays(runtime, table))
                 yield agent
             finally:
                 agent.leave()
@@ -161,12 +161,14 @@ async def _keep_awake(runtime: RuntimeDir) -> None:
                 os.kill(keeper.pid, signal.SIGCONT)
 
 
-async def _wake_rivals(runtime: RuntimeDir, table: ProcessTable) -> None:
-    """A daemon that froze as it started, and lost its launcher, exits once it sees us."""
+async def _wake_strays(runtime: RuntimeDir, table: ProcessTable) -> None:
+    """A daemon that froze as it started, and lost its launcher, exits once it is awake."""
 
-    def is_rival(argv: list[str]) -> bool:
+    def is_stray(argv: list[str], parent: int) -> bool:
+        if argv[3:] and argv[3].endswith("sandbox/worker_main.py"):
+            return argv[4:5] != [str(parent)]
         programs = (word == "runeya.agent" or word.endswith("keeper/__main__.py") for word in argv)
         return str(runtime.path) in argv and any(programs)
 
     await asyncio.sleep(LOOK_SECONDS)  # the stack's start comes first
-    wake((await table.snapshot()).processes, is_rival)
+    wake((await table.snapshot()).processes, is_stray)

@@ -24,13 +24,13 @@ def is_suspended(pid: int) -> bool:
     return False
 
 
-def wake(pids: Iterable[int], is_ours: Callable[[list[str]], bool]) -> None:
-    """Those that are suspended, and ours by their arguments."""
+def wake(pids: Iterable[int], is_ours: Callable[[list[str], int], bool]) -> None:
+    """Those that are suspended, and ours by their arguments and their parent."""
     for pid in filter(is_suspended, pids):
         import psutil
 
         with suppress(psutil.Error):
-            if is_ours((process := psutil.Process(pid)).cmdline()):
+            if is_ours((process := psutil.Process(pid)).cmdline(), process.ppid()):
                 process.resume()
 
 

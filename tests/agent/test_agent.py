@@ -122,19 +122,19 @@ async def test_a_suspended_keeper_is_woken_and_its_services_are_kept(rig):
 
 
 async def test_a_half_started_daemon_of_this_folder_is_woken_and_no_other(rig):
-    ours, other = (
-        subprocess.Popen(["sh", "-c", "kill -STOP $$", "runeya.agent", folder])
-        for folder in (rig.runtime.path, rig.root)
-    )
+    def suspended(*words):
+        return subprocess.Popen(["sh", "-c", "kill -STOP $$", *map(str, words)])
+
+    ours = [suspended("runeya.agent", rig.runtime.path), suspended("sandbox/worker_main.py", 0)]
+    others = [suspended("runeya.agent", rig.root), suspended("sandbox/worker_main.py", os.getpid())]
     try:
-        await eventually(lambda: is_suspended(other.pid))
-        await eventually(lambda: is_suspended(ours.pid) or ours.poll() == 0)
+        await eventually(lambda: all(is_suspended(p.pid) or p.poll() == 0 for p in ours + others))
         async with rig.away():
             pass
-        await eventually(lambda: ours.poll() == 0)
-        assert is_suspended(other.pid)
+        await eventually(lambda: all(each.poll() == 0 for each in ours))
+        assert all(is_suspended(each.pid) for each in others)
     finally:
-        for process in (ours, other):
+        for process in ours + others:
             process.kill()
             process.wait()
 
