@@ -8,13 +8,14 @@ from ..editing import open_store, report
 from ..group import Group
 from ..output import json_option
 from .enterprise_members import person, team
+from .enterprise_runs import generate, run
 
 _description_option = click.option("--description", metavar="TEXT", help="What it is for.")
 
 
 @click.group(cls=Group)
 def enterprise() -> None:
-    """List, draw and edit enterprises: hierarchies of AI personas.
+    """Run, draw and edit enterprises: hierarchies of AI personas.
 
     NAME is a name or an id. In place of FILE, - reads stdin.
 
@@ -22,11 +23,14 @@ def enterprise() -> None:
     Examples:
       runeya enterprise add review review.json
       runeya enterprise show review
+      runeya enterprise run review "Can this branch ship?"
     """
 
 
 enterprise.add_command(person)
 enterprise.add_command(team)
+enterprise.add_command(run)
+enterprise.add_command(generate)
 
 
 @enterprise.command("list")
