@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 READY := .venv/.installed
 JS_TOOLS := node_modules/.installed
 
-.PHONY: demo test lint format bench chaos snapshots constraints clean
+.PHONY: demo test lint format bench chaos fuzz snapshots constraints clean
 
 demo: $(READY)  ## Run the example stack in a scratch folder until Ctrl-C
 	@scratch=$$(mktemp -d) && cd "$$scratch" && unset RUNEYA_DATA_DIR && \
@@ -35,6 +35,9 @@ chaos: $(READY)
 
 snapshots: $(READY)
 	UPDATE_SNAPSHOTS=1 "$(BIN)/pytest" -q tests/compatibility
+
+fuzz: $(READY)
+	FUZZ_SCALE=$${FUZZ_SCALE:-20} "$(BIN)/pytest" -q -s tests/fuzz $(ARGS)
 
 constraints: $(READY)
 	{ head -n 1 constraints.txt; "$(BIN)/pip" freeze --exclude-editable; } > constraints.new
