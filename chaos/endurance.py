@@ -4,6 +4,7 @@ import json
 import shlex
 import urllib.request
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from bench.processes import wait
 
@@ -14,7 +15,8 @@ from .site import Side, Site
 
 _STAGES = 10
 _WARM_UP_STAGES = 2  # imports, caches and the latest events fill up first
-_SLACK_KIBIBYTES = 1024
+_SLACK_KIBIBYTES = 512
+_ONE_STEP_KIBIBYTES = 1024  # a leak goes on, but a hash table that doubles does so once
 _SLACK_DESCRIPTORS = 2  # for a connection that is just closing
 _DAEMONS = (Role.CONTROLLER, Role.AGENT, Role.KEEPER)
 _KINDS = {"crashing": "exit 1", "steady": "exec sleep 86400"}
@@ -59,7 +61,9 @@ def growth(samples: Sequence[Sample]) -> Iterator[str]:
             yield f"the {daemon} did not last"
             continue
         warm, last = own[_WARM_UP_STAGES - 1], own[-1]
-        if last.kibibytes > warm.kibibytes + _SLACK_KIBIBYTES:
+        steps = (b.kibibytes - a.kibibytes for a, b in pairwise(own[_WARM_UP_STAGES - 1 :]))
+        allowed = _SLACK_KIBIBYTES + min(max(0, *steps), _ONE_STEP_KIBIBYTES)
+        if last.kibibytes > warm.kibibytes + allowed:
             yield f"the {daemon} grew from {warm.kibibytes:,} to {last.kibibytes:,} KiB"
         if last.descriptors > warm.descriptors + _SLACK_DESCRIPTORS:
             yield f"the {daemon} went from {warm.descriptors} to {last.descriptors} descriptors"

@@ -35,4 +35,4 @@ def chaos(tmp_path):
 
 @pytest.mark.timeout(900)
 def test_every_invariant_holds_through_a_short_campaign(chaos):
-    assert "faults in all" in chaos("--seed", "1", "--faults", "15", "--stacks", "1")
+    assert "faults in all" in chaos("--seed", "35", "--faults", "15", "--stacks", "1")

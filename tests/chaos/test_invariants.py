@@ -123,7 +123,7 @@ def test_a_command_may_fail_only_in_time_and_in_words(code, stderr, problem):
     assert problem in next(invariants.misbehaviour(replace(failed, code=code, stderr=stderr)))
 
 
-def test_a_leak_of_a_few_hundred_bytes_a_restart_or_of_descriptors_is_found():
+def test_a_leak_of_a_hundred_bytes_a_restart_or_of_descriptors_is_found():
     def weights(kibibytes, descriptors, stages=10):
         return [
             Sample(n * 1000, "agent", 30_000 + n * kibibytes, 9 + n * descriptors)
@@ -131,6 +131,6 @@ def test_a_leak_of_a_few_hundred_bytes_a_restart_or_of_descriptors_is_found():
         ]
 
     assert not list(growth(weights(20, 0)))
-    assert "grew" in next(growth(weights(200, 0)))
+    assert "grew" in next(growth(weights(100, 0)))
     assert "descriptors" in next(growth(weights(0, 1)))
     assert "did not last" in next(growth(weights(0, 0, stages=4)))
