@@ -106,7 +106,7 @@ class Heartbeat:
 
     async def _speak(self, wish: RunWish, report: str, heard: list[Message], notify: bool) -> str:
         """Titles and notifications are not encrypted, so they name services and quote nothing."""
-        labels = (unit.label for unit in self._state.plan.units.values())
+        labels = (each.unit.label for each in self._state.plan.units.values())
         named = [x for x in labels if re.search(rf"(?<![\w-]){re.escape(x)}(?![\w-])", report)]
         about = f" ({', '.join(named[:_NAMED])}{', …' if named[_NAMED:] else ''})" if named else ""
         title = f"The heartbeat found trouble{about}"
@@ -118,7 +118,7 @@ class Heartbeat:
         )
         if notify:
             self._notifier.alert(
-                "heartbeat", title, f"See it with: runeya conversation show {row.id}"
+                "heartbeat", title, f"See it with: runeya conversation show {row.id}", row.id
             )
         return row.id
 

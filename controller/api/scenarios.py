@@ -50,6 +50,14 @@ async def add_scenario(controller: Controller, request: web.Request, body: Field
     return await save(controller, request, lambda s: add_design(s, SCENARIO, body))
 
 
+@routes.add("POST", "/scenarios/example")
+async def add_example(controller: Controller, request: web.Request) -> Saved:
+    """Add the example, fix-service."""
+    from ..state.example import add_example_scenario
+
+    return await save(controller, request, lambda s: add_example_scenario(s, None, None))
+
+
 @routes.add("PUT", "/scenarios/{name}")
 async def replace_scenario(
     controller: Controller, request: web.Request, name: str, body: Fields

@@ -14,6 +14,8 @@ interface ChatMessage {
   choices: { id: string; label: string }[];
   partial: boolean;
   failed: boolean;
+  /** On a run's first message: the scenario as it was then. */
+  design: Scenario | null;
 }
 
 interface RunProgress {

@@ -74,13 +74,16 @@ interface Enterprise extends Design {
 
 interface ScenarioOverlay {
   /** By node id. One that is left out has not been reached. */
-  nodes: Record<string, { state: "running" | "waiting" | "passed" | "failed"; visits: number }>;
+  nodes: Record<
+    string,
+    { state: "running" | "waiting" | "passed" | "failed" | "stopped"; visits: number }
+  >;
   /** The ids of the edges taken. */
   edges: string[];
 }
 interface EnterpriseOverlay {
   /** By person id. `waiting` is for their reports. */
-  people: Record<string, "queued" | "working" | "waiting" | "done" | "failed">;
+  people: Record<string, "queued" | "working" | "waiting" | "done" | "failed" | "stopped">;
 }
 
 /** What a run adds to an editor. */

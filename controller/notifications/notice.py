@@ -34,10 +34,12 @@ class Notice(Wire):
     id: str | None = None  # the unit's id
     seq: int | None = None  # of the first error line
     count: int | None = None  # error lines, setbacks, or the services in a summary
+    conversation_id: str | None = None
 
     def payload(self) -> dict[str, Any]:
         fields = self.to_json().items()
-        return {k: v for k, v in fields if v is not None or k not in ("seq", "count")}
+        optional = ("seq", "count", "conversationId")
+        return {k: v for k, v in fields if v is not None or k not in optional}
 
 
 TEST_NOTICE = Notice("test", "A test from runeya", "Notifications reach this channel.")

@@ -51,6 +51,7 @@ class Notifier:
         severity: Severity = Severity.INFO,
         service: str | None = None,
         id: str | None = None,
+        conversation_id: str | None = None,
     ) -> Event | None:
         """Tell this at once, unless its preference is off or the unit `id` is muted."""
         topic = Topic(kind)
@@ -58,15 +59,17 @@ class Notifier:
         if not self._preferences.want(topic, id):
             return None
         self._bell.ring()
+        said = self._clean(title), self._clean(text)
         return self._tell(
-            Notice(topic, self._clean(title), self._clean(text), severity, service, id)
+            Notice(topic, *said, severity, service, id, conversation_id=conversation_id)
         )
 
-    def alert(self, kind: str, title: str, text: str) -> Event:
+    def alert(self, kind: str, title: str, text: str, conversation_id: str | None = None) -> Event:
         """Tell of a failure in what the user set up themselves, which no preference turns off."""
         self._read_files()
         self._bell.ring()
-        return self._tell(Notice(kind, self._clean(title), self._clean(text), Severity.ERROR))
+        said = self._clean(title), self._clean(text)
+        return self._tell(Notice(kind, *said, Severity.ERROR, conversation_id=conversation_id))
 
     async def run(self) -> None:
         """Until cancelled. Then what was held back is told, and briefly given time to arrive."""

@@ -23,4 +23,4 @@ def notify(notifier: Notifier, row: ConversationRow) -> None:
         topic, words, severity = _NOTICES[row.status]
         title = f"{words}: {row.title}" if row.title else words
         text = f"See it with: runeya conversation show {row.id}"
-        notifier.notify(topic, title, text, severity=severity)
+        notifier.notify(topic, title, text, severity=severity, conversation_id=row.id)

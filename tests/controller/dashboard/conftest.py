@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from support.ai_stand_in import StandIn
 from support.browser import Dashboard, chromium
 
 
@@ -29,6 +30,13 @@ def new_dashboard(browser, checkout):
 @pytest.fixture
 def dashboard(new_dashboard):
     return new_dashboard()
+
+
+@pytest.fixture
+def ai(checkout, tmp_path):
+    stand_in = StandIn(tmp_path / "ai")
+    checkout.env |= stand_in.env
+    return stand_in
 
 
 @pytest.fixture

@@ -14,14 +14,6 @@ LOOP = {
     "groups": [{"id": "g", "label": "Repair", "bgColor": "url(/never-loaded)"}],
 }
 BROKEN = {"name": "broken", "nodes": [{"id": "a", "effort": "max"}]}
-# Opens a page with a run on it, as the page's own module would.
-SHOW_RUN = """async ([name, overlay]) => {
-  const main = document.querySelector("script[type=module]").src;
-  const { PAGES } = await import(new URL("frame/pages.js", main));
-  const entry = PAGES.find((each) => each.name === name);
-  const { [`${name}Page`]: open } = await import(new URL(`${name}/page.js`, main));
-  entry.open = () => open(() => ({ overlay }));
-}"""
 RANDOM_LAYOUTS = """async () => {
   const main = document.querySelector("script[type=module]").src;
   const load = (name) => import(new URL(name, main));
@@ -143,7 +135,6 @@ def test_a_scenario_is_drawn_by_pointer_and_keys_and_no_edit_is_lost(checkout, d
     expect(page.get_by_text("Unsaved")).to_be_hidden()
     assert stored(checkout, "scenarios")[1]["description"] == "mine"
 
-    overlay = {"nodes": {"look": {"state": "passed", "visits": 2}}, "edges": ["e"]}
     dashboard.open("enterprises")
     dashboard.button("New enterprise").click()
     page.get_by_role("dialog").get_by_label("Name").fill("review")
@@ -165,10 +156,7 @@ def test_a_scenario_is_drawn_by_pointer_and_keys_and_no_edit_is_lost(checkout, d
     dashboard.button("Remove").click()
     expect(page.get_by_text("No enterprises yet")).to_be_visible()
 
-    page.evaluate(SHOW_RUN, ["scenarios", overlay])
     dashboard.open("scenarios?id=mend")
-    expect(look).to_contain_text("Passed ×2")
-    expect(page.locator(".flow-edge.taken")).to_have_count(1)
     look.click()
     assert not dashboard.serious_findings()
     assert page.evaluate(RANDOM_LAYOUTS) == []
@@ -183,14 +171,12 @@ def test_a_chart_of_500_is_searched_rearranged_and_touched(checkout, new_dashboa
     start(checkout, enterprises=[{"name": "big", "leaderId": "p0", "people": people}])
     dashboard = new_dashboard(has_touch=True, color_scheme="dark")
     page = dashboard.open()
-    page.evaluate(SHOW_RUN, ["enterprises", {"people": {"p0": "waiting", "p1": "working"}}])
     dashboard.open("enterprises?id=big")
 
     def card(number):
         return page.locator(f'button[data-item="p{number}"]')
 
     expect(page.locator(".person")).to_have_count(4)
-    expect(card(0)).to_contain_text("Waiting for reports")
     dashboard.button("Add a report").click()
     expect(page.get_by_text("at most 500 people")).to_be_visible()
     drag(card(0), card(1))

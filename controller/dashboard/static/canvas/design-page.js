@@ -9,6 +9,7 @@ import { openMenu } from "../lib/overlays.js";
 import { redrawNow } from "../lib/redraw.js";
 import { currentRoute, go, href } from "../lib/route.js";
 import { button, callout, emptyState, errorText, iconButton, pageHead } from "../lib/widgets.js";
+import { RunBench } from "../runs/bench.js";
 import { Session } from "./session.js";
 import { chord } from "./surface.js";
 import { workbench } from "./workbench.js";
@@ -23,6 +24,8 @@ import { workbench } from "./workbench.js";
  * @property {(design: T) => string} size
  * @property {(design: T) => Child} sketch
  * @property {(session: Session<T>) => import("./workbench.js").Editor} edit
+ * @property {import("../runs/bench.js").Running<T>} running
+ * @property {(all: T[]) => Child} otherStart Another way to a new one than an empty canvas.
  */
 
 /**
@@ -33,12 +36,11 @@ import { workbench } from "./workbench.js";
 /**
  * @template {Design} T
  * @param {Kind<T>} kind
- * @param {(session: Session<T>) => RunView<unknown>} runView Asked at each redraw of an editor.
  * @returns {Page}
  */
-export function designPage(kind, runView) {
+export function designPage(kind) {
   const { noun, listing } = kind;
-  /** @type {{ wanted: string, session: Session<T>, editor: import("./workbench.js").Editor } | null} */
+  /** @type {{ wanted: string, session: Session<T>, editor: import("./workbench.js").Editor, runs: RunBench<T> } | null} */
   let open = null;
   const listening = new AbortController();
   const { signal } = listening;
@@ -60,17 +62,21 @@ export function designPage(kind, runView) {
     const stored = all.find((each) => each.id === id) ?? all.find((each) => each.name === id);
     // Unsaved work stays open, whatever becomes of the file.
     const gone = (!stored || stored.problem) && !open?.session.isDirty && !open?.session.busy;
-    if (open?.wanted !== wanted || gone) open = null;
+    if (open?.wanted !== wanted || gone) {
+      open?.runs.close();
+      open = null;
+    }
     if (!open && wanted && stored && !stored.problem) {
       const session = new Session(kind, listed, stored);
-      open = { wanted, session, editor: kind.edit(session) };
+      const editor = kind.edit(session);
+      open = { wanted, session, editor, runs: new RunBench(kind.running, session, editor) };
     }
     if (!open) {
       const missing = wanted && !stored && callout("info", `There is no ${noun} '${wanted}'.`);
       return shelf(kind, all, failure || missing);
     }
     open.session.keepCurrent();
-    return workbench(noun, open.session, open.editor, runView(open.session));
+    return workbench(noun, open.session, open.editor, open.runs.view());
   };
   return {
     render,
@@ -79,7 +85,10 @@ export function designPage(kind, runView) {
       if (page === `${noun}s` && params.get("id") === open?.wanted) return true;
       return !open?.session.isDirty || confirm(`Discard your changes to this ${noun}?`);
     },
-    leave: () => listening.abort(),
+    leave: () => {
+      listening.abort();
+      open?.runs.close();
+    },
   };
 }
 
@@ -119,9 +128,10 @@ function shelf(kind, all, notice) {
     class: "primary",
     icon: "plus",
   });
-  const empty = emptyState(`${kind.noun}s`, `No ${kind.noun}s yet`, kind.advice, add);
+  const other = kind.otherStart(all);
+  const empty = emptyState(`${kind.noun}s`, `No ${kind.noun}s yet`, kind.advice, other, add);
   return [
-    pageHead(kind.title, kind.summary, all.length > 0 && add),
+    pageHead(kind.title, kind.summary, all.length > 0 && [other, add]),
     notice,
     all.length
       ? h(

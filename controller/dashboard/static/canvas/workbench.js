@@ -23,6 +23,8 @@ const SHARED_KEYS = [
  * @property {() => Child} selected The side panel for what is selected, if anything is.
  * @property {() => Child} overview The side panel otherwise.
  * @property {() => void} refocus Gives the keyboard back to the canvas.
+ * @property {() => void} deselect
+ * @property {import("./surface.js").Surface} surface
  * @property {string[][]} keys
  */
 
@@ -67,7 +69,7 @@ export function workbench(noun, session, editor, run) {
   const panel = editor.selected() || run.panel || editor.overview();
   return h(
     "div.bench",
-    { key: session.id },
+    { key: session.id, class: run.panel ? "with-run" : null },
     toolbar,
     h("div.banner", null, problem(noun, session)),
     canvas,

@@ -4,7 +4,8 @@ import { openForm } from "../editing/form.js";
 import { api, path, request } from "../lib/api.js";
 import { toast, toastError } from "../lib/overlays.js";
 import { changeParams, currentRoute, go, href } from "../lib/route.js";
-import { keepDraft } from "./drafts.js";
+import { openWorkspace } from "../runs/workspace.js";
+import { draftAt, keepDraft } from "./drafts.js";
 import { titleOf } from "./status.js";
 import { lacksTool, tools } from "./wish.js";
 
@@ -35,7 +36,9 @@ export function askAboutService({ id, label, ready }) {
   return askAbout({ service: id }, question);
 }
 
-export function newConversation() {
+/** @param {string} [text] Added to the draft. */
+export function newConversation(text = "") {
+  keepDraft("new", [draftAt("new"), text].filter(Boolean).join("\n"));
   go(href("chat", { new: "1" }));
   document.querySelector(".composer")?.querySelector("textarea")?.focus();
 }
@@ -52,7 +55,10 @@ export function cancel(row) {
 export function conversationChoices(row) {
   const archive = () =>
     api("PATCH", routeOf(row), { body: { archived: !row.archived } }).catch(toastError);
+  /** @type {import("../lib/overlays.js").Choice} */
+  const files = { label: "Workspace files", icon: "logs", act: () => openWorkspace(row) };
   return [
+    ...(row.enterpriseId ? [files] : []),
     { label: "Rename", icon: "edit", act: () => rename(row) },
     { label: "Have the AI name it", icon: "sparkle", act: () => entitle(row) },
     { label: "Export as JSON Lines", icon: "download", act: () => download(row).catch(toastError) },

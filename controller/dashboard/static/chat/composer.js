@@ -28,6 +28,10 @@ export class Composer {
     keepDraft(this.#place, text);
     this.#error = null;
     redrawNow();
+    this.focus();
+  }
+
+  focus() {
     this.#box?.focus();
   }
 
@@ -83,7 +87,7 @@ export class Composer {
           onkeydown,
           ref,
         }),
-        h("div.composer-tools", null, tools),
+        tools.some(Boolean) && h("div.composer-tools", null, tools),
       ),
     ];
   }

@@ -53,7 +53,7 @@ function voiceOf({ type, speaker, provider }) {
  */
 function body(message) {
   const { type, text, failed, partial } = message;
-  if (type === "user") return [h("span.unseen", null, "You: "), h("p", null, text)];
+  if (type === "user") return [h("span.unseen", null, "You: "), h("p", null, text || "Go on.")];
   if (type === "tool") return action(message);
   if (type === "notice") return [icon("info"), h("p", null, text)];
   if (type === "context") return fold("logs", "What the AI is told", "", output(text));

@@ -37,7 +37,7 @@ export class Sidebar {
         "div.chat-list-head",
         null,
         h("h1", null, "Conversations"),
-        button("New", newConversation, { icon: "plus", "aria-label": "New conversation" }),
+        button("New", () => newConversation(), { icon: "plus", "aria-label": "New conversation" }),
         h("input", {
           type: "search",
           "aria-label": "Search the conversations",

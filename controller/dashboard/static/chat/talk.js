@@ -52,12 +52,11 @@ export class Talk {
    * @param {Conversation} row
    * @param {ChatMessage} question
    */
-  #answering(row, { choices }) {
-    const { allowChanges } = row;
+  #answering(row, { choices, uuid }) {
     const send = (/** @type {string | undefined} */ choice) =>
-      this.#deliver("answer", (answer) => ({ answer, choice, allowChanges }));
+      this.#deliver("answer", (answer) => ({ answer, choice, question: uuid }));
     const mustChoose = choices.length > 1;
-    const enter = () => !mustChoose && this.#composer.text.trim() && send(undefined);
+    const enter = () => !mustChoose && send(undefined);
     const placeholder = mustChoose ? "Add a note if you like, then choose" : "Your answer…";
     const options = choices.map(({ id, label }) =>
       button(label, () => send(id), { key: id, class: "option", disabled: this.#composer.busy }),
@@ -67,7 +66,7 @@ export class Talk {
         { label: "Your answer", placeholder, enter },
         mustChoose
           ? h("div.options", { role: "group", "aria-label": "Choices" }, options)
-          : sendButton("Answer", enter, this.#composer),
+          : button(this.#composer.text ? "Answer" : "Go on", enter, { class: "primary" }),
       ),
       h("div.run-foot", null, mode(row), stop(row)),
     ];

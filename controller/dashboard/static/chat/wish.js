@@ -54,7 +54,12 @@ export class Wish {
   /** @param {Conversation | null} last */
   body(last) {
     const { tool, model, effort } = this.#chosen;
-    return { tool: tool ?? this.#tool(last), model, effort, allowChanges: this.allowChanges };
+    return {
+      tool: tool ?? this.#tool(last),
+      model: model || undefined,
+      effort,
+      allowChanges: this.allowChanges,
+    };
   }
 
   /** @param {Conversation | null} last */
@@ -73,9 +78,9 @@ export class Wish {
       }),
       h("input", {
         "aria-label": "Model",
-        placeholder: "Default model",
+        placeholder: (tool === last?.tool && last?.model) || "Default model",
         spellcheck: "false",
-        value: model ?? last?.model ?? "",
+        value: model ?? "",
         oninput: (/** @type {Event} */ event) => choose({ model: valueFrom(event).trim() }),
       }),
       select(effort ?? last?.effort ?? "normal", EFFORTS, (to) => choose({ effort: to }), {

@@ -11,6 +11,7 @@ const STATES = {
   working: ["busy", "Working"],
   waiting: ["waiting", "Waiting for reports"],
   done: ["done", "Done"],
+  stopped: ["clear", "Stopped"],
   failed: ["failed", "Failed"],
 };
 

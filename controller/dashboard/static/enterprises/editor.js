@@ -71,6 +71,10 @@ export class EnterpriseEditor {
     redraw();
   }
 
+  deselect() {
+    this.choose(null);
+  }
+
   /**
    * Unfold the way to someone, and bring them into sight.
    * @param {string} id

@@ -7,6 +7,7 @@ import { openForm } from "../editing/form.js";
 import { ApiError } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { button, factList, iconButton } from "../lib/widgets.js";
+import { GENERATE, generatePeople } from "./generating.js";
 import { branchOf, ledBy, MOST, nameOf, teamColour, warningsOf } from "./hierarchy.js";
 
 /** @typedef {import("./editor.js").EnterpriseEditor} Editor */
@@ -55,6 +56,14 @@ export function overviewPanel(editor) {
     ),
     warningList(warningsOf(enterprise), (id) => editor.show(id)),
     fieldGroup("Teams", rows, h("div", null, button("Add a team", add, { icon: "plus" }))),
+    fieldGroup(
+      "People",
+      h(
+        "div",
+        null,
+        button(GENERATE, () => generatePeople(editor), { icon: "sparkle" }),
+      ),
+    ),
     h("p.field.hint", null, "Drag a person onto another to change who they report to."),
   );
 }

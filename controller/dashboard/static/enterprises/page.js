@@ -1,10 +1,13 @@
 import { designPage } from "../canvas/design-page.js";
 import { sketch } from "../canvas/sketch.js";
 import { counted } from "../canvas/workbench.js";
+import { button } from "../lib/widgets.js";
 import { Fetched } from "../stack/fetched.js";
 import { EnterpriseEditor } from "./editor.js";
+import { GENERATE, generateEnterprise } from "./generating.js";
 import { newPerson } from "./hierarchy.js";
 import { foldedAtFirst, seatsOf } from "./layout.js";
+import { RUNNING } from "./running.js";
 
 /** @type {import("../canvas/design-page.js").Kind<Enterprise>} */
 const ENTERPRISES = {
@@ -31,12 +34,12 @@ const ENTERPRISES = {
     );
   },
   edit: (session) => new EnterpriseEditor(session),
+  running: RUNNING,
+  otherStart: () =>
+    button(GENERATE, () => generateEnterprise(ENTERPRISES.listing), { icon: "sparkle" }),
 };
 
-/**
- * @param {(session: import("../canvas/session.js").Session<Enterprise>) => RunView<EnterpriseOverlay>} [runView]
- * @returns {Page}
- */
-export function enterprisesPage(runView = () => ({})) {
-  return designPage(ENTERPRISES, runView);
+/** @returns {Page} */
+export function enterprisesPage() {
+  return designPage(ENTERPRISES);
 }

@@ -51,6 +51,7 @@ function announce(event) {
 
 /** @param {StackEvent} event */
 function targetOf({ ts, payload }) {
+  if (payload.conversationId) return href("chat", { id: payload.conversationId });
   const row = store.byId.get(payload.id);
   if (!row) return href("overview");
   const place = payload.seq ? { line: `${row.id}:${payload.seq}` } : { at: String(ts) };

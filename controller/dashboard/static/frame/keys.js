@@ -55,6 +55,7 @@ export function showKeys() {
       ["c", "Copy it"],
       ["p", "Copy a link to it"],
       ["x", "See it in context"],
+      ["a", "Ask the AI about it"],
       ["End", "Follow"],
       ["Esc", "Choose none"],
     ],

@@ -1,5 +1,6 @@
 // Ctrl-K: every page and every action, found by typing.
 
+import { newConversation } from "../chat/actions.js";
 import { addService } from "../editing/service-form.js";
 import { h, valueFrom } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
@@ -42,6 +43,7 @@ function allChoices() {
     ...(others ?? []).map((name) =>
       choice(`Use environment ${name}`, "environments", () => useEnvironment(name)),
     ),
+    choice("New AI conversation", "chat", () => newConversation()),
     choice("Add a service", "plus", addService),
     choice("Show notifications", "bell", openInbox),
     choice("Switch between light and dark", "moon", toggleTheme),
@@ -69,8 +71,12 @@ function matching(typed) {
     .sort((a, b) => score(b) - score(a))
     .slice(0, SHOWN);
   const search = () => go(href("logs", { q: typed.trim() }));
-  if (words.length)
-    found.push({ label: `Search logs for “${typed}”`, icon: "search", act: search });
+  if (words.length) {
+    found.push(
+      { label: `Search logs for “${typed}”`, icon: "search", act: search },
+      { label: `Ask the AI “${typed}”`, icon: "sparkle", act: () => newConversation(typed.trim()) },
+    );
+  }
   return found;
 }
 

@@ -1,5 +1,6 @@
 // One row of a log.
 
+import { askAbout } from "../chat/actions.js";
 import { h } from "../lib/dom.js";
 import { count, plural, preciseClock } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
@@ -29,6 +30,7 @@ const placeOf = (line) => ({ line: `${line.id}:${line.seq}` });
 
 /** What can be done with a row, by key. @type {Record<string, (record: LogRecord) => void>} */
 export const ROW_ACTIONS = {
+  a: ({ line }) => askAbout({ service: line.id, seq: line.seq }, "What does this line mean?"),
   c: (record) => copy(textOf(record), record.rest.length ? "the lines" : "the line"),
   p: ({ line }) => {
     const link = href("logs", { ...placeOf(line), at: null }, currentRoute().params);
@@ -155,6 +157,7 @@ function tools(record) {
   return h(
     "div.row-tools",
     null,
+    iconButton("sparkle", "Ask about this (a)", act("a")),
     iconButton("copy", "Copy (c)", act("c")),
     iconButton("link", "Copy a link (p)", act("p")),
     iconButton("context", "See in context (x)", act("x")),

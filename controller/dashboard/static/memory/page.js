@@ -1,5 +1,6 @@
 import { h } from "../lib/dom.js";
 import { pageHead } from "../lib/widgets.js";
+import { heartbeatCard, schedules } from "../runs/schedules.js";
 import { onUpdate } from "../stack/store.js";
 import { FactList } from "./facts.js";
 import { PromptEditor } from "./prompt-editor.js";
@@ -13,8 +14,9 @@ export function memoryPage() {
   ];
   // These files change behind our back: by an AI's run, the CLI, or an editor in another window.
   const reload = () => {
-    for (const part of [facts, ...editors]) part.reload();
+    for (const part of [facts, schedules, ...editors]) part.reload();
   };
+  schedules.reload();
   addEventListener("focus", reload);
   const stopListening = onUpdate((events) => {
     if (events.some(usesMemory)) facts.reload();
@@ -25,7 +27,7 @@ export function memoryPage() {
       h(
         "div.memory-columns",
         null,
-        facts.view(),
+        h("div.detail-column", null, facts.view(), heartbeatCard()),
         h(
           "div.detail-column",
           null,

@@ -1,3 +1,4 @@
+import { askAboutService } from "../chat/actions.js";
 import { go, href } from "../lib/route.js";
 import { operate, runShortcut, shortcutsOf } from "../stack/actions.js";
 import { isActive } from "../stack/stages.js";
@@ -28,6 +29,7 @@ export function serviceChoices(row) {
   return [
     { label: `Logs of ${name}`, icon: "logs", act: () => go(href("logs", { service: name })) },
     { label: `Why? Diagnose ${name}`, icon: "unknown", act: () => openWhy(row) },
+    { label: `Ask the AI about ${name}`, icon: "sparkle", act: () => askAboutService(row) },
     ...lifecycle,
     ...shortcuts,
     {

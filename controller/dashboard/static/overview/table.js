@@ -1,3 +1,4 @@
+import { askAboutService } from "../chat/actions.js";
 import { h } from "../lib/dom.js";
 import { count, duration, memory, moment, plural, webAddress } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
@@ -40,6 +41,7 @@ function serviceRow(row) {
         live && row.health === "healthy" && h("span.tag.tone-ok", null, "healthy"),
         row.outdated && h("span.tag.tone-info", null, "outdated"),
         needsExplaining(row) && whyButton(row),
+        live && stage.tone === "bad" && askButton(row),
       ),
       h("div.detail.reason", { title: row.reason }, live ? row.reason : `was ${row.status}`),
     ),
@@ -62,6 +64,12 @@ function serviceRow(row) {
 function whyButton(row) {
   const described = { "aria-label": `Why? Diagnose ${row.label}`, "aria-haspopup": "dialog" };
   return h("button.why-button", { ...described, onclick: () => openWhy(row) }, "Why?");
+}
+
+/** @param {Row} row */
+function askButton(row) {
+  const described = { "aria-label": `Ask the AI about ${row.label}`, title: "Ask about this" };
+  return h("button.why-button", { ...described, onclick: () => askAboutService(row) }, "Ask");
 }
 
 /** @param {Row} row */

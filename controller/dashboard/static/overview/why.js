@@ -1,5 +1,6 @@
 // The panel that explains a service. It asks again whenever a row that it tells of changes.
 
+import { askAboutService } from "../chat/actions.js";
 import { ApiError, api, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { moment } from "../lib/format.js";
@@ -179,6 +180,7 @@ function footer({ chain, lines, ok }, close) {
     "div.dialog-foot.why-foot",
     null,
     h("a.button", { href: logs, onclick: close }, icon("logs"), `Logs of ${root.label}`),
+    button("Ask about this", () => askAboutService(root), { icon: "sparkle" }),
     !ok && button(label, () => operate(verb, [root]), { class: "primary" }),
   );
 }

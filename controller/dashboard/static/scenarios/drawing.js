@@ -26,6 +26,7 @@ const STATES = {
   waiting: ["waiting", "Waiting"],
   passed: ["done", "Passed"],
   failed: ["failed", "Failed"],
+  stopped: ["clear", "Stopped"],
 };
 
 /**

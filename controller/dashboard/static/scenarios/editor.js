@@ -74,6 +74,10 @@ export class ScenarioEditor {
     redraw();
   }
 
+  deselect() {
+    this.select([]);
+  }
+
   /** @param {string} item */
   toggle(item) {
     this.select([...this.selection.symmetricDifference(new Set([item]))]);

@@ -10,6 +10,7 @@ import { button, factList, iconButton } from "../lib/widgets.js";
 import { TOOLS } from "./drawing.js";
 import * as graph from "./graph.js";
 import { edgesFrom, GROUP, itemFor, labelOf, MOST } from "./graph.js";
+import { namingButton } from "./naming.js";
 
 /** @typedef {import("./editor.js").ScenarioEditor} Editor */
 
@@ -29,7 +30,9 @@ export function overviewPanel(editor) {
   return inspector(
     "scenario",
     "Scenario",
-    null,
+    namingButton(scenario.id, scenario.nodes, (name) =>
+      editor.session.change({ ...editor.scenario, name }),
+    ),
     nameAndDescription(editor.session),
     h(
       "div.field",
@@ -74,12 +77,23 @@ export function selectionPanel(editor) {
   return inspector(
     item,
     node ? "Node" : edge ? "Edge" : "Group",
-    actions,
+    [node && nodeNaming(editor, node), actions],
     node && nodeFields(editor, node),
     edge && edgeFields(editor, edge),
     group && groupFields(editor, group),
     warningList(warnings, () => editor.activate(item)),
   );
+}
+
+/**
+ * @param {Editor} editor
+ * @param {FlowNode} node
+ */
+function nodeNaming(editor, node) {
+  return namingButton(node.id, [node], (label) => {
+    const { scenario, session } = editor;
+    session.change({ ...scenario, nodes: patched(scenario.nodes, node.id, { label }) });
+  });
 }
 
 /**

@@ -1,11 +1,17 @@
 import { designPage } from "../canvas/design-page.js";
 import { sketch } from "../canvas/sketch.js";
 import { counted } from "../canvas/workbench.js";
+import { announce } from "../editing/draft.js";
+import { api } from "../lib/api.js";
+import { toastError } from "../lib/overlays.js";
+import { go, href } from "../lib/route.js";
+import { button } from "../lib/widgets.js";
 import { Fetched } from "../stack/fetched.js";
 import { boundsOf, ScenarioEditor } from "./editor.js";
 import { newNode, nodeBox, startOf } from "./graph.js";
 import { withPositions } from "./layout.js";
 import { routesOf } from "./routes.js";
+import { RUNNING } from "./running.js";
 
 /** @type {import("../canvas/design-page.js").Kind<Scenario>} */
 const SCENARIOS = {
@@ -31,12 +37,17 @@ const SCENARIOS = {
     );
   },
   edit: (session) => new ScenarioEditor(session),
+  running: RUNNING,
+  otherStart: (all) => !all.length && button("Add the example", addExample, { icon: "sparkle" }),
 };
 
-/**
- * @param {(session: import("../canvas/session.js").Session<Scenario>) => RunView<ScenarioOverlay>} [runView]
- * @returns {Page}
- */
-export function scenariosPage(runView = () => ({})) {
-  return designPage(SCENARIOS, runView);
+async function addExample() {
+  await api("POST", "/scenarios/example").then(announce, toastError);
+  const [example] = (await SCENARIOS.listing.reload())?.scenarios ?? [];
+  if (example) go(href("scenarios", { id: example.id }));
+}
+
+/** @returns {Page} */
+export function scenariosPage() {
+  return designPage(SCENARIOS);
 }
