@@ -6,7 +6,7 @@ from typing import Any
 from ...core.ai_schedule import ScenarioScheduleWish, ScheduleWish
 from ...core.errors import NotFound
 from ...core.models.ai_schedule import AiSchedule, ScenarioSchedule
-from .ai_schedules import HEARTBEAT, SCHEDULES
+from .ai_schedules import HEARTBEAT, SCHEDULES, take_out
 from .designs import SCENARIO, find_entry, load_design, read_entries
 from .draft import Draft
 from .problems import refusal
@@ -30,7 +30,7 @@ def schedule_scenario(store: StateStore, reference: str, wish: ScenarioScheduleW
     """In place of the schedule that it had."""
     with store.edit("Scheduled a scenario.") as draft:
         scenario = load_design(store, SCENARIO, reference)
-        old = _take_out(draft, {scenario.id, scenario.name.strip()})
+        old = take_out(draft.local, {scenario.id, scenario.name.strip()})
         given = {"scenario": scenario.id} | wish.to_json()
         entry = _entry(draft, ScenarioSchedule, given, next(iter(old), None))
         draft.local.setdefault(SCHEDULES, []).append(entry)
@@ -45,18 +45,9 @@ def unschedule_scenario(store: StateStore, reference: str) -> Edited:
         with suppress(NotFound):
             entry = find_entry(SCENARIO, entries, reference)
             names |= {entry.id, entry.name.strip()}
-        if not _take_out(draft, names):
+        if not take_out(draft.local, names):
             find_entry(SCENARIO, entries, reference)  # to catch a mistyped name
     return Edited.by(draft)
-
-
-def _take_out(draft: Draft, names: set[str]) -> list[Any]:
-    written = draft.local.pop(SCHEDULES, None) or []
-    written = written if isinstance(written, list) else [written]
-    taken = [e for e in written if isinstance(e, dict) and str(e.get("scenario")).strip() in names]
-    if kept := [entry for entry in written if entry not in taken]:
-        draft.local[SCHEDULES] = kept
-    return taken
 
 
 def _entry(

@@ -44,3 +44,15 @@ def read_schedules(
         else:
             found[key], entry.scenario = entry, key
     return list(found.values())
+
+
+def take_out(local: dict[str, Any], names: set[str]) -> list[Any]:
+    """Remove the schedules of the scenario with these `names`, and return them."""
+    written = local.get(SCHEDULES) or []
+    written = written if isinstance(written, list) else [written]
+    taken = [e for e in written if isinstance(e, dict) and str(e.get("scenario")).strip() in names]
+    if kept := [entry for entry in written if entry not in taken]:
+        local[SCHEDULES] = kept
+    else:
+        local.pop(SCHEDULES, None)
+    return taken

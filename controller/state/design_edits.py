@@ -2,15 +2,26 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from shlex import quote
 from typing import Any
 
-from ...core.errors import BadRequest
+from ...core.errors import BadRequest, InvalidState
 from ...core.logs.masking import MASK, Masker
 from ...core.models.base import Model
-from .designs import D, Entry, Kind, entries_in, find_entry, masked, masker_of, read_entries
+from .ai_schedules import take_out
+from .designs import (
+    SCENARIO,
+    D,
+    Entry,
+    Kind,
+    entries_in,
+    find_entry,
+    masked,
+    masker_of,
+    read_entries,
+)
 from .identity import derived_id
 from .problems import refusal
 from .records import Edited, child, objects_in, pin_id
@@ -62,6 +73,9 @@ def remove_design(store: StateStore, kind: Kind[D], reference: str) -> Edited:
         written = child(draft.settings, kind.key, list)
         entry = find_entry(kind, entries_in(kind, written), reference)
         del written[entry.index]
+        if kind is SCENARIO:  # or the next one of that name would inherit its schedule
+            with suppress(InvalidState):
+                take_out(draft.local, {entry.id, entry.name.strip()})
         draft.message = f"Removed the {kind.noun} '{entry.name}'."
     return Edited.by(draft)
 

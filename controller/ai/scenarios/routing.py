@@ -28,7 +28,7 @@ def instruction(descriptions: Sequence[str]) -> str:
     else:
         offers = (f'PASS{at} for "{text}"' for at, text in enumerate(descriptions, 1))
         asked = f"Reply {' or '.join(offers)}"
-    return f"{asked}\nPut that one word alone on the last line, after the rest of your reply."
+    return f"{asked}. Put that one word alone on the last line, after the rest of your reply."
 
 
 def route(reply: str, edges: int, label: str) -> int | None:
