@@ -1,0 +1,108 @@
+"""The real `claude` and `codex`, in a network namespace whose only service is a mock model."""
+
+import json
+
+import pytest
+
+from support.hosts import hosts  # noqa: F401
+from support.mock_model import INPUT_TOKENS, MockModel, Tools
+from support.real_ai_tools import equip
+
+
+@pytest.fixture
+def model(hosts):  # noqa: F811
+    with hosts.here.call(MockModel) as serving:
+        yield serving
+
+
+@pytest.fixture
+def stack(hosts, model, tmp_path):  # noqa: F811
+    checkout = hosts.checkout()
+    equip(checkout, tmp_path / "home", model.url)
+    checkout.services({"name": "web", "command": "sleep 3600", "readyAfterMs": 50})
+    return checkout
+
+
+def changes(root):
+    """Writing a file with the tool's own editor and with a command, and restarting `web`."""
+    patch = json.dumps("*** Begin Patch\n*** Add File: edited\n+text\n*** End Patch")
+    calls = (
+        f"tools.apply_patch({patch})",
+        'tools.exec_command({cmd: "touch touched", login: false, yield_time_ms: 30000})',
+        'tools.mcp__runeya__restart({services: ["web"]})',
+        "tools.mcp__runeya__status({})",
+    )
+    return Tools(
+        claude=[
+            ("Write", {"file_path": str(root / "edited"), "content": "text\n"}),
+            ("Bash", {"command": "touch touched"}),
+            ("mcp__runeya__restart", {"services": ["web"]}),
+            ("mcp__runeya__status", {}),
+        ],
+        codex='// @exec: {"yield_time_ms": 100000}\n'
+        + "\n".join(f"try {{ text(await {c}) }} catch (e) {{ text(String(e)) }}" for c in calls),
+    )
+
+
+def tool_calls(stack):
+    events = map(json.loads, (stack.data / "events.jsonl").read_text().splitlines())
+    calls = (event["payload"] for event in events if event["type"] == "mcp_tool_call")
+    return [(call["tool"], call["outcome"], call["conversationId"]) for call in calls]
+
+
+@pytest.mark.parametrize("tool", ["claude", "codex"])
+def test_a_conversation_resumes_and_changes_files_and_the_stack_only_if_allowed(stack, model, tool):
+    stack.up()
+    pid, written = stack.row("web")["pid"], [stack.root / "edited", stack.root / "touched"]
+    (stack.root / "notes.txt").write_text("The text of the notes")
+
+    model.will(changes(stack.root), "I may not.")
+    first = stack.json("chat", "--tool", tool, "/clear and see @notes.txt")
+    key, usage = first["id"], first["contextUsage"]
+    assert (first["status"], first["answer"]) == ("done", "I may not.")
+    assert usage["inputTokens"] == INPUT_TOKENS < usage["contextWindow"]  # not a sum of requests
+    assert [asked.tool for asked in model.asked] == [tool, tool]
+    assert "/clear and see @notes.txt" in model.asked[0].text
+    assert "The text of the notes" not in model.asked[1].text
+    assert str(pid) in next(m["text"] for m in first["messages"] if is_status(m))
+    assert not any(path.exists() for path in written)
+    assert (stack.row("web")["pid"], tool_calls(stack)) == (pid, [("status", "ok", key)])
+
+    model.will(changes(stack.root), "It is restarted.")
+    second = stack.json("chat", "--continue", "--allow-changes", "Go ahead")
+    assert (second["id"], second["answer"]) == (key, "It is restarted.")
+    assert second["contextUsage"] == usage
+    resumed = model.asked[0].text
+    assert "I may not." in resumed
+    assert "The conversation so far" not in resumed  # from the tool's session, and no replay
+    assert all(path.exists() for path in written)
+    assert stack.row("web")["pid"] not in (pid, None)
+    assert ("restart", "ok", key) in tool_calls(stack)
+
+
+def is_status(message):
+    return (message["action"] or {}).get("name") == "runeya.status"
+
+
+def test_a_scenario_branches_from_one_tool_to_the_other(stack, model):
+    nodes = [
+        {"id": "triage", "prompt": "Sort the fault", "aiCli": "claude-code"},
+        {"id": "code", "prompt": "Mend the code", "aiCli": "claude-code"},
+        {"id": "disk", "prompt": "Free the disk", "aiCli": "codex", "contextNodeIds": ["triage"]},
+    ]
+    edges = [
+        {"id": "to-code", "source": "triage", "target": "code", "description": "a bug"},
+        {"id": "to-disk", "source": "triage", "target": "disk", "description": "no space"},
+    ]
+    stack.state("settings.json", {"scenarios": [{"name": "fix", "nodes": nodes, "edges": edges}]})
+    model.will("The volume is full.\nPASS2", "There is room again.")
+
+    ended = stack.json("scenario", "run", "fix")
+
+    assert (ended["status"], ended["answer"]) == ("done", "There is room again.")
+    assert ended["progress"]["path"] == ["triage", "disk"]
+    triage, disk = model.asked
+    assert (triage.tool, disk.tool) == ("claude", "codex")
+    assert r"Reply PASS1 for \"a bug\" or PASS2 for \"no space\"" in triage.text
+    assert "Free the disk" in disk.text
+    assert "The volume is full." in disk.text
