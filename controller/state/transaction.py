@@ -23,6 +23,7 @@ from ...core.wire import Wire
 # New content, None to remove, or a finished file or folder to move into place.
 Change = bytes | Path | None
 _FOLDER = "folder"
+_LONGEST_NAME, _LONGEST_PATH = 255, 1024  # bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,7 +139,13 @@ def discard(folder: Path) -> None:
 
 def _is_inside(name: str) -> bool:
     path = PurePosixPath(name)
-    return bool(path.parts) and not path.is_absolute() and ".." not in path.parts
+    if not path.parts or path.is_absolute() or ".." in path.parts or "\0" in name:
+        return False
+    try:
+        lengths = [len(os.fsencode(part)) for part in path.parts]
+    except UnicodeEncodeError:
+        return False
+    return max(lengths) <= _LONGEST_NAME and sum(lengths) + len(lengths) <= _LONGEST_PATH
 
 
 def _state_of(path: Path) -> str:

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from ..errors import BadRequest
 from ..wire import Wire
 from .excerpt import Stream
 from .levels import Level
+
+_MOST_BUCKETS = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,3 +45,11 @@ class LogQuery(Wire):
     follow: bool = False
     burst: int | None = None  # while following, skip all but the newest this many of a flood
     buckets: int = 0  # answer with a histogram of this many bars in place of lines
+
+    def __post_init__(self) -> None:
+        for name in ("last", "first", "context", "burst", "buckets"):
+            if (getattr(self, name) or 0) < 0:
+                raise BadRequest(f"{name} is below 0.", "Give a count.", field=name)
+        if self.buckets > _MOST_BUCKETS:
+            fix = f"Ask for at most {_MOST_BUCKETS:,}."
+            raise BadRequest("That is too many bars.", fix, field="buckets")

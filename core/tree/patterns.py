@@ -12,6 +12,9 @@ from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 # Anchored in this made-up folder and matched in full, its expressions do as git does.
 _ANCHOR = "r/"
 _NAMED_GROUP = re.compile(r"(?<!\\)\(\?P<\w+>")
+_ANY_FOLDERS = "(?:/.+)?"  # what pathspec makes of "/**"
+_STAR = re.escape("[^/]*")
+_UP_TO_NEXT_STAR = re.compile(rf"{_STAR}((?:\[\^/\]|[^/])*?)(?={_STAR})")
 _TRAILING_SPACES = re.compile(r"(?<!\\) +$")
 _CLASSES = {
     "[:alnum:]": "a-zA-Z0-9",
@@ -82,9 +85,21 @@ def _parse(line: str) -> _Pattern | None:
         )
         if not expression:
             return None
-        expression = _NAMED_GROUP.sub("(?:", expression)
+        expression = _without_backtracking(_NAMED_GROUP.sub("(?:", expression))
         pattern = _Pattern(expression, line.startswith("!"), line.endswith("/"), "/" in body)
         _any_of([pattern])
     except (ValueError, re.error):
         return None
     return pattern
+
+
+def _without_backtracking(expression: str) -> str:
+    """What lies between two stars is taken where it first fits, which is never the worse place.
+
+    Trying the other places too would take hours for a pattern with a dozen stars.
+    """
+    parts = _UP_TO_NEXT_STAR.sub(r"(?>[^/]*?\1)", expression).split(_ANY_FOLDERS)
+    if len(parts) == 1:
+        return parts[0]
+    between = (f"(?>(?:/.+?)??{part}(?=/))" for part in parts[1:-1])
+    return "".join((parts[0], *between, _ANY_FOLDERS, parts[-1]))
