@@ -164,7 +164,9 @@ async def test_the_log_tells_of_each_run_that_a_keeper_cut_short_and_of_no_other
         assert notices() == 2
 
 
-async def test_a_spawn_that_a_dying_keeper_never_answered_is_asked_of_the_next(rig):
+async def test_a_spawn_that_a_dying_keeper_never_answered_is_asked_of_the_next(rig, monkeypatch):
+    for waker in ("is_suspended", "wake"):
+        monkeypatch.setattr(f"runeya.agent.agent.{waker}", lambda *_: False)
     keeper = rig.agent.launcher.keeper
     os.kill(keeper.pid, signal.SIGSTOP)
     rig.start("web", restart=NEVER)
