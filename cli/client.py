@@ -1,6 +1,7 @@
 """Reaching the checkout's controller, which is revived or replaced on the way if need be."""
 
 import json
+import os
 import select
 import socket
 import time
@@ -11,7 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..core.errors import RuneyaError, Unreachable, error_from_json
-from ..core.given_key import HEADER, environment_with_key, given_keys
+from ..core.given_key import HEADER, VARIABLE, given_keys, to_hand_over
 from ..core.paths import DataDir
 from ..core.runtime import Address, RuntimeDir, Seat, moved_from
 from ..core.suspension import Lookout, read_answer
@@ -141,10 +142,13 @@ class Client:
                 raise NotRunning
             self.started_stack = True
         argv = [*python_command("runeya.controller"), str(self.data.path), str(self.runtime.path)]
-        process = launch(argv, environment_with_key(), self.runtime.controller.log)
+        environment = {name: value for name, value in os.environ.items() if name != VARIABLE}
+        process = launch(argv, environment, self.runtime.controller.log)
         process.returncode = 0  # a daemon is not ours to wait for
         assert process.stdin and process.stdout
-        with process.stdin, process.stdout:
+        with suppress(BrokenPipeError), process.stdin:  # another command may have been quicker
+            process.stdin.write(to_hand_over())
+        with process.stdout:
             answer = read_answer(process.stdout, process.pid)
         check_start(answer, "controller", self.runtime.controller.log)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..core.daemon import report_start, settle_in, take_seat
 from ..core.errors import RuneyaError
-from ..core.given_key import withhold_from_children
+from ..core.given_key import take_over
 from ..core.loading import loading_quickly
 from ..core.paths import DataDir
 from ..core.runtime import RuntimeDir
@@ -14,10 +14,10 @@ from .agents.local_launch import launch_agent
 
 
 def main() -> None:
-    withhold_from_children()
     data, runtime = DataDir(Path(sys.argv[1])), RuntimeDir(Path(sys.argv[2]))
     if not take_seat(runtime.controller):
         return report_start()  # another command was quicker
+    take_over(sys.stdin.buffer.read())
     revived = runtime.has_remains()
     agent = None if runtime.agent.occupant() else launch_agent(data, runtime)
 

@@ -20,9 +20,14 @@ def hold(spelling: str) -> None:
         _held[:] = [spelling, *(each for each in _held if each != spelling)][:_MOST_HELD]
 
 
-def environment_with_key() -> dict[str, str]:
-    """For the controller alone, which withholds it in its turn."""
-    return {VARIABLE: _held[0], **os.environ} if _held else dict(os.environ)
+def to_hand_over() -> bytes:
+    """For the stdin of a process of ours. Its first environment stays readable while it lives."""
+    return b"\0".join(map(os.fsencode, given_spellings()))
+
+
+def take_over(handed: bytes) -> None:
+    for spelling in reversed(handed.split(b"\0")):
+        hold(os.fsdecode(spelling))
 
 
 def given_spellings() -> tuple[str, ...]:

@@ -1,14 +1,13 @@
 """Makes backups at their times, each in a process of its own that takes boto3 away with it."""
 
 import asyncio
-import json
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...core.daemon import python_command
 from ...core.errors import RuneyaError
-from ...core.given_key import given_spellings
+from ...core.given_key import to_hand_over
 from ..chores import on_schedule
 
 if TYPE_CHECKING:
@@ -61,7 +60,7 @@ async def _run_apart(store: "StateStore") -> str:
         process = await asyncio.create_subprocess_exec(*argv, stdin=PIPE, stdout=PIPE)
         try:
             async with asyncio.timeout(_PATIENCE_S):
-                told, _ = await process.communicate(json.dumps(given_spellings()).encode())
+                told, _ = await process.communicate(to_hand_over())
         finally:
             if process.returncode is None:
                 with suppress(ProcessLookupError):

@@ -1,11 +1,10 @@
 """The process that makes one scheduled backup. If that fails, it prints why."""
 
-import json
 import sys
 from pathlib import Path
 
 from ...core.errors import RuneyaError
-from ...core.given_key import hold
+from ...core.given_key import take_over
 from ...core.paths import DataDir
 
 ANSWERED = 3  # the exit code of a failure that is explained on stdout, and is in the event log
@@ -30,6 +29,5 @@ def main(data: DataDir) -> int:
 
 
 if __name__ == "__main__":
-    for spelling in reversed(json.load(sys.stdin)):  # of RUNEYA_KEY, which no child inherits
-        hold(spelling)
+    take_over(sys.stdin.buffer.read())
     sys.exit(main(DataDir(Path(sys.argv[1]))))

@@ -90,7 +90,7 @@ def test_the_variable_reaches_a_running_controller_and_nothing_else(checkout, pr
     checkout.up(env=given)
     assert checkout.row("api")["pid"] == pid
     holders = [each.pid for each in checkout.processes() if "RUNEYA_KEY" in each.environ()]
-    assert set(holders) <= {checkout.runtime.controller.occupant().pid}
+    assert holders == []
     assert files_holding(key, checkout.root, private_home) == []
 
 
