@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from ..core.wording import describe_size
 from .editing import one_line
 from .output import note, print_table, result, warn
 
@@ -38,7 +39,7 @@ def show_backups(backups: Sequence["Listed"], own_folder: str) -> None:
     rows = [
         [
             _local_time(each.created_at),
-            _size(each.size),
+            describe_size(each.size),
             ", ".join(map(where, each.locations)),
             each.name + ("" if each.own else "  (of another checkout)"),
         ]
@@ -87,7 +88,3 @@ def _local_time(timestamp: str) -> str:
         return datetime.fromisoformat(timestamp).astimezone().strftime("%Y-%m-%d %H:%M:%S")
     except (ValueError, OverflowError):
         return "an unknown time"
-
-
-def _size(size: int) -> str:
-    return f"{size / 2**10:.1f} KiB" if size < 2**20 else f"{size / 2**20:,.1f} MiB"

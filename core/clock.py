@@ -2,6 +2,8 @@
 
 import time
 
+DAY_S = 86_400
+
 
 def epoch_ms() -> int:
     return time.time_ns() // 1_000_000
@@ -19,4 +21,4 @@ def describe_seconds(seconds: float) -> str:
         return f"{round(seconds, 1 if seconds < 10 else 0):g} s"
     if seconds < 2 * 3600:
         return f"{seconds // 60:.0f} min"
-    return f"{seconds // 3600:.0f} h" if seconds < 2 * 86400 else f"{seconds // 86400:.0f} d"
+    return f"{seconds // 3600:.0f} h" if seconds < 2 * DAY_S else f"{seconds // DAY_S:.0f} d"

@@ -1,7 +1,9 @@
 """runeya backup"""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +13,9 @@ from ..editing import open_store, report
 from ..group import Group
 from ..output import json_option, note, print_json, result, show_error, warn
 from ..secret_input import read_value, secret_in_argv
+
+if TYPE_CHECKING:
+    from ...controller.state.store import StateStore
 
 _PARTS = ("schedule", "folder", "s3", "endpoint", "region", "credentials", "all")
 
@@ -42,13 +47,14 @@ def create(context: click.Context, local: bool) -> None:
     """
     from ...controller.backups.backing_up import back_up
     from ...controller.backups.names import MANUAL
-    from ...controller.backups.schema import refuse_newer_files
+    from ...controller.state.document import refuse_newer_files
     from ..backup_view import show_omissions
 
     store = open_store()
     if not store.data.path.exists():
         raise InvalidState(f"There is no {store.data.path} to back up.", "Run: runeya init")
     refuse_newer_files(store.folder)
+    _warn_of_an_old_layout(store)
     done = back_up(store, MANUAL, copy=not local)
     result(str(done.made.path))
     for copy in done.copies:
@@ -82,6 +88,7 @@ def list_archives(context: click.Context, as_json: bool) -> None:
     from ..backup_view import show_backups
 
     store = open_store()
+    _warn_of_an_old_layout(store)
     catalogue = list_backups(store)
     if as_json:
         print_json([each.to_json() for each in catalogue.backups])
@@ -139,7 +146,9 @@ def show(as_json: bool) -> None:
     from ...controller.backups.overview import overview
     from ..backup_view import show_overview
 
-    shown = overview(open_store())
+    store = open_store()
+    _warn_of_an_old_layout(store)
+    shown = overview(store)
     if as_json:
         print_json(shown.to_json())
     else:
@@ -204,6 +213,15 @@ def unset(parts: tuple[str, ...]) -> None:
     from ...controller.state.backup_edits import Part, unset_backup
 
     report(unset_backup(open_store(), [Part(part) for part in parts]))
+
+
+def _warn_of_an_old_layout(store: "StateStore") -> None:
+    """No refusal, since backups are the way back from a migration."""
+    from ...controller.state.document import sign_of_single_project
+
+    with suppress(InvalidState):
+        if sign := sign_of_single_project(store.folder):
+            warn(f"These files are in an older layout: {sign}. Convert them with: runeya migrate")
 
 
 def _read_credentials() -> tuple[str, str]:

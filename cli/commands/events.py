@@ -36,6 +36,7 @@ def events(follow: bool, lines: int, as_json: bool) -> None:
 
     client = Client(find_stack())
     path = client.data.events
+    _refuse_an_old_layout(client)
     revive(client)
     seen = max((event.seq for event in read_events(path, last=1)), default=0)
     found = read_events(path, last=None if lines == ALL else lines)
@@ -56,6 +57,15 @@ def revive(client: Client) -> None:
     if not client.runtime.controller.occupant() and client.runtime.has_remains():
         with suppress(RuneyaError):
             client.get("/services")
+
+
+def _refuse_an_old_layout(client: Client) -> None:
+    """A stack that runs has events, whatever the files hold."""
+    if not client.runtime.is_live():
+        from ...controller.state.document import refuse_single_project
+        from ...controller.state.folder import StateFolder
+
+        refuse_single_project(StateFolder(client.data))
 
 
 def _describe(event: "Event") -> str:

@@ -1,5 +1,7 @@
 """runeya migrate"""
 
+import shlex
+
 import click
 
 from ..editing import open_store
@@ -39,4 +41,5 @@ def migrate(dry_run: bool, as_json: bool) -> None:
     if dry_run:
         return note("Nothing was written. To do it, run: runeya migrate")
     result(f"The old files are in {done.backup}")
+    note(f"To go back: runeya backup restore {shlex.quote(str(done.backup))}")
     return note("Next, run 'runeya check', and commit the files.")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ...core.errors import RuneyaError
+from ...core.wording import describe_size
 from ..editing import one_line, open_store
 from ..output import json_option, print_json, print_table, result
 
@@ -70,12 +71,13 @@ def _prune_logs(
 def _show(removals: "list[Removal]", store: "StateStore", verb: str) -> None:
     home = f"{store.data.path}{os.sep}"
     rows = [
-        [r.kind, _size(r.bytes), one_line(r.path.removeprefix(home)), one_line(r.description)]
+        [
+            r.kind,
+            describe_size(r.bytes),
+            one_line(r.path.removeprefix(home)),
+            one_line(r.description),
+        ]
         for r in removals
     ]
     print_table(["KIND", "SIZE", "WHERE", "WHAT"], rows)
-    result(f"{verb} {_size(sum(removal.bytes for removal in removals))}.")
-
-
-def _size(count: int) -> str:
-    return f"{count / 2**20:,.1f} MiB" if count >= 2**20 else f"{count / 1024:,.1f} KiB"
+    result(f"{verb} {describe_size(sum(removal.bytes for removal in removals))}.")

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ...core.wire import Wire
+from ..state.layout import IGNORE_FILE
 from .manifest import FOLDERS, WORKSPACES, Checksum, Manifest, is_state
-
-_GITIGNORE = ".gitignore"  # never restored, as an old one may let git see private files
 
 Contents = dict[str, dict[str, Checksum | None]]  # by top name, then whole name; None for a folder
 
@@ -45,7 +44,8 @@ def wanted_contents(manifest: Manifest, state: Mapping[str, bytes]) -> Contents:
 
 def differences(present: Contents, wanted: Contents) -> list[Difference]:
     found = []
-    for name in sorted({*present, *wanted} - {_GITIGNORE}):
+    # An old ignore file may let git see private files.
+    for name in sorted({*present, *wanted} - {IGNORE_FILE}):
         if name not in present:
             found.append(Difference(name, Action.ADD))
         elif name not in wanted:

@@ -5,14 +5,13 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from ...core.clock import DAY_S
 from ...core.errors import InvalidState
 from ..state.document import read_document
 from ..state.layout import SETTINGS
 from ..state.store import StateStore
 from .manifest import BACKUPS
 from .names import MANUAL, SCHEDULED, ArchiveName, own_tags
-
-_DAY_S = 86_400
 
 
 def expired_backups(store: StateStore, now: float) -> list[Path]:
@@ -29,7 +28,7 @@ def expired_backups(store: StateStore, now: float) -> list[Path]:
 
 def expired(store: StateStore, names: Collection[ArchiveName], now: float) -> list[ArchiveName]:
     days = days_kept(store) if names else None
-    return [] if days is None else too_old(names, own_tags(store), now - days * _DAY_S)
+    return [] if days is None else too_old(names, own_tags(store), now - days * DAY_S)
 
 
 def too_old(names: Iterable[ArchiveName], tags: Collection[str], limit: float) -> list[ArchiveName]:

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ...core.wire import Wire
-from ..state.layout import COMMITTED_FILES, KEY, PRIVATE_FILES
+from ..state.layout import COMMITTED_FILES, KEY, PRIVATE_FILES, SINGLE_PROJECT
 
 FORMAT = "runeya-backup"
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 PREFIX = "state/"
 
-LEGACY_PROJECT = "project.json"
 BACKUPS = "backups"
 HISTORY = "history"
 WORKSPACES = "enterprise-runs"
@@ -77,5 +76,5 @@ def belongs(name: str, *, is_folder: bool = False) -> bool:
 
 def is_state(name: str) -> bool:
     """Whether `name` is a file of ours, of any layout, rather than one that a user put there."""
-    named = name in (*COMMITTED_FILES, *PRIVATE_FILES, LEGACY_PROJECT)
+    named = name in (*COMMITTED_FILES, *PRIVATE_FILES, SINGLE_PROJECT)
     return named or ("/" not in name and ".private." in name)

@@ -12,16 +12,16 @@ from ...core.wire import Wire
 from ..events import record_event
 from ..history.recording import recorded
 from ..state.cipher import ciphertexts_in
+from ..state.document import claimed_version, refuse_newer_files
 from ..state.key_records import RETIRED_KEYS
-from ..state.layout import COMMITTED_FILES, SCHEMA, SCHEMA_VERSION
+from ..state.layout import COMMITTED_FILES, SCHEMA, SCHEMA_VERSION, SINGLE_PROJECT
 from ..state.store import StateStore
 from ..state.transaction import Change
 from .creation import taking_snapshot, write_archive
 from .differences import Action, Contents, Difference, contents, differences, wanted_contents
-from .manifest import BACKUPS, HISTORY, LEGACY_PROJECT, Why
+from .manifest import BACKUPS, HISTORY, Why
 from .own_parts import has_whole_history, keep_own_parts
 from .reading import Archive
-from .schema import refuse_newer_files, schema_version
 from .snapshot import Snapshot
 
 
@@ -34,7 +34,7 @@ class Restored(Wire):
 
 
 def restore(store: StateStore, archive: Archive, *, dry_run: bool = False) -> Restored:
-    version = schema_version(archive.state.get(SCHEMA))
+    version = claimed_version(archive.state.get(SCHEMA))
     if version > SCHEMA_VERSION:
         known = f"this runeya knows versions up to {SCHEMA_VERSION}"
         raise archive.refusal(f"its files have version {version}, and {known}", "Upgrade runeya.")
@@ -46,7 +46,7 @@ def restore(store: StateStore, archive: Archive, *, dry_run: bool = False) -> Re
             refuse_newer_files(store.folder)
             _refuse_links_out(store, archive)
             restoration.run(dry_run=dry_run)
-    if version < SCHEMA_VERSION or LEGACY_PROJECT in archive.state:
+    if version < SCHEMA_VERSION or SINGLE_PROJECT in archive.state:
         restoration.result.warnings.append("Its files have an old layout. Run: runeya migrate")
     return restoration.result
 
@@ -84,13 +84,14 @@ class _Restoration:
 
     def compare(self, present: Snapshot | None) -> None:
         keyring, warnings = self._store.keyring(), self.result.warnings
-        self._state = {name: keyring.reseal(data) for name, data in self._archive.state.items()}
+        self._state = {
+            name: keyring.brought_back(name, data) for name, data in self._archive.state.items()
+        }
         warnings += keep_own_parts(self._store, self._state)
         closed = [
             name
             for name, data in self._state.items()
-            if name != RETIRED_KEYS
-            and any(keyring.open(each) is None for each in ciphertexts_in(data))
+            if name != RETIRED_KEYS and None in keyring.open_all(data)
         ]
         if closed:
             warnings.append(
@@ -139,10 +140,8 @@ class _Restoration:
         if not (self._home / name).is_symlink():
             return self._state[name]
         mode = 0o666 if name in COMMITTED_FILES else 0o600
-        write_atomically(
-            scratch / name, self._state[name], mode=mode
-        )  # bytes would follow the link
-        return scratch / name
+        write_atomically(scratch / name, self._state[name], mode=mode)
+        return scratch / name  # bytes would follow the link
 
     def _refuse_without_room(self) -> None:
         size = self._archive.manifest.size

@@ -7,7 +7,7 @@ from functools import lru_cache
 from ...core.errors import InvalidState
 from ...core.logs.masking import Masker
 from ...core.wire import Wire
-from ..state.cipher import ciphertexts_in, replace_ciphertexts
+from ..state.cipher import replace_ciphertexts
 from ..state.document import refuse_unknown_schema
 from ..state.folder import StateFolder
 from ..state.layout import COMMITTED_FILES, PRIVATE_FILES
@@ -84,7 +84,7 @@ class Reader:
         return [Difference(Op.REENCRYPT if before == after else Op.REFORMAT, name)]
 
     def _find_secrets(self, name: str, text: bytes | None) -> frozenset[str]:
-        opened = filter(None, map(self._open, ciphertexts_in(text or b"")))
+        opened = filter(None, self.chain.texts.keyring.open_all(text))
         return frozenset((*opened, *self._screen(name, text).plain_secrets))
 
 

@@ -6,7 +6,6 @@ from textwrap import shorten
 from ...core.errors import Conflict, InvalidState, RuneyaError
 from ...core.wire import Wire
 from ..state.assembly import inspect
-from ..state.cipher import ciphertexts_in
 from ..state.document import read_document, refuse_unknown_schema
 from ..state.folder import StateFolder
 from ..state.problems import Problem, refusal
@@ -62,7 +61,7 @@ def undo(
             target = chain.named(to)
             message = f"{'Would go' if dry_run else 'Went'} back to {_quote(target)}"
         wanted = {
-            name: text and chain.texts.keyring.reseal(text)
+            name: text and chain.texts.keyring.brought_back(name, text)
             for name, text in reader.files_of(target.state_after).items()
         }
         found = [each for each in reader.between(now, wanted) if each.op is not Op.REENCRYPT]
@@ -98,7 +97,8 @@ def _step_back(recorder: Recorder, reader: Reader) -> tuple[Commit, str]:
         commit = parent
     raise RuneyaError(
         " ".join(["There is no earlier change to undo.", *chain.warnings]),
-        "To go to a commit that 'runeya history' lists, run: runeya undo HASH",
+        "To go to a commit that 'runeya history' lists, run: runeya undo HASH. "
+        "For what came before the history, as before a migration, see: runeya backup list",
     )
 
 
@@ -138,7 +138,7 @@ def _check(store: StateStore, recorder: Recorder, changes: Files, *, force: bool
     warnings = [f"Still to mend: {problem}" for problem in problems[:5]]
     keyring = recorder.chain.texts.keyring
     for name, text in changes.items():
-        if any(keyring.open(ciphertext) is None for ciphertext in ciphertexts_in(text or b"")):
+        if None in keyring.open_all(text):
             warnings.append(f"{name} has secrets that no key here opens. Run: runeya check")
     return warnings
 

@@ -4,6 +4,7 @@ import os
 
 from ...core.errors import RuneyaError
 from ...core.given_key import VARIABLE
+from ...core.wording import counted
 from ..state.cipher import KEY_BYTES, key_id
 from ..state.keyring import GET_THE_KEY, Keyring
 from ..state.records import Edited
@@ -24,7 +25,7 @@ def rotate_key(store: StateStore) -> Edited:
                 "Rotate in a checkout that stores the key, and then update the variable.",
             )
         key = os.urandom(KEY_BYTES)
-        done = rekey(store, keyring, key, f"Rotate the key to {key_id(key)}")
+        done = rekey(store, keyring, key, f"Rotated the key to {key_id(key)}.")
     steps = [f"Commit and push {' and '.join(done.committed_files)}."] * bool(done.committed_files)
     steps += [
         "Give each teammate the new key: runeya key export FILE",
@@ -33,8 +34,8 @@ def rotate_key(store: StateStore) -> Edited:
         "The old key still opens what git's history holds. If it leaked, change the secrets too.",
     ]
     lines = [
-        f"Rotated the key from {key_id(old)} to {key_id(key)}, and re-encrypted {done.count} "
-        f"value{'s' * (done.count != 1)}. The old key is kept for history and backups.",
+        f"Rotated the key from {key_id(old)} to {key_id(key)}, and re-encrypted "
+        f"{counted(done.count, 'value')}. The old key is kept for history and backups.",
         *(f"  {number}. {step}" for number, step in enumerate(steps, 1)),
     ]
     return Edited("\n".join(lines), done.warnings)
@@ -44,7 +45,7 @@ def mend_keys(store: StateStore) -> Edited:
     with changing_keys(store):
         keyring = store.keyring()
         key = _key_that_leaves_nothing_behind(store, keyring)
-        done = rekey(store, keyring, key, f"Put every secret under the key {key_id(key)}")
+        done = rekey(store, keyring, key, f"Put every secret under the key {key_id(key)}.")
     told = what_follows(done, key) or [f"There was nothing to put under the key {key_id(key)}."]
     return Edited(" ".join(told), done.warnings)
 

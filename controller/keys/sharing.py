@@ -1,6 +1,7 @@
 """Handing the key to a teammate, and taking one in."""
 
 from ...core.errors import RuneyaError
+from ...core.wording import counted
 from ..state.cipher import key_id, unseal
 from ..state.document import refuse_unknown_schema
 from ..state.keyring import GET_THE_KEY, Keyring
@@ -43,7 +44,7 @@ def import_key(store: StateStore, key: bytes, *, as_retired: bool = False) -> Ed
                 "Import the team's current key first.",
             )
         target = own if own and stays else key
-        message = f"Import the key {key_id(key)}"
+        message = f"Imported the key {key_id(key)}."
         done = rekey(store, keyring, target, message, retire=[key])
     if target != key:
         lead = f"Imported the key {key_id(key)} as a retired one. The key stays {key_id(target)}."
@@ -56,7 +57,7 @@ def import_key(store: StateStore, key: bytes, *, as_retired: bool = False) -> Ed
 
 
 def what_follows(done: Rekeyed, key: bytes) -> list[str]:
-    told = [f"Re-encrypted {done.count} value{'s' * (done.count != 1)}."] if done.count else []
+    told = [f"Re-encrypted {counted(done.count, 'value')}."] if done.count else []
     if done.committed_files:
         told.append(
             f"Commit {' and '.join(done.committed_files)}. Teammates need the key {key_id(key)} "

@@ -9,13 +9,11 @@ from ..history.recording import recorded
 from ..state.assembly import inspect
 from ..state.document import Document, read_document, sign_of_single_project, stored_version
 from ..state.folder import StateFolder
-from ..state.layout import GITIGNORE, SCHEMA, SCHEMA_VERSION
+from ..state.layout import GITIGNORE, IGNORE_FILE, SCHEMA, SCHEMA_VERSION
 from ..state.problems import refusal
 from ..state.store import StateStore
 from .steps import AFTER_SINGLE_PROJECT, SINGLE_PROJECT_STEP, STEPS, Step
 from .workspace import Workspace
-
-_IGNORE_FILE = ".gitignore"
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +49,7 @@ def migrate(store: StateStore, *, dry_run: bool = False) -> Migration:
         from ..backups.creation import create_backup
 
         backup = create_backup(store, "migrate")
-        with recorded(folder, f"Migrate to version {SCHEMA_VERSION}"):
+        with recorded(folder, f"Migrated to version {SCHEMA_VERSION}."):
             folder.write(written | dict.fromkeys(workspace.removed))
         return replace(migration, backup=str(backup))
 
@@ -88,10 +86,10 @@ def _contents(workspace: Workspace, folder: StateFolder) -> dict[str, bytes]:
 
 def _completed_gitignore(folder: StateFolder) -> dict[str, bytes]:
     """An older one does not know of today's private files, such as the backup."""
-    if (old := folder.read(_IGNORE_FILE)) is None:
+    if (old := folder.read(IGNORE_FILE)) is None:
         return {}
     present = {line.strip() for line in old.splitlines()}
     missing = [line for line in GITIGNORE.encode().splitlines() if line not in present]
     if all(line.startswith(b"#") for line in missing):
         return {}
-    return {_IGNORE_FILE: b"\n".join([old.rstrip(), *missing, b""]).lstrip()}
+    return {IGNORE_FILE: b"\n".join([old.rstrip(), *missing, b""]).lstrip()}

@@ -6,9 +6,8 @@ from typing import Any
 from ...core.errors import InvalidState
 from ...core.models.project import DEFAULT_PROJECT, Project
 from ...core.models.service import Service
-from ..state.document import SINGLE_PROJECT
 from ..state.identity import derived_id, timestamp
-from ..state.layout import PROJECTS, SERVICES
+from ..state.layout import PROJECTS, SERVICES, SINGLE_PROJECT
 from ..state.records import objects_in
 from ..state.validation import field_names
 from .kept_keys import mark_kept_keys

@@ -33,6 +33,6 @@ def _adoption_of(version: int) -> Step:
 # By the version that a step leads from. A new version adds one here.
 STEPS = {1: _adoption_of(1), 2: _adoption_of(2)}
 
-# It leads to version 3, whatever version those files claim.
+# It leads to version 3, whichever of ours those files claim.
 SINGLE_PROJECT_STEP = Step("Convert the project.json layout", convert_single_project)
 AFTER_SINGLE_PROJECT = 3

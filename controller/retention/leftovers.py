@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from ...core.clock import DAY_S
 from ..state.folder import StateFolder
 from ..state.transaction import discard
-from .removal import DAY_S, Kind, Removal, older_than
+from .removal import Kind, Removal, older_than
 
 _OURS = ("history", "run", "backups")  # elsewhere, such as in a workspace, a file is the user's
 _IN_USE_S = 60.0  # whatever the setting

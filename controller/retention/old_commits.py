@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from ...core.clock import DAY_S
+from ...core.wording import counted
 from ..history.chain import Chain
 from ..history.commit import COMMITS, FOLDER, TEXTS, Commit, Unreadable
 from ..state.folder import StateFolder
-from .removal import DAY_S, Kind, Removal, counted, older_than
+from .removal import Kind, Removal, older_than
 
 
 def prune_history(

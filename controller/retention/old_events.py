@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from ...core.clock import DAY_S
 from ...core.files import sync_folder
+from ...core.wording import counted
 from ..events import Event, held, parse_event, read_events, rolled_over
-from .removal import DAY_S, Kind, Removal, counted, older_than
+from .removal import Kind, Removal, older_than
 
 MOST_BYTES = 256 * 2**20  # then the oldest quarter goes, and an event says so
 _LEADING_TIME = re.compile(rb'\{"seq":[0-9]+,"ts":([0-9]{1,18}),')

@@ -5,8 +5,6 @@ from enum import StrEnum
 
 from ...core.wire import Wire
 
-DAY_S = 86_400
-
 
 class Kind(StrEnum):
     LOGS = "logs"
@@ -22,10 +20,6 @@ class Removal(Wire):
     path: str  # the file or folder that goes, or that something goes from
     bytes: int
     description: str
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def older_than(days: float) -> str:

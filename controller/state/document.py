@@ -9,10 +9,8 @@ from ...core.errors import InvalidState
 from .folder import StateFolder
 from .json_reader import parse_json
 from .json_writer import Layout, render_json
-from .layout import PROJECTS, SCHEMA, SCHEMA_VERSION, SERVICES, default_content
+from .layout import PROJECTS, SCHEMA, SCHEMA_VERSION, SERVICES, SINGLE_PROJECT, default_content
 from .text_files import decode_text
-
-SINGLE_PROJECT = "project.json"
 
 
 @dataclass(slots=True)
@@ -80,6 +78,8 @@ def refuse_single_project(folder: StateFolder) -> None:
 
 def sign_of_single_project(folder: StateFolder) -> str | None:
     """What shows the layout with one project.json, which had no versions that we know of."""
+    if claimed_version(folder.read(SCHEMA)) > SCHEMA_VERSION:
+        return None  # a later release may give these names another meaning
     if folder.current(SINGLE_PROJECT):
         content = folder.read(SINGLE_PROJECT) or b""
         text = content.decode(json.detect_encoding(content), "replace")
@@ -103,17 +103,34 @@ def has_several_commands(service: object) -> bool:
 
 def stored_version(folder: StateFolder) -> int:
     """One that is newer than ours is refused."""
-    version = str(read_document(folder, SCHEMA).value.get("version", SCHEMA_VERSION))
-    version = version.strip().removesuffix(".0")
-    if not (version.isascii() and version.isdigit() and len(version) < 100 and int(version)):
-        raise InvalidState(
-            f"{SCHEMA}: version must be a whole number from 1.",
-            f'Write {{"version": {SCHEMA_VERSION}}}.',
-        )
-    if int(version) > SCHEMA_VERSION:
+    refuse_newer_files(folder)
+    if version := _number_in(read_document(folder, SCHEMA).value):
+        return version
+    raise InvalidState(
+        f"{SCHEMA}: version must be a whole number from 1.",
+        f'Write {{"version": {SCHEMA_VERSION}}}.',
+    )
+
+
+def refuse_newer_files(folder: StateFolder) -> None:
+    """Old or broken ones pass."""
+    if (version := claimed_version(folder.read(SCHEMA))) > SCHEMA_VERSION:
         raise InvalidState(
             f"{SCHEMA}: these files have version {version}, and this runeya knows versions up to "
             f"{SCHEMA_VERSION}. Nothing was changed.",
             "Upgrade runeya.",
         )
-    return int(version)
+
+
+def claimed_version(schema: bytes | None) -> int:
+    """Today's, unless the file plainly names another."""
+    with suppress(InvalidState):
+        value = parse_json(decode_text(schema or b"", SCHEMA), SCHEMA).value
+        if isinstance(value, dict):
+            return _number_in(value) or SCHEMA_VERSION
+    return SCHEMA_VERSION
+
+
+def _number_in(schema: dict[str, Any]) -> int | None:
+    text = str(schema.get("version", SCHEMA_VERSION)).strip().removesuffix(".0")
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 100 else None

@@ -72,6 +72,10 @@ class Keyring:
             self._opened[ciphertext] = next((text for text in texts if text is not None), None)
         return self._opened[ciphertext]
 
+    def open_all(self, content: bytes | None) -> list[str | None]:
+        """Each ciphertext in a file's text."""
+        return list(map(self.open, ciphertexts_in(content or b"")))
+
     def committed(self) -> list[str]:
         return self._ciphertexts(COMMITTED_FILES)
 
@@ -92,6 +96,22 @@ class Keyring:
             return self._resealed[place]
 
         return replace_ciphertexts(content, moved)
+
+    def brought_back(self, name: str, content: bytes) -> bytes:
+        """An earlier version of a file, resealed. An unchanged secret keeps today's ciphertext."""
+        if not (key := self.current):
+            return content
+        earlier, spare = set(ciphertexts_in(content)), dict[bytes | None, list[str]]()
+        for each in ciphertexts_in(self._read(name) or b""):
+            if each not in earlier:
+                spare.setdefault(unseal(key, each), []).append(each)
+
+        def todays(ciphertext: str) -> str:
+            old = self.key_of(ciphertext)
+            same = spare.get(unseal(old, ciphertext)) if old and old != key else None
+            return same.pop(0) if same else ciphertext
+
+        return self.reseal(replace_ciphertexts(content, todays))
 
     def known_keys(self) -> list[bytes]:
         """Every key within reach, so that a backup can be kept free of them."""

@@ -14,6 +14,8 @@ LOCAL = "local.private.json"
 CONVERSATIONS = "conversations.private.json"
 MEMORY = "memory.private.json"
 KEY = ".encryption.key"
+IGNORE_FILE = ".gitignore"
+SINGLE_PROJECT = "project.json"  # of an older layout
 
 COMMITTED_FILES = (SCHEMA, PROJECTS, SERVICES, ENVIRONMENTS, SETTINGS)
 PRIVATE_FILES = (AGENTS, LOCAL)

@@ -24,6 +24,7 @@ class Unreadable(InvalidState):
 
 def load_facts(store: StateStore) -> list[Fact]:
     """Never cached, since other processes write the file and a key rotation rewrites it."""
+    refuse_unknown_schema(store.folder)
     damaged = Unreadable(f"{MEMORY} is damaged.", f"Restore it from a backup or, {_START_AFRESH}")
     content = store.folder.read(MEMORY) or b""
     try:

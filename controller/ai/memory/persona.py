@@ -7,6 +7,7 @@ from pathlib import Path
 from ....core.errors import BadRequest, Conflict, InvalidState, RuneyaError
 from ....core.logs.masking import MASK
 from ....core.models.memory import LONGEST_PROMPT, Prompt, PromptName
+from ...state.document import refuse_unknown_schema
 from ...state.store import StateStore
 from ...state.text_files import decode_text
 from .secrecy import masker_of
@@ -30,6 +31,7 @@ def heartbeat_prompt(store: StateStore) -> str:
 def read_prompt(store: StateStore, name: PromptName) -> Prompt:
     """It writes nothing. A file that can't be used comes with its problem, to be replaced."""
     with store.folder.locked(writing=False):
+        refuse_unknown_schema(store.folder)
         content = store.folder.read(name.file)
     text, problem = "", None
     try:

@@ -1,11 +1,9 @@
 """The secrets to keep out of what a model reads or stores, found without a controller."""
 
-import json
 from contextlib import suppress
 
 from ....core.errors import RuneyaError
 from ....core.logs.masking import Masker
-from ....core.models.ciphertext import CIPHERTEXT
 from ...planning.env_files import EnvFiles
 from ...state.layout import COMMITTED_FILES, PRIVATE_FILES
 from ...state.store import StateStore
@@ -19,9 +17,7 @@ def secrets_of(store: StateStore) -> tuple[str, ...]:
         keyring = store.keyring()
         for name in (*COMMITTED_FILES, *PRIVATE_FILES):
             with suppress(RuneyaError):
-                content = store.folder.read(name) or b""
-                text = content.decode(json.detect_encoding(content), "replace")
-                found.update(map(keyring.open, CIPHERTEXT.findall(text)))
+                found.update(keyring.open_all(store.folder.read(name)))
         with suppress(RuneyaError):
             for service in store.inspect().stack.services:
                 # Together, as one may refer to another; and alone, as one may be missing.

@@ -119,3 +119,17 @@ def test_it_is_all_or_nothing(tmp_path, monkeypatch, command, fault):
         assert prove_all_or_nothing(prepare, operate, observe, recover) > 20
     else:
         assert prove_on_a_full_disk(disk, prepare, operate, observe, recover, size="512k") > 3
+
+
+def test_undo_and_restore_after_a_rotation_leave_unchanged_secrets_as_they_are(owner):
+    owner.run("secret", "set", "api", "TWIN", stdin="hunter2")
+    archive = owner.run("backup", "create").stdout.strip()
+    owner.run("service", "add", "web", "true")
+    rotate_key(owner.store)
+    rotated = CIPHERTEXT.findall(owner.file("services").read_text())
+    assert len(set(rotated)) == 2
+    for command in (["undo"], ["backup", "restore", archive]):
+        owner.run(*command)
+        assert [each["name"] for each in owner.read("services")] == ["api"]
+        assert CIPHERTEXT.findall(owner.file("services").read_text()) == rotated
+        owner.run("service", "add", "other", "true")

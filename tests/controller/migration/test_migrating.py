@@ -48,9 +48,23 @@ def test_an_older_version_that_is_not_valid_and_a_newer_one_are_refused(files):
     assert "Upgrade" in str(files.fails("migrate"))
 
 
-@pytest.mark.parametrize(
-    "schema", [None, '{"version": 1}', '{"version": 3}', '{"version": 7}', "?"]
-)
+def test_a_newer_version_is_refused_even_beside_a_single_project(files):
+    lay(files, "single-project")
+    files.write(**{"schema-version": {"version": 99}})
+    for command in ("migrate", "status", "env set A=1", "backup create", "memory list"):
+        assert "Upgrade" in str(files.fails(*command.split()))
+    assert (files.path / "project.json").exists() and files.read("schema-version")["version"] == 99
+
+
+def test_listing_commands_point_to_migrate_and_backups_work_all_the_same(files):
+    lay(files, "single-project")
+    for command in ("events", "memory list"):
+        assert "runeya migrate" in str(files.fails(*command.split()))
+    for command in ("create", "list", "show"):
+        assert "runeya migrate" in files.run("backup", command).stderr
+
+
+@pytest.mark.parametrize("schema", [None, '{"version": 1}', '{"version": 3}', "?"])
 def test_other_commands_point_from_a_single_project_to_migrate(files, schema):
     lay(files, "single-project")
     files.write(**{"schema-version": schema} if schema else {})
