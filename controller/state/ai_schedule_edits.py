@@ -6,6 +6,8 @@ from typing import Any
 from ...core.ai_schedule import ScenarioScheduleWish, ScheduleWish
 from ...core.errors import NotFound
 from ...core.models.ai_schedule import AiSchedule, ScenarioSchedule
+from ..notifications.notice import Topic
+from ..notifications.preferences import Preferences
 from .ai_schedules import HEARTBEAT, SCHEDULES, take_out
 from .designs import SCENARIO, find_entry, load_design, read_entries
 from .draft import Draft
@@ -34,6 +36,12 @@ def schedule_scenario(store: StateStore, reference: str, wish: ScenarioScheduleW
         given = {"scenario": scenario.id} | wish.to_json()
         entry = _entry(draft, ScenarioSchedule, given, next(iter(old), None))
         draft.local.setdefault(SCHEDULES, []).append(entry)
+        asks = any(node.type == "ask_user" for node in scenario.nodes)
+        if asks and not Preferences.of(store.inspect().stack).want(Topic.SCENARIO_WAITING):
+            draft.warnings.append(
+                "No run begins while one waits for an answer, and you won't be told of that until "
+                f"the notification {Topic.SCENARIO_WAITING} is on. See: runeya notify --help"
+            )
         draft.message = f"Scheduled the scenario '{scenario.name}'."
     return Edited.by(draft)
 

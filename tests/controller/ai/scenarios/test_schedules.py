@@ -134,7 +134,8 @@ async def test_scheduled_runs_neither_overlap_nor_hold_each_other_up(tmp_path, a
         for design in designs:
             add_design(rig.store, SCENARIO, design)
             wish = ScenarioScheduleWish("* * * * *", input="Nightly")
-            schedule_scenario(rig.store, design["name"], wish)
+            warnings = schedule_scenario(rig.store, design["name"], wish).warnings
+            assert ("scenario_waiting_input" in str(warnings)) == (design["name"] == "asks")
 
         def count(text):
             return sum(text in call.stdin for call in ai.calls)
