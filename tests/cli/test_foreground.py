@@ -109,6 +109,7 @@ def test_two_ctrl_cs_in_quick_succession_kill(checkout):
         until(psutil.Process(up.pid).net_connections)
         up.send_signal(signal.SIGINT)
     finally:
-        os.kill(controller, signal.SIGCONT)
+        with suppress(ProcessLookupError):  # on a slow machine, `up` has replaced it
+            os.kill(controller, signal.SIGCONT)
     assert up.wait(60) == 0
     assert checkout.processes() == []
