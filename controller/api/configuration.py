@@ -58,8 +58,12 @@ class SecretValue(Wire):
 
 @dataclass(frozen=True)
 class Retention(Wire):
-    log_megabytes: float
-    log_days: float
+    log_megabytes: float | None = None
+    log_days: float | None = None
+    event_days: float | None = None
+    history_days: float | None = None
+    backup_days: float | None = None
+    temporary_days: float | None = None
 
 
 @routes.add("GET", "/configuration")
@@ -148,12 +152,17 @@ async def run_service_shortcut(controller: Controller, name: str, shortcut: str)
 
 @routes.add("PUT", "/retention")
 async def set_retention(controller: Controller, request: web.Request, body: Retention) -> Saved:
-    """Set how much of each service's log is kept."""
+    """Set how long logs, events, history, backups and temporary files are kept."""
 
     def edit(store: StateStore) -> Edited:
-        with store.edit("Changed how long logs are kept.") as draft:
-            whole = {k: int(v) if v % 1 == 0 else v for k, v in body.to_json().items()}
-            child(draft.settings, "retention", dict).update(whole)
+        from ...core.models import settings
+
+        defaults = settings.Retention().model_dump(by_alias=True)  # which stay unwritten
+        with store.edit("Changed the retention limits.") as draft:
+            written = child(draft.settings, "retention", dict)
+            for name, limit in body.to_json().items():
+                if limit not in (None, written.get(name, defaults[name])):
+                    written[name] = int(limit) if limit % 1 == 0 else limit
         return Edited.by(draft)
 
     return await save(controller, request, edit)

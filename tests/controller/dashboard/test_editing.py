@@ -175,11 +175,12 @@ def test_preferences_channels_and_retention_are_saved(checkout, dashboard):
     expect(page.get_by_role("dialog")).to_have_count(0)
     assert SECRET not in page.content() + (checkout.data / "local.private.json").read_text()
 
-    dashboard.button("Edit log retention").click()
-    page.get_by_label("Days").fill("a week")
+    dashboard.button("Edit retention").click()
+    page.get_by_label("Days of logs").fill("a week")
     dashboard.button("Save").click()
-    expect(page.get_by_label("Days")).to_have_attribute("aria-invalid", "true")
-    page.get_by_label("Days").fill("7")
+    expect(page.get_by_label("Days of logs")).to_have_attribute("aria-invalid", "true")
+    page.get_by_label("Days of logs").fill("7")
+    page.get_by_label("Days of backups").fill("90")
     dashboard.button("Save").click()
     expect(page.get_by_text("for 7 days")).to_be_visible()
-    assert written(checkout, "settings.json")["retention"]["logDays"] == 7
+    assert written(checkout, "settings.json")["retention"] == {"logDays": 7, "backupDays": 90}

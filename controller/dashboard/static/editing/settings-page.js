@@ -57,8 +57,9 @@ function view(files) {
         "div.detail-column",
         null,
         browserCard(),
-        settings && channelCard(settings.channels),
         retentionCard(files.retention),
+        // Last, since it may come later, and must not take another card's place under a click.
+        settings && channelCard(settings.channels),
       ),
     ),
   ];
@@ -160,32 +161,40 @@ function browserCard() {
   );
 }
 
+const LIMITS = Object.entries({
+  logMegabytes: "MiB of log for each service",
+  logDays: "Days of logs",
+  eventDays: "Days of events",
+  historyDays: "Days of history",
+  backupDays: "Days of backups",
+  temporaryDays: "Days of temporary files",
+});
+
 /** @param {Json} retention */
-function retentionCard({ logMegabytes, logDays }) {
+function retentionCard(retention) {
   const edit = () =>
     openForm({
-      title: "Log retention",
-      fields: [
-        {
-          name: "logMegabytes",
-          label: "MiB for each service",
-          type: "number",
-          required: true,
-          half: true,
-        },
-        { name: "logDays", label: "Days", type: "number", required: true, half: true },
-      ],
+      title: "Retention",
+      fields: LIMITS.map(([name, label]) => ({
+        name,
+        label,
+        type: "number",
+        required: true,
+        half: true,
+      })),
       files: ["settings.json"],
-      read: (from) => ({
-        logMegabytes: `${from?.retention.logMegabytes}`,
-        logDays: `${from?.retention.logDays}`,
-      }),
+      read: (from) =>
+        Object.fromEntries(LIMITS.map(([name]) => [name, `${from?.retention[name]}`])),
       save: ({ values, unchanged }) => api("PUT", "/retention", { body: values, unchanged }),
     });
-  const kept = `Each service keeps up to ${count(logMegabytes)} MiB of its log, for ${plural(logDays, "day")}.`;
+  const days = (/** @type {string} */ name) => plural(retention[name], "day");
+  const kept =
+    `Each service keeps up to ${count(retention.logMegabytes)} MiB of its log, for ${days("logDays")}. ` +
+    `Events are kept for ${days("eventDays")}, history for ${days("historyDays")}, ` +
+    `backups for ${days("backupDays")} and temporary files for ${days("temporaryDays")}.`;
   return card(
-    "Log retention",
-    button("Edit", edit, { icon: "edit", "aria-label": "Edit log retention" }),
+    "Retention",
+    button("Edit", edit, { icon: "edit", "aria-label": "Edit retention" }),
     h("p.card-body.hint", null, kept),
   );
 }
