@@ -23,6 +23,7 @@ const SHARED_KEYS = [
  * @property {() => Child} selected The side panel for what is selected, if anything is.
  * @property {() => Child} overview The side panel otherwise.
  * @property {() => void} refocus Gives the keyboard back to the canvas.
+ * @property {(path: string[]) => void} follow Keeps what a run has reached in sight.
  * @property {() => void} deselect
  * @property {import("./surface.js").Surface} surface
  * @property {string[][]} keys

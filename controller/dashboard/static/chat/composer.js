@@ -87,7 +87,7 @@ export class Composer {
           onkeydown,
           ref,
         }),
-        tools.some(Boolean) && h("div.composer-tools", null, tools),
+        h("div.composer-tools", null, tools),
       ),
     ];
   }

@@ -7,7 +7,7 @@ import { inline } from "./inline.js";
 
 const DEEPEST = 6;
 const MOST_COLUMNS = 30;
-const FENCE = /^( *)(`{3,}(?!.*`)|~{3,}) *(\S*)/;
+const FENCE = /^( *)(`{3,}(?!.*`)|~{3,})(.*)/;
 const HEADING = /^ {0,3}#{1,6} (.*)/;
 const RULE = /^ {0,3}([-*_])(?: ?\1){2,} *$/;
 const QUOTE = /^ {0,3}> ?/;

@@ -6,6 +6,7 @@ import { icon } from "../lib/icons.js";
 import { copy } from "../lib/overlays.js";
 import { callout, errorText, iconButton } from "../lib/widgets.js";
 import { markdown } from "./markdown.js";
+import { reply } from "./protocol.js";
 import { briefly } from "./status.js";
 import { toolName } from "./wish.js";
 
@@ -66,7 +67,7 @@ function body(message) {
   }
   const copyAll = iconButton("copy", "Copy the answer", () => copy(text, "the answer"));
   return [
-    markdown(text),
+    message.speaker && type === "assistant" ? reply(text) : markdown(text),
     failed && h("span.tag.tone-warn", null, "cut off"),
     type === "assistant" && !partial && copyAll,
   ];
@@ -78,7 +79,7 @@ function action({ action, text, partial, failed }) {
   const given = input === "{}" ? "" : input;
   return fold(
     partial ? "busy" : failed ? "failed" : "done",
-    [name.replace(/^mcp__runeya__/, ""), failed && h("span.tag.tone-bad", null, "failed")],
+    [name, failed && h("span.tag.tone-bad", null, "failed")],
     given.slice(0, 200),
     given && output(given),
     output(text || (partial ? "At work…" : "No output.")),

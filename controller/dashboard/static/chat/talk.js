@@ -14,6 +14,7 @@ export class Talk {
   #transcript;
   #composer;
   #wish;
+  #asked = "";
 
   /** @param {string} id */
   constructor(id, wish = new Wish()) {
@@ -53,8 +54,10 @@ export class Talk {
    * @param {ChatMessage} question
    */
   #answering(row, { choices, uuid }) {
+    if (this.#asked !== uuid) [this.#asked, this.#wish.allowChanges] = [uuid, row.allowChanges];
+    const { allowChanges } = this.#wish;
     const send = (/** @type {string | undefined} */ choice) =>
-      this.#deliver("answer", (answer) => ({ answer, choice, question: uuid }));
+      this.#deliver("answer", (answer) => ({ answer, choice, allowChanges, question: uuid }));
     const mustChoose = choices.length > 1;
     const enter = () => !mustChoose && send(undefined);
     const placeholder = mustChoose ? "Add a note if you like, then choose" : "Your answer…";
@@ -68,7 +71,7 @@ export class Talk {
           ? h("div.options", { role: "group", "aria-label": "Choices" }, options)
           : button(this.#composer.text ? "Answer" : "Go on", enter, { class: "primary" }),
       ),
-      h("div.run-foot", null, mode(row), stop(row)),
+      h("div.run-foot", null, this.#wish.permission(), stop(row)),
     ];
   }
 

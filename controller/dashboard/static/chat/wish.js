@@ -46,7 +46,7 @@ export function installAdvice() {
 }
 
 export class Wish {
-  /** Never remembered: each visit to a conversation begins read-only. */
+  /** Never stored: each visit to a conversation begins read-only. */
   allowChanges = false;
   /** @type {{ tool?: string, model?: string, effort?: string }} The rest is as in the last run. */
   #chosen = {};

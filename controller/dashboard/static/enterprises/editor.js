@@ -71,6 +71,15 @@ export class EnterpriseEditor {
     redraw();
   }
 
+  /** @param {string[]} path */
+  follow(path) {
+    const managers = new Set(path.map((id) => this.person(id)?.parentId));
+    if (this.drag || this.folded.isDisjointFrom(managers)) return;
+    this.#keepingStill(this.enterprise.leaderId, () => {
+      this.folded = this.folded.difference(managers);
+    });
+  }
+
   deselect() {
     this.choose(null);
   }

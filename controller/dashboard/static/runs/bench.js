@@ -16,6 +16,7 @@ import { Launcher } from "./launcher.js";
  * @typedef {object} Running What is particular to runs of one kind of design.
  * @property {"scenarios" | "enterprises"} page
  * @property {{ name: string, label: string, placeholder: string, required: boolean }} input
+ * @property {string} [note] Under the input.
  * @property {{ name: string, label: string, usual: number }[]} limits
  * @property {(row: Conversation, design: T) => unknown} overlay
  * @property {(thread: import("../chat/thread.js").Thread, design: T) => Child} facts
@@ -29,6 +30,7 @@ export class RunBench {
   #talk = null;
   /** @type {Launcher<T> | null} */
   #launcher = null;
+  #followed = "";
   #running;
   #session;
   #editor;
@@ -86,6 +88,7 @@ export class RunBench {
   #following(talk) {
     const { row } = talk.thread;
     const design = this.#session.value;
+    this.#follow(row);
     const facts =
       row &&
       h(
@@ -99,6 +102,16 @@ export class RunBench {
       overlay: row && this.#running.overlay(row, design),
       panel: h("div.run-panel", null, head, facts, talk.view()),
     };
+  }
+
+  /** @param {Conversation | null} row */
+  #follow(row) {
+    const path = row?.progress?.path ?? [];
+    const place = `${row?.id} ${path.length}`;
+    if (place === this.#followed) return;
+    this.#followed = place;
+    // After this drawing, when the canvas has its size.
+    if (path.length) queueMicrotask(() => this.#editor.follow(path));
   }
 
   /**

@@ -56,7 +56,7 @@ export class Launcher {
   }
 
   #form() {
-    const { input, limits } = this.#running;
+    const { input, limits, note } = this.#running;
     const ready = !input.required || this.#composer.text.trim();
     const start = () => ready && this.#start();
     const boxes = limits.map(({ name, label, usual }) =>
@@ -77,10 +77,8 @@ export class Launcher {
     return h(
       "section.launch-form",
       null,
-      this.#composer.view(
-        { ...input, enter: start },
-        this.#choosesTool && this.#wish.choosers(null),
-      ),
+      this.#composer.view({ ...input, enter: start }, this.#wish.choosers(null)),
+      note && h("p.hint", null, note),
       this.#wish.permission(),
       h(
         "div.launch-row",
@@ -95,17 +93,10 @@ export class Launcher {
     );
   }
 
-  /** A scenario's nodes have a tool, model and effort of their own. */
-  get #choosesTool() {
-    return this.#running.page === "enterprises";
-  }
-
   async #start() {
     const { page, input } = this.#running;
-    const { allowChanges } = this.#wish;
-    const wish = this.#choosesTool ? this.#wish.body(null) : { allowChanges };
     const started = await this.#composer.send(async (text) => {
-      const body = { ...wish, ...this.#typedLimits(), [input.name]: text };
+      const body = { ...this.#wish.body(null), ...this.#typedLimits(), [input.name]: text };
       if (!(await this.#session.save())) {
         throw new ApiError({ code: "unsaved", message: "It was not saved, so it did not start." });
       }

@@ -9,7 +9,7 @@ import { toastError } from "../lib/overlays.js";
 import { redraw } from "../lib/redraw.js";
 import { href } from "../lib/route.js";
 import { button, callout, card, code, factList } from "../lib/widgets.js";
-import { Fetched } from "../stack/fetched.js";
+import { configuration, Fetched } from "../stack/fetched.js";
 import { store } from "../stack/store.js";
 
 /**
@@ -54,7 +54,10 @@ let renewedAfter = 0;
  * @param {() => Json | null | undefined} current
  * @param {import("../editing/controls.js").Field[]} [more]
  */
-function editSchedule(route, current, more = []) {
+async function editSchedule(route, current, more = []) {
+  // These pages do not keep the revisions current, and old ones would be a false conflict.
+  await configuration.reload();
+  await schedules.reload();
   openForm({
     title: "Schedule",
     fields: [CRON, ...more],

@@ -74,6 +74,12 @@ export class ScenarioEditor {
     redraw();
   }
 
+  /** @param {string[]} path */
+  follow(path) {
+    if (this.selection.size || this.surface.gestures.isDragging) return;
+    this.surface.reveal(itemFor("node", { id: path[path.length - 1] }));
+  }
+
   deselect() {
     this.select([]);
   }

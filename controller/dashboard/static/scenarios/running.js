@@ -12,6 +12,7 @@ export const RUNNING = {
     placeholder: "Input for every prompt, if it needs any",
     required: false,
   },
+  note: "A node's own tool, model and effort come first.",
   limits: [{ name: "maxSteps", label: "Step limit", usual: 100 }],
   overlay,
   more: scenarioSchedule,
