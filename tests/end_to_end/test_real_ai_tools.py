@@ -8,6 +8,8 @@ from support.hosts import hosts  # noqa: F401
 from support.mock_model import INPUT_TOKENS, MockModel, Tools
 from support.real_ai_tools import equip
 
+pytestmark = pytest.mark.timeout(600)  # each turn starts a tool and an MCP server
+
 
 @pytest.fixture
 def model(hosts):  # noqa: F811

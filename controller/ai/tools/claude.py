@@ -69,8 +69,12 @@ class Claude:
         return argv
 
     def environment(self) -> dict[str, str]:
-        # Or "@file" in a log line or in another node's output would send that file along.
-        return {**self._request.environment, "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
+        return {
+            "MCP_TIMEOUT": "60000",  # on a busy machine, its own 30 s may not see our server up
+            **self._request.environment,
+            # Or "@file" in a log line or in another node's output would send that file along.
+            "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
+        }
 
     def input(self) -> str:
         prompt = self._request.prompt
