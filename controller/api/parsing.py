@@ -7,7 +7,10 @@ from typing import Any, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 
 from ...core.errors import BadRequest, nearest
+from ...core.nesting import nests_deeper_than
 from ...core.wire import camel
+
+_DEEPEST = 64
 
 
 @cache
@@ -18,7 +21,10 @@ def adapter(kind: Any) -> TypeAdapter[Any]:
 def parse(kind: Any, data: bytes | dict[str, Any]) -> Any:
     try:
         # Through `json` first, which unlike pydantic's parser takes the bytes of any environment.
-        return adapter(kind).validate_python(json.loads(data) if isinstance(data, bytes) else data)
+        value = json.loads(data) if isinstance(data, bytes) else data
+        if nests_deeper_than(_DEEPEST, value):
+            raise BadRequest(f"The body is nested past the limit of {_DEEPEST}.", "Flatten it.")
+        return adapter(kind).validate_python(value)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]  # the input may be a secret
         field = ".".join(map(str, first["loc"])) or None

@@ -2,12 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ...core.errors import InvalidState
+from ...core.errors import BadRequest, InvalidState
 from ...core.models.ciphertext import is_ciphertext
 from .agent_records import local_record
 from .cipher import encrypt
 from .document import Document, read_document
 from .folder import StateFolder
+from .json_reader import DEEPEST, parse_json
 from .keyring import Keyring
 from .layout import AGENTS, COMMITTED_FILES, ENVIRONMENTS, LOCAL, PROJECTS, SERVICES, SETTINGS
 
@@ -96,7 +97,7 @@ class Draft:
 
     def save(self) -> None:
         changed = [document for document in self._documents.values() if document.changed]
-        files = {document.name: document.render() for document in changed}
+        files = {document.name: _readable(document) for document in changed}
         committed = [document for document in changed if document.name in COMMITTED_FILES]
         for document in changed:
             if document.lost_on_rewrite and document.name not in COMMITTED_FILES:
@@ -149,3 +150,16 @@ class Draft:
         document = self._document(name)
         document.watch_for_changes()
         return document.value
+
+
+def _readable(document: Document) -> bytes:
+    """Validation sees values, not text, and lets through some that no reader would take."""
+    content = document.render()
+    try:
+        parse_json(content.decode(), document.name)
+    except InvalidState:
+        raise BadRequest(
+            f"{document.name} can't hold NaN, Infinity or more than {DEEPEST} levels of nesting.",
+            "Nothing was changed. Give a plainer value, or put it in quotes.",
+        ) from None
+    return content

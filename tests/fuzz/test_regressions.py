@@ -5,11 +5,13 @@ from fnmatch import fnmatchcase
 from random import Random
 
 import pytest
-from fixtures.state_files import StateFiles
+from fixtures.state_files import StateFiles, service
 from fuzz import stored_targets, stream_targets, written_targets  # noqa: F401
 from fuzz.targets import TARGETS, as_bytes, cpu_limit
 
-from runeya.core.errors import RuneyaError
+from runeya.controller.api.parsing import parse
+from runeya.controller.state.service_edits import set_service
+from runeya.core.errors import BadRequest, RuneyaError
 from runeya.core.tree.patterns import Patterns
 
 
@@ -62,6 +64,23 @@ def test_what_once_broke_a_reader_is_read(read):
 def test_what_once_broke_a_reader_is_refused(read):
     with pytest.raises(RuneyaError):
         read()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"env": {"A": float("nan")}}, {"env.A": float("inf")}],
+)
+def test_no_edit_writes_what_cannot_be_read_back(change, tmp_path, monkeypatch):
+    files = StateFiles(tmp_path, monkeypatch)
+    files.write(services=[service("web")])
+    with pytest.raises(RuneyaError):
+        set_service(files.store, "web", change)
+    assert files.read("services") == [service("web")]
+
+
+def test_a_request_is_refused_before_its_depth_can_exhaust_the_stack():
+    with pytest.raises(BadRequest, match="nested past the limit"):
+        parse(dict, b'{"a":' * 600 + b"1" + b"}" * 600)
 
 
 def test_patterns_that_do_not_backtrack_miss_no_match():
