@@ -4,8 +4,8 @@ import asyncio
 import socket
 import ssl
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from ..core.attachment import ATTACH_CALL, INPUT_CALL
 from ..core.channel import CONNECT_PATH, LARGEST_MESSAGE, Call, Channel, ChannelClosed
 from ..core.control import PULSE_CALL, ROTATE_CALL
 from ..core.errors import BadRequest, RuneyaError, Unauthorized
+from ..core.http_server import serving_http
 from ..core.proof import prove_to_controller
 from ..core.shortcut import STREAM_SHORTCUT_CALL
 from .agent import Agent
@@ -45,18 +46,11 @@ class AgentServer:
             self._handlers[ROTATE_CALL] = self._rotate
             del self._handlers[Call.SHUTDOWN]
 
-    @asynccontextmanager
-    async def serving(
+    def serving(
         self, listener: socket.socket, tls: ssl.SSLContext | None = None
-    ) -> AsyncIterator[None]:
-        server = web.Server(self._handle, access_log=None)
-        runner = web.ServerRunner(server, shutdown_timeout=0.02)
-        await runner.setup()
-        try:
-            await web.SockSite(runner, listener, ssl_context=tls, backlog=512).start()
-            yield
-        finally:
-            await runner.cleanup()
+    ) -> AbstractAsyncContextManager[None]:
+        runner = web.ServerRunner(web.Server(self._handle, access_log=None), shutdown_timeout=0.02)
+        return serving_http(runner, listener, tls)
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         connection = web.WebSocketResponse(max_msg_size=LARGEST_MESSAGE, compress=False, timeout=1)

@@ -15,6 +15,7 @@ from ..core.daemon import listen_on_loopback, report_start
 from ..core.errors import BadRequest, RuneyaError
 from ..core.files import write_atomically
 from ..core.garbage import collect_garbage
+from ..core.http_server import serving_http
 from ..core.paths import DataDir
 from ..core.runtime import Address, RuntimeDir
 from ..core.version import VERSION
@@ -64,9 +65,7 @@ async def serve(
         runner = web.AppRunner(
             build_app(controller), access_log=None, handler_cancellation=True, shutdown_timeout=0.02
         )
-        await runner.setup()
-        try:
-            await web.SockSite(runner, listener).start()
+        async with serving_http(runner, listener):
             runtime.controller.announce(address)
             report_start()
             controller.events.add("controller_started", {"version": VERSION, "revived": revived})
@@ -76,8 +75,6 @@ async def serve(
                 Scheduler(coordinator).run(),
                 collect_garbage(),
             )
-        finally:
-            await runner.cleanup()
     return controller.is_down
 
 

@@ -1,0 +1,41 @@
+"""Serving HTTP on a socket that already listens, and ending that at once."""
+
+import asyncio
+import socket
+import ssl
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
+from weakref import WeakSet
+
+from aiohttp import web
+
+_ENDING_SECONDS = 1.0
+
+
+@asynccontextmanager
+async def serving_http(
+    runner: web.BaseRunner, listener: socket.socket, tls: ssl.SSLContext | None = None
+) -> AsyncIterator[None]:
+    """Requests still in progress at the end are cancelled.
+
+    aiohttp would wait for them, and logs a traceback if one ends just as its patience does.
+    """
+    await runner.setup()
+    assert runner.server
+    answer, connections = runner.server.request_handler, WeakSet[asyncio.Task[None]]()
+
+    def answer_and_note(request: web.BaseRequest) -> Awaitable[web.StreamResponse]:
+        connections.add(request.task)
+        return answer(request)
+
+    runner.server.request_handler = answer_and_note
+    site = web.SockSite(runner, listener, ssl_context=tls, backlog=512)
+    try:
+        await site.start()
+        yield
+    finally:
+        if site in runner.sites:
+            await site.stop()
+        if cancelled := [task for task in connections if task.cancel()]:
+            await asyncio.wait(cancelled, timeout=_ENDING_SECONDS)
+        await runner.cleanup()
