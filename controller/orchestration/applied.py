@@ -96,7 +96,7 @@ class AppliedFile:
     def __init__(self, data: DataDir) -> None:
         self._data = data
         self._path = applied_path(data)
-        self._size = -1  # as we left it
+        self._left: tuple[int, int] | None = None  # its size and time, as we left it
         self._room = 0  # for changed entries, until the file is written afresh
 
     def save(self, entries: Mapping[str, Entry], changed: Collection[str]) -> None:
@@ -106,18 +106,22 @@ class AppliedFile:
             elif changed:
                 self._append(entries, changed)
         except OSError as error:
-            self._size = -1
+            self._left = None
             _log.warning("Can't save the applied state: %s", error)
 
     def _is_as_we_left_it(self) -> bool:
-        return self._path.exists() and self._path.stat().st_size == self._size
+        return self._path.exists() and self._version() == self._left
+
+    def _version(self) -> tuple[int, int]:
+        found = self._path.stat()
+        return found.st_size, found.st_mtime_ns
 
     def _rewrite(self, entries: Mapping[str, Entry]) -> None:
         if self._data.path.is_dir():  # never bring a deleted checkout back
             content = _Line(tuple(entries.values())).dumps().encode() + b"\n"
             private_folder(self._data.run)
             write_atomically(self._path, content, sync=False)
-            self._size, self._room = len(content), len(entries) + 20
+            self._left, self._room = self._version(), len(entries) + 20
 
     def _append(self, entries: Mapping[str, Entry], changed: Collection[str]) -> None:
         line = _Line(
@@ -125,5 +129,6 @@ class AppliedFile:
             tuple(key for key in changed if key not in entries),
         )
         with self._path.open("ab") as file:
-            self._size += file.write(line.dumps().encode() + b"\n")
+            file.write(line.dumps().encode() + b"\n")
+        self._left = self._version()
         self._room -= len(changed)
