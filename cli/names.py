@@ -1,5 +1,6 @@
 """The stack's units, found without a controller."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -31,7 +32,18 @@ def applied_hosts(data: DataDir) -> dict[str, str]:
     """The agent that each unit was last on, which has its log."""
     from ..controller.orchestration.applied import load_applied
 
-    return {unit_id: entry.host for unit_id, entry in load_applied(data).items()}
+    hosts = {unit_id: entry.host for unit_id, entry in load_applied(data).items()}
+    return hosts or {unit_id: unit.agent for unit_id, unit in _in_place_of_applied(data).items()}
+
+
+def _in_place_of_applied(data: DataDir) -> dict[str, "Unit"]:
+    """If a stack has run here and its record tells nothing, the files are the best guess."""
+    from ..controller.orchestration.applied import applied_path
+
+    with suppress(RuneyaError):
+        if applied_path(data).exists():
+            return planned_units(data)
+    return {}
 
 
 def resolve_names(data: DataDir, names: tuple[str, ...]) -> list["Unit"]:
@@ -43,6 +55,7 @@ def resolve_names(data: DataDir, names: tuple[str, ...]) -> list["Unit"]:
         from ..controller.state.folder import StateFolder
 
         refuse_single_project(StateFolder(data))
+        applied = _in_place_of_applied(data)
     try:
         return select(applied.values(), names)
     except NotFound as unknown:
