@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -30,6 +31,15 @@ def test_every_change_is_read_back_and_the_file_stays_small(data, entries):
         file.save(entries, {"s1"})
         assert load_applied(data) == entries
     assert applied_path(data).stat().st_size < 3 * len(whole)
+
+
+def test_damage_that_keeps_the_size_is_never_built_on(data, entries):
+    file, path = AppliedFile(data), applied_path(data)
+    file.save(entries, entries)
+    path.write_bytes(b"?" + path.read_bytes()[1:])
+    os.utime(path, (0, 0))  # the file clock may not have ticked
+    file.save(entries, ())
+    assert load_applied(data) == entries
 
 
 def test_a_torn_line_loses_only_itself_and_is_never_built_on(data, entries):
