@@ -19,16 +19,14 @@ with loading_quickly():
     )
     from ..core.errors import RuneyaError
     from ..core.proof import random_passphrase_key
-    from ..core.runtime import Address, RuntimeDir
+    from ..core.runtime import AGENT_PORT, Address, RuntimeDir
     from ..core.version import VERSION
     from .agent import open_agent
     from .server import AgentServer
 
-FIRST_PORT = 9546
-
 
 async def serve(runtime: RuntimeDir, logs: Path, passphrase: str) -> None:
-    with listen_on_loopback(FIRST_PORT) as listener:
+    with listen_on_loopback(AGENT_PORT) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         async with (
             open_agent(runtime, lambda _: logs) as agent,

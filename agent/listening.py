@@ -6,8 +6,8 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ..core.errors import BadRequest, RuneyaError
+from ..core.runtime import AGENT_PORT
 
-DEFAULT_PORT = 9546
 # A controller that vanished is noticed in about a minute. Accepted sockets inherit these.
 _KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
 
@@ -21,7 +21,7 @@ class Listen(NamedTuple):
         try:
             parts = urlsplit(f"//{text}")
             if parts.hostname and parts.netloc == text and not text.isdecimal():
-                return cls(parts.hostname, DEFAULT_PORT if parts.port is None else parts.port)
+                return cls(parts.hostname, AGENT_PORT if parts.port is None else parts.port)
         except ValueError:
             pass
         raise BadRequest(

@@ -19,6 +19,8 @@ from .errors import RuneyaError
 from .files import write_atomically
 from .paths import DataDir
 
+AGENT_PORT = 9546
+# Not `run/home`, which follows a move at once: this keeps the old path while a stack runs there.
 _STARTED_IN = "started-in"
 
 

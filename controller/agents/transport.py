@@ -14,8 +14,8 @@ import aiohttp
 from ...core.errors import BadRequest, Unauthorized, Unreachable
 from ...core.loopback import is_loopback
 from ...core.passphrase import fingerprint_of
+from ...core.runtime import AGENT_PORT
 
-DEFAULT_PORT = 9546
 CONNECT_SECONDS = 5
 _UNIX = "unix:"
 _P = TypeVar("_P", bound=asyncio.Protocol)
@@ -113,7 +113,7 @@ async def _connect(url: str, factory: Callable[[], _P]) -> tuple[asyncio.Transpo
 async def _open_socket(url: str) -> socket.socket:
     """Apart from the handshake, so that a dead route fails sooner than a busy agent."""
     loop, parts = asyncio.get_running_loop(), urlsplit(url)
-    host, port = parts.hostname or "", parts.port or DEFAULT_PORT
+    host, port = parts.hostname or "", parts.port or AGENT_PORT
     *others, last = await loop.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     for family, _, _, _, address in others:
         try:

@@ -6,6 +6,7 @@ from shlex import quote
 
 from ...core.errors import BadRequest, RuneyaError, Unreachable
 from ...core.passphrase import generate_passphrase
+from ...core.runtime import AGENT_PORT
 from ...core.version import VERSION
 from ..agents.pairing import amend, pair, probe
 from ..state.records import Edited
@@ -18,7 +19,6 @@ from .progress import Progress
 from .settings import Settings
 from .site import Site, open_site
 from .survey import Survey
-from .target import DEFAULT_AGENT_PORT
 from .tunnel import require_forwarding
 from .wishes import Subject, Wishes, find_subject
 
@@ -36,7 +36,7 @@ async def install_agent(store: StateStore, wishes: Wishes, progress: Progress) -
         connect(target, consent) as connection,
         open_site(connection, target, wishes.python) as site,
     ):
-        await require_forwarding(connection, target, subject.port or DEFAULT_AGENT_PORT)
+        await require_forwarding(connection, target, subject.port or AGENT_PORT)
         host = Survey(**await site.ask("survey"))
         version = host.markers["python_full_version"]
         progress.done(f"Connected to {target}: {host.platform}, Python {version}")
@@ -123,7 +123,7 @@ class _Installation:
 
     async def _start(self, release: str, as_unit: bool) -> Edited:
         name, site, progress = self._subject.name, self._site, self._progress
-        port = self._subject.port or await site.ask("free_port", first=DEFAULT_AGENT_PORT)
+        port = self._subject.port or await site.ask("free_port", first=AGENT_PORT)
         passphrase = None if self._keeps_pairing else generate_passphrase()
         progress.step("Starting the agent")
         await site.ask("start", port=port, release=release, as_unit=as_unit, passphrase=passphrase)

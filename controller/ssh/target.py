@@ -6,8 +6,7 @@ from shlex import join
 from urllib.parse import quote, unquote
 
 from ...core.errors import BadRequest
-
-DEFAULT_AGENT_PORT = 9546
+from ...core.runtime import AGENT_PORT
 
 _TARGET = re.compile(
     r"(?:(?P<user>[^\s/:-][^\s/:]*)@)?"
@@ -39,7 +38,7 @@ class Target:
         return self._spell(self.user)
 
     def agent_url(self, agent_port: int) -> str:
-        path = "" if agent_port == DEFAULT_AGENT_PORT else f"/{agent_port}"
+        path = "" if agent_port == AGENT_PORT else f"/{agent_port}"
         return f"ssh://{self._spell(self.user and quote(self.user, safe=''))}{path}"
 
     def command(self, program: str = "ssh") -> str:
@@ -61,7 +60,7 @@ def parse_agent_url(url: str) -> tuple[Target, int]:
             f"'{_without_password(url)}' is not the address of an agent behind SSH.",
             "Write it as ssh://[USER@]HOST[:SSH_PORT][/AGENT_PORT].",
         )
-    return Target.parse(unquote(host)), int(port or DEFAULT_AGENT_PORT)
+    return Target.parse(unquote(host)), int(port or AGENT_PORT)
 
 
 def _is_port(text: str) -> bool:

@@ -6,10 +6,11 @@ from shlex import quote
 
 from ...core.errors import BadRequest
 from ...core.models.agent import Agent
+from ...core.runtime import AGENT_PORT
 from ..agents.pairing import check_pairable
 from ..state.agent_records import paired_agents
 from ..state.store import StateStore
-from .target import DEFAULT_AGENT_PORT, Target, parse_agent_url
+from .target import Target, parse_agent_url
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def find_subject(store: StateStore, wishes: Wishes) -> Subject:
             f"Several agents are on {target}: {', '.join(there)}.", "Choose one with --name."
         )
     name = wishes.name or next(iter(there), None) or _name_of(target.host)
-    url = target.agent_url(wishes.port or DEFAULT_AGENT_PORT)
+    url = target.agent_url(wishes.port or AGENT_PORT)
     name = check_pairable(store, name, url, replace=True).name
     record = next((each for each in agents if each.name == name), None)
     if record and name not in there:

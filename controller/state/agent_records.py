@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from ...core.runtime import AGENT_PORT
 from ...core.unit import LOCAL_AGENT
 
 if TYPE_CHECKING:
     from ...core.models.agent import Agent
     from .stack import Stack
 
-LOCAL_URL = "http://127.0.0.1:9546"
+LOCAL_URL = f"http://127.0.0.1:{AGENT_PORT}"
 
 
 def local_record(entries: Iterable[Any]) -> dict[str, Any] | None:
