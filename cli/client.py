@@ -16,9 +16,8 @@ from ..core.given_key import HEADER, VARIABLE, given_keys, to_hand_over
 from ..core.paths import DataDir
 from ..core.runtime import Address, RuntimeDir, Seat, moved_from
 from ..core.suspension import Lookout, read_answer
-from ..core.version import VERSION
+from ..core.version import API_PREFIX, VERSION
 
-_PREFIX = "/api/v1"
 _START_SECONDS = 60
 _SILENCE_SECONDS = 10
 _LOOKS_TO_REPLACE = 3  # a second apart
@@ -167,7 +166,7 @@ class Client:
         self.controller_pid = address.pid
         url, payload = urlsplit(address.url), b"" if body is None else json.dumps(body).encode()
         head = (
-            f"{method} {_PREFIX}{path} HTTP/1.0\r\nHost: {url.netloc}\r\n"
+            f"{method} {API_PREFIX}{path} HTTP/1.0\r\nHost: {url.netloc}\r\n"
             f"Authorization: Bearer {address.token}\r\nContent-Length: {len(payload)}\r\n"
             f"{self._key_header(starts='inherit' in (body or ()))}\r\n"
         )

@@ -9,8 +9,8 @@ import aiohttp
 
 from ..core.channel import LARGEST_MESSAGE, Channel, ChannelClosed
 from ..core.errors import Unreachable
-from ..core.operations import API_PREFIX
 from ..core.runtime import Address
+from ..core.version import API_PREFIX
 
 
 @asynccontextmanager

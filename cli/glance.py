@@ -6,8 +6,8 @@ from http.client import HTTPConnection, HTTPException
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..core.operations import API_PREFIX
 from ..core.runtime import RuntimeDir
+from ..core.version import API_PREFIX
 
 _PATIENCE_SECONDS = 15
 

@@ -6,7 +6,6 @@ from enum import StrEnum
 from .status import ServiceRow
 from .wire import Wire
 
-API_PREFIX = "/api/v1"
 WARNING_HEADER = "Runeya-Warning"  # a JSON string, since a listing's body is a bare array
 DEFAULT_TIMEOUT = 120.0
 

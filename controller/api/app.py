@@ -9,7 +9,7 @@ from aiohttp import web
 
 from ...core import given_key
 from ...core.errors import BadRequest, NotFound, RuneyaError
-from ...core.operations import API_PREFIX
+from ...core.version import API_PREFIX
 from ..controller import Controller
 from ..dashboard.page import page, static_file
 from .guard import require_own_origin, require_token

@@ -6,8 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from ...core.operations import API_PREFIX
-from ...core.version import VERSION
+from ...core.version import API_PREFIX, VERSION
 from ...core.wire import Wire
 from .parsing import adapter
 from .routing import Route
