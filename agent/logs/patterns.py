@@ -16,7 +16,7 @@ def compile_pattern(pattern: str, ignore_case: bool) -> re.Pattern[str]:
     try:
         with warnings.catch_warnings(action="ignore"):
             return re.compile(pattern, re.IGNORECASE if ignore_case else 0)
-    except (re.error, RecursionError, OverflowError) as error:
+    except (re.error, RecursionError, OverflowError, ValueError) as error:
         raise BadRequest(
             f"'{pattern}' is no regular expression: {error}.",
             "Escape the special characters, or search for it as plain text.",

@@ -17,7 +17,7 @@ def _check_pattern(pattern: str) -> str:
     try:
         with warnings.catch_warnings(action="ignore"):
             re.compile(pattern)
-    except (re.error, RecursionError, OverflowError) as error:
+    except (re.error, RecursionError, OverflowError, ValueError) as error:
         raise Invalid(
             f"is not a regular expression ({error})",
             "Put a backslash before characters such as ( and [ to match them as they are.",

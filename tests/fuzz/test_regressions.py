@@ -41,6 +41,7 @@ REFUSED = [
     ("log_queries", "[" * 100_000),
     ("log_queries", _query(buckets=10**6)),
     ("log_queries", _query(buckets=-1)),
+    ("search_patterns", "a{" + "9" * 5000 + "}"),
 ]
 
 
