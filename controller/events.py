@@ -141,7 +141,7 @@ def read_events(path: Path, last: int | None = None, after: int = 0) -> list[Eve
 
 
 def events_backward(path: Path, before: int | None = None) -> Iterator[Event]:
-    for line in (line for each in (path, rolled_over(path)) for line in _lines_backward(each)):
+    for line in _lines_backward(path):
         if before is not None and (seq := _LEADING_SEQ.match(line)) and int(seq[1]) >= before:
             continue  # far cheaper than parsing it
         if (event := parse_event(line)) and (before is None or event.seq < before):
@@ -153,11 +153,6 @@ def parse_event(line: bytes) -> Event | None:
         return Event.from_json(json.loads(line))
     except (BadRequest, ValueError, RecursionError):
         return None
-
-
-def rolled_over(path: Path) -> Path:
-    """Where earlier releases moved the file at 32 MiB."""
-    return path.with_name(f"{path.name}.1")
 
 
 def _lock(descriptor: int) -> bool:

@@ -11,7 +11,7 @@ from typing import BinaryIO
 from ...core.clock import DAY_S
 from ...core.files import sync_folder
 from ...core.wording import counted
-from ..events import Event, held, parse_event, read_events, rolled_over
+from ..events import Event, held, parse_event, read_events
 from .removal import Kind, Removal, older_than
 
 MOST_BYTES = 256 * 2**20  # then the oldest quarter goes, and an event says so
@@ -32,16 +32,15 @@ class _Cut:
 
 def prune_events(path: Path, days: float, now: float, *, dry_run: bool) -> Iterator[Removal]:
     """The caller holds the folder's lock, which keeps other pruners away."""
-    for each in (rolled_over(path), path):
-        with suppress(FileNotFoundError), each.open("rb") as file:
-            cut = _survey(file, (now - days * DAY_S) * 1000)
-            if not cut.count:
-                continue
-            why = f"over the limit of {MOST_BYTES // 2**20} MiB" if cut.start else older_than(days)
-            said = f"{counted(cut.count, 'event')} {why}"
-            if not dry_run:
-                _rewrite(path, each, file, cut, said, now)
-            yield Removal(Kind.EVENTS, str(each), cut.bytes, said)
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        cut = _survey(file, (now - days * DAY_S) * 1000)
+        if not cut.count:
+            return
+        why = f"over the limit of {MOST_BYTES // 2**20} MiB" if cut.start else older_than(days)
+        said = f"{counted(cut.count, 'event')} {why}"
+        if not dry_run:
+            _rewrite(path, file, cut, said, now)
+        yield Removal(Kind.EVENTS, str(path), cut.bytes, said)
 
 
 def _survey(file: BinaryIO, ts: float) -> _Cut:
@@ -69,7 +68,7 @@ def _judged(file: BinaryIO, cut: _Cut) -> Iterator[tuple[bytes, bool | None]]:
         position += len(line)
 
 
-def _rewrite(log: Path, path: Path, file: BinaryIO, cut: _Cut, said: str, now: float) -> None:
+def _rewrite(path: Path, file: BinaryIO, cut: _Cut, said: str, now: float) -> None:
     """The log is locked only for what came meanwhile, so that nobody waits for the copy."""
     temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
@@ -81,23 +80,19 @@ def _rewrite(log: Path, path: Path, file: BinaryIO, cut: _Cut, said: str, now: f
                     copy.write(line := each)
             copy.flush()
             os.fsync(copy.fileno())
-            with held(log):
+            with held(path):
                 late = file.read()
                 copy.write(late)
                 # The notice also carries seq on, where no other event is left to.
-                is_newest = path == log or not log.stat().st_size
-                if is_newest and (cut.start or cut.takes_the_last):
-                    seq = max((event.seq for event in read_events(log, last=1)), default=0)
+                if cut.start or cut.takes_the_last:
+                    seq = max((event.seq for event in read_events(path, last=1)), default=0)
                     payload = {"removed": cut.count, "message": f"Removed {said}."}
                     notice = Event(seq + 1, int(now * 1000), "events_pruned", payload)
                     copy.write(b"\n" * ((late or line)[-1:] != b"\n"))
                     copy.write(notice.dumps().encode() + b"\n")
                 copy.flush()
                 os.fsync(copy.fileno())
-                if copy.tell():
-                    os.replace(temporary, path)
-                else:
-                    path.unlink()
+                os.replace(temporary, path)
         sync_folder(path.parent)
     finally:
         with suppress(OSError):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from runeya.controller.events import EventLog, read_events, record_event, rolled_over
+from runeya.controller.events import EventLog, read_events, record_event
 from runeya.core.paths import DataDir
 
 
@@ -45,13 +45,6 @@ def test_the_last_500_are_in_memory_and_older_ones_come_from_the_file(path):
         assert numbers(log.since(697, 600)) == [698, 699, 700]
         assert numbers(log.since(0, 2)) == [699, 700]
         assert log.since(0, 0) == log.since(700, 5) == []
-
-
-def test_a_file_that_an_earlier_release_rolled_over_is_still_read(path):
-    filled(path, 5)
-    path.rename(rolled_over(path))
-    EventLog(path).add("tick", {})
-    assert numbers(read_events(path)) == [1, 2, 3, 4, 5, 6]
 
 
 def test_the_controller_hears_of_events_that_others_recorded(tmp_path):

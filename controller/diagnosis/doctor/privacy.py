@@ -17,7 +17,7 @@ from ...state.worktrees import git_folders
 from ..commits import run_git
 from .findings import Finding, ok, problem, some, warning
 
-_PRIVATE = (KEY, AGENTS, LOCAL, CONVERSATIONS, "events.jsonl", "events.jsonl.1")
+_PRIVATE = (KEY, AGENTS, LOCAL, CONVERSATIONS, "events.jsonl")
 _PRIVATE += ("logs", "history", "backups", "run", "enterprise-runs")
 
 

@@ -8,7 +8,7 @@ from fixtures.histories import commits, messages, readable_bytes, restorer, whol
 from fixtures.log_store import put, texts, writer
 from fixtures.state_files import service
 
-from runeya.controller.events import EventLog, read_events, record_event, rolled_over
+from runeya.controller.events import EventLog, read_events, record_event
 from runeya.controller.history.undoing import undo
 from runeya.controller.retention import old_events
 from runeya.controller.retention.pruning import prune
@@ -66,13 +66,10 @@ def test_events_are_kept_for_a_year(files):
 
 
 @pytest.mark.parametrize("tail", [b"", b'{"seq": 4, "ts'])
-@pytest.mark.parametrize("rolled", [False, True])
-def test_seq_survives_the_pruning_of_every_event(files, tail, rolled):
+def test_seq_survives_the_pruning_of_every_event(files, tail):
     events_on(files, 0, 0, 0)
     path = files.store.data.events
     path.write_bytes(path.read_bytes() + tail)
-    if rolled:
-        path.rename(rolled_over(path))
     after(files.store, 400)
     assert [(e.seq, e.type) for e in read_events(path)] == [(4, "events_pruned")]
     assert EventLog(path).add("tick", {}).seq == 5
