@@ -17,8 +17,9 @@ from .agents.local import LocalAgent
 from .chores import do_chores
 from .coordinator import Coordinator
 from .diagnosis.journal import RunJournal
-from .following import Following, OperationsFromHere
+from .following import Following
 from .notifications.notifier import Notifier
+from .operations import Operations
 from .tickets import Tickets
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class Controller:
         self.state = coordinator.state
         self.events = coordinator.events
         self._following = Following(coordinator)
-        self.operations = OperationsFromHere(coordinator, self._following)
+        self.operations = Operations(coordinator, self._following.shown)
         self.address = address
         self.notifier = Notifier(self.events, self.state)
         self.journal = RunJournal(coordinator)

@@ -1,15 +1,13 @@
 """Ports and files follow services to other machines. A stack on one machine loads none of it."""
 
 import asyncio
-from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from ..core.concurrency import first_of
-from ..core.status import ServiceRow, Usage
-from ..core.unit import LOCAL_AGENT, Unit
+from ..core.status import ServiceRow
+from ..core.unit import LOCAL_AGENT
 from .coordinator import Coordinator
 from .events import Event
-from .operations import Operations
 
 if TYPE_CHECKING:
     from .forwarding.forwarder import Forwarder
@@ -58,16 +56,3 @@ class Following:
         coordinator.board.gates += (part.gate for part in self._parts)
         coordinator.fresheners.append(self._parts[1].freshen)
         self._begun.set()
-
-
-class OperationsFromHere(Operations):
-    """Its rows have the addresses that work on this machine, and what sync has to say."""
-
-    def __init__(self, coordinator: Coordinator, following: Following) -> None:
-        super().__init__(coordinator)
-        self._following = following
-
-    def rows(
-        self, units: list[Unit], usage: dict[str, Usage] | None = None, silent: Collection[str] = ()
-    ) -> list[ServiceRow]:
-        return list(map(self._following.shown, super().rows(units, usage, silent)))

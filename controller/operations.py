@@ -32,8 +32,10 @@ _UNIT_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(\.\d+)?", re.I
 
 
 class Operations:
-    def __init__(self, coordinator: Coordinator) -> None:
+    def __init__(self, coordinator: Coordinator, shown: Callable[[ServiceRow], ServiceRow]) -> None:
+        """`shown` gives a row the addresses that work on this machine, and what sync has to say."""
         self._coordinator = coordinator
+        self._shown = shown
         self._state = coordinator.state
         self._board = coordinator.board
 
@@ -60,7 +62,7 @@ class Operations:
             planned[u.id].digest if u.id in planned else "" if known else None for u in units
         )
         return [
-            row_of(self._board, unit, digest, (usage or {}).get(unit.id), silent)
+            self._shown(row_of(self._board, unit, digest, (usage or {}).get(unit.id), silent))
             for unit, digest in zip(units, digests, strict=True)
         ]
 
