@@ -197,13 +197,12 @@ def try_out(
 
 def _apply(edited: "Edited") -> None:
     """Returns only when a running agent has the edit, so that its very next line gets it."""
+    from ...core.operations import STATUSES_TO_CATCH_UP
     from ...core.paths import DataDir
     from ..client import Client
 
     with suppress(RuneyaError):
         client = Client(DataDir.find())
-        # A status makes a round trip to each agent, behind the new settings. The first may share
-        # a trip that set out before them.
-        for _ in range(2):
+        for _ in range(STATUSES_TO_CATCH_UP):
             client.get("/services")
     report(edited)

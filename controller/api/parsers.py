@@ -10,6 +10,7 @@ from pydantic import Field
 from ...core.logs.excerpt import Role, Stream
 from ...core.logs.query import LogFilter, LogQuery
 from ...core.models.settings import LONGEST_PARSER
+from ...core.operations import STATUSES_TO_CATCH_UP
 from ...core.spec import ParserSource
 from ...core.wire import Wire
 from ..controller import Controller
@@ -99,7 +100,6 @@ async def _applied(
 ) -> Saved:
     """Save, and answer once the agents have the change."""
     saved = await save(controller, request, edit)
-    # A status makes a round trip behind the new settings; the first may share an earlier trip.
-    for _ in range(2):
+    for _ in range(STATUSES_TO_CATCH_UP):
         await controller.operations.status()
     return saved
