@@ -6,6 +6,10 @@ from ..logs.gathering import StackLogs
 
 
 def logs_of(controller: Controller) -> StackLogs:
-    hosts = {unit.id: unit.agent for unit in controller.operations.units()}
-    hosts |= {key: entry.host for key, entry in controller.coordinator.board.entries.items()}
-    return StackLogs(controller.coordinator.links, lambda owner: hosts.get(owner, LOCAL_AGENT))
+    def host_of(owner: str) -> str:
+        if entry := controller.coordinator.board.entries.get(owner):
+            return entry.host
+        planned = controller.state.plan.units.get(owner)
+        return planned.unit.agent if planned else LOCAL_AGENT
+
+    return StackLogs(controller.coordinator.links, host_of)
