@@ -36,6 +36,7 @@ READ = [
     ),
 ]
 REFUSED = [
+    ("import_compose", "services: {db: {image: db, restart: '::3'}}"),
     ("excerpts", b"\1\0\0\0\0\0\0\0["),
     ("excerpts", b"\2\0\0\0\0\0\0\0[]"),
     ("log_queries", "[" * 100_000),

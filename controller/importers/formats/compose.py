@@ -99,7 +99,7 @@ def _proposal(
     proposal = Proposal(name, service.place, command, folder, shell=False)
     profiles = service.texts("profiles")
     policy, _, limit = service.settled("restart").lower().partition(":")
-    if policy and (policy not in _RESTART or (limit and not re.fullmatch("[0-9]{1,9}", limit))):
+    if (policy or limit) and not (policy in _RESTART and re.fullmatch("[0-9]{0,9}", limit)):
         fix = 'Write "no", always, unless-stopped or on-failure.'
         raise service.error("restart", "has an unknown value", fix)
     # Compose reports no health for a container with no check, be it the file's or the image's.
