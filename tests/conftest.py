@@ -14,6 +14,11 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="A skipped test fails.")
 
 
+def pytest_xdist_auto_num_workers():
+    """Tests spend about half of their time waiting for daemons."""
+    return min(2 * (os.cpu_count() or 1), 12)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
