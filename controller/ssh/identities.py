@@ -11,6 +11,7 @@ from pathlib import Path
 from shlex import join
 
 from ...core.errors import Unauthorized
+from ...core.wording import counted
 from .library import asyncssh
 from .settings import Settings
 
@@ -26,7 +27,7 @@ class Identities:
 
     def refusal(self) -> Unauthorized:
         settings, count = self.settings, len(self.keys)
-        tried = f"{count} key{'' if count == 1 else 's'} tried" if count else "no key to try"
+        tried = f"{counted(count, 'key')} tried" if count else "no key to try"
         message = f"{settings.target} refused to log {settings.user} in over SSH ({tried})."
         if self.agent_is_silent:
             return Unauthorized(
