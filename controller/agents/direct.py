@@ -1,26 +1,14 @@
-"""Reaching a paired agent from a command, with no controller."""
+"""Taking a paired agent's vitals from a command, with no controller."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 
 from ...core.channel import ChannelClosed
 from ...core.clock import epoch_us
 from ...core.control import PULSE_CALL, Pulse
-from ..state.agent_edits import paired_agent
-from ..state.store import StateStore
 from .dialing import Endpoint, dial
-from .remote import RemoteAgent
 from .vitals import Vitals
 
 _ANSWER_SECONDS = 10
-
-
-@asynccontextmanager
-async def open_endpoint(store: StateStore, name: str) -> AsyncIterator[Endpoint]:
-    record = paired_agent(store.inspect().stack, name)
-    async with RemoteAgent(store, record).located() as endpoint:
-        yield endpoint
 
 
 async def take_vitals(endpoint: Endpoint, stack_id: str) -> Vitals:

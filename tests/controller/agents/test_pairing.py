@@ -11,7 +11,7 @@ from runeya.agent.certificate import provide_certificate, server_context
 from runeya.agent.server import AgentServer
 from runeya.controller.agents import pairing, remote
 from runeya.controller.agents.dialing import dial
-from runeya.controller.agents.direct import open_endpoint
+from runeya.controller.state.agent_edits import paired_agent
 from runeya.controller.state.store import StateStore
 from runeya.core import proof
 from runeya.core.channel import Call, ChannelClosed
@@ -22,6 +22,10 @@ from runeya.core.proof import random_passphrase_key
 from support.agent_rig import STACK, Rig
 
 PASSPHRASE, NEXT = "correct horse battery", "another long passphrase"
+
+
+def open_endpoint(store, name):
+    return remote.RemoteAgent(store, paired_agent(store.inspect().stack, name)).located()
 
 
 def quick_key(passphrase, fingerprint):
