@@ -7,9 +7,10 @@ can gain a field without a new protocol version.
 
 import dataclasses
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum
 from functools import cache
+from operator import attrgetter
 from types import NoneType, UnionType
 from typing import Any, ClassVar, Self, Union, get_args, get_origin, get_type_hints
 
@@ -70,9 +71,18 @@ def dumps(value: Any) -> str:
 
 
 def _members(message: Any) -> dict[str, Any]:
-    if not isinstance(message, Wire):
-        raise TypeError(f"a {type(message).__name__} is not JSON")
-    return {key: getattr(message, name) for name, key in _keys(type(message))}
+    keys, values_of = _shape(type(message))
+    return dict(zip(keys, values_of(message)))  # noqa: B905 - a keyword costs a third more
+
+
+@cache
+def _shape(kind: Any) -> tuple[list[str], Callable[[Any], Iterable[Any]]]:
+    if not issubclass(kind, Wire):
+        raise TypeError(f"a {kind.__name__} is not JSON")
+    names, keys = [name for name, _ in _keys(kind)], [key for _, key in _keys(kind)]
+    if len(names) > 1:  # for one name, attrgetter gives no tuple
+        return keys, attrgetter(*names)
+    return keys, lambda message: [getattr(message, name) for name in names]
 
 
 _ENCODER = json.JSONEncoder(separators=(",", ":"), default=_members, check_circular=False)
@@ -100,7 +110,8 @@ def _decoder(hint: Any) -> Callable[[Any], Any]:
     if issubclass(hint, Wire):
         return _message_decoder(hint)
     if issubclass(hint, Enum):
-        return hint
+        members = {member.value: member for member in hint}
+        return lambda value: members.get(value) or hint(value)
     accepted = (int, float) if hint is float else hint
     return lambda value: _expect(accepted, value)
 

@@ -250,8 +250,8 @@ def _check_failed(spec: ProcessSpec, state: State, answer: str, now: float) -> S
 
 
 def _ending(state: State, then: Then, reason: str) -> State:
-    state = replace(state, phase=Phase.ENDING, then=then, reason=reason, cause=Cause.ASKED)
-    return replace(state, ready=False, health=Health.NONE, wake_at=None, change=None)
+    idle = {"ready": False, "health": Health.NONE, "wake_at": None, "change": None}
+    return replace(state, phase=Phase.ENDING, then=then, reason=reason, cause=Cause.ASKED, **idle)
 
 
 def _judging(state: State, ending: Ending) -> State:

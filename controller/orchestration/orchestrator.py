@@ -88,6 +88,9 @@ class Orchestrator:
         return None
 
     def stop(self, entry: Entry, kill: bool = False) -> None:
+        pending = entry.problem or entry.lost or entry.armed or entry.removed or kill
+        if entry.goal is Goal.STOP and not pending:
+            return  # `down` asks twice, and must not save every entry twice
         entry.problem, entry.lost, entry.armed = None, False, False
         self.set_goal(entry, Goal.STOP, kill or (entry.kill and entry.goal is Goal.STOP))
 
