@@ -1,6 +1,7 @@
-"""The options of every command that runs an AI."""
+"""The options and the text of every command that runs an AI."""
 
 import os
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,7 +18,9 @@ tool_option = click.option(
     metavar="claude|codex",
     help="By default the one used before, or else whichever is installed.",
 )
-model_option = click.option("--model", metavar="NAME", help="By default the tool's own choice.")
+model_option = click.option(
+    "--model", metavar="NAME", help="By default the one used before. 'default' is the tool's own."
+)
 effort_option = click.option(
     "--effort",
     type=click.Choice(["low", "normal", "high"], case_sensitive=False),
@@ -39,6 +42,12 @@ def run_options(command: Command) -> Command:
     for option in (deadline_option, allow_changes_option, effort_option, model_option, tool_option):
         command = option(command)
     return command
+
+
+def text_of(words: tuple[str, ...]) -> str:
+    """A prompt or a brief, in which "-" stands for stdin."""
+    given = sys.stdin.buffer.read().decode(errors="replace") if "-" in words else ""
+    return " ".join(f"\n\n{given}\n" if word == "-" else word for word in words).strip()
 
 
 def run_wish(

@@ -72,7 +72,7 @@ class StoredConversations:
 
     def _store(self) -> "ConversationStore":
         from ..controller.ai.conversations.store import ConversationStore
-        from ..controller.ai.memory.secrecy import masker_of
+        from ..controller.planning.known_secrets import masker_of
         from ..controller.state.store import StateStore
 
         store = StateStore(self._client.data)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..core.wording import counted
 from .editing import one_line
 from .output import print_table, result, warn
 
@@ -32,14 +33,10 @@ def show_outcome(outcome: "Outcome", *, is_offer: bool = False) -> None:
         secrets = sum(variable["secret"] for variable in outcome.variables)
         result(
             f"The environment '{outcome.environment}' gets "
-            f"{count(len(outcome.variables), 'variable')}, {secrets} encrypted."
+            f"{counted(len(outcome.variables), 'variable')}, {secrets} encrypted."
         )
     for warning in outcome.warnings:
         warn(one_line(warning))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _traits(service: dict[str, Any]) -> str:
@@ -50,6 +47,6 @@ def _traits(service: dict[str, Any]) -> str:
         f"x{service['replicas']}" if "replicas" in service else "",
         f":{ports[0]}" if isinstance(ports, list) and ports else "",
         f"in {service['cwd']}" if "cwd" in service else "",
-        count(len(secrets), "secret") if isinstance(secrets, list) and secrets else "",
+        counted(len(secrets), "secret") if isinstance(secrets, list) and secrets else "",
     ]
     return ", ".join(filter(None, traits)) or "-"

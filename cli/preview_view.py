@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import click
 
 from ..controller.logs.preview import Preview, PreviewedLine
+from ..core.wording import counted
 from .editing import one_line
 from .output import note, print_json, result, warn
 
@@ -21,7 +22,7 @@ def show_preview(shown: Preview, as_json: bool) -> None:
     hidden = sum(line.hidden for line in shown.lines)
     changed = sum(line.after != line.before and not line.hidden for line in shown.lines)
     count = len(shown.lines)
-    note(f"{count:,} line{'s' * (count != 1)}: {changed:,} rewritten, {hidden:,} hidden.")
+    note(f"{counted(count, 'line')}: {changed:,} rewritten, {hidden:,} hidden.")
 
 
 def _rows(line: PreviewedLine) -> Iterator[str]:

@@ -8,6 +8,7 @@ from .wire import Wire
 
 DEFAULT_TIMEOUT = 1800.0
 LONGEST_TITLE = 200
+DEFAULT_MODEL = "default"  # names the tool's own choice, whatever was used before
 
 
 class Tool(StrEnum):
@@ -123,6 +124,7 @@ class ConversationRow(Wire):
     message_count: int = 0
     problem: str | None = None  # why its messages can't be read
     match: str | None = None  # in a search, the text around what was found
+    neutral_title: str | None = None  # until a title is chosen, what goes unencrypted in its place
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ import click
 
 from ...core.errors import BadRequest, NotFound
 from ...core.paths import DataDir
-from ..ai_options import run_options, run_wish
+from ..ai_options import run_options, run_wish, text_of
 from ..names import complete_names
 from ..output import json_option
 
@@ -88,5 +88,4 @@ def _prompt(words: tuple[str, ...], optional: bool) -> str:
         if optional and not (stat.S_ISFIFO(mode) or stat.S_ISREG(mode)):
             return ""
         words = ("-",)
-    given = sys.stdin.buffer.read().decode(errors="replace") if "-" in words else ""
-    return " ".join(f"\n\n{given}\n" if word == "-" else word for word in words).strip()
+    return text_of(words)

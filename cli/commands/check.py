@@ -5,6 +5,7 @@ import os
 import click
 
 from ...core.errors import InvalidState
+from ...core.wording import counted
 from ..editing import open_store
 from ..output import json_option, print_json, result, show_error, warn
 
@@ -35,10 +36,6 @@ def check(context: click.Context, as_json: bool) -> None:
         print_json({"valid": not errors, "errors": errors, "warnings": found.warnings})
     elif not found.errors:
         services, environments = found.services, found.environments
-        result(f"Valid: {_count(services, 'service')}, {_count(environments, 'environment')}.")
+        result(f"Valid: {counted(services, 'service')}, {counted(environments, 'environment')}.")
     if found.errors:
         context.exit(InvalidState.exit_code)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

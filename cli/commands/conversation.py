@@ -202,6 +202,7 @@ def _print(rows: list["ConversationRow"], as_json: bool, if_none: str) -> None:
     def cells(row: "ConversationRow") -> list[str]:
         usage, age = row.context_usage, max(1, (epoch_ms() - row.updated_at) // 1000)
         title = glimpse(row.title, 70) + " (archived)" * row.archived
+        match = "" if (row.match or "") in row.title else glimpse(row.match or "")
         return [
             short_id(row),
             "unreadable" if row.problem else row.status,
@@ -211,7 +212,7 @@ def _print(rows: list["ConversationRow"], as_json: bool, if_none: str) -> None:
             if usage and usage.context_window
             else "-",
             f"{describe_seconds(age)} ago" if row.updated_at else "-",
-            title + (click.style(f"  {glimpse(row.match)}", dim=True) if row.match else ""),
+            title + (click.style(f"  {match}", dim=True) if match else ""),
         ]
 
     header = ("ID", "STATUS", "KIND", "TOOL", "CONTEXT", "UPDATED", "TITLE")

@@ -4,6 +4,7 @@ import os
 
 import click
 
+from ...core.wording import counted
 from ..output import json_option, pad, print_json, result
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗", "red")}
@@ -44,6 +45,6 @@ def doctor(context: click.Context, as_json: bool) -> None:
             if finding.fix:
                 result(f"{'':{_AREA_WIDTH + 4}}{click.style('fix:', fg='cyan')} {finding.fix}")
         counts = ((levels.count(level), level) for level in ("problem", "warning"))
-        said = [f"{count} {level}{'s' * (count != 1)}" for count, level in counts if count]
+        said = [counted(count, level) for count, level in counts if count]
         result(f"\n{' and '.join(said) or 'No problems'}.")
     context.exit(1 if "problem" in levels else 0)

@@ -1,12 +1,18 @@
 """runeya enterprise run and generate"""
 
-import sys
 from typing import Any
 
 import click
 
 from ...core.paths import DataDir
-from ..ai_options import deadline_option, effort_option, model_option, run_options, tool_option
+from ..ai_options import (
+    deadline_option,
+    effort_option,
+    model_option,
+    run_options,
+    text_of,
+    tool_option,
+)
 from ..editing import one_line, open_store
 from ..output import json_option, note, print_json, result, warn
 
@@ -60,7 +66,7 @@ def run(
     found = load_design(open_store(data), ENTERPRISE, name)  # before any daemon starts
     wish = EnterpriseWish(
         **vars(run_wish(**options)),
-        brief=_brief(words),
+        brief=text_of(words),
         max_calls=max_calls,
         concurrency=concurrency,
         is_cli=True,
@@ -112,7 +118,7 @@ def generate(
     data = DataDir.find()
     wish = ChartWish(
         **vars(run_wish(**options)),
-        brief=_brief(words),
+        brief=text_of(words),
         people=people,
         name=name,
         enterprise=add_to,
@@ -132,8 +138,3 @@ def generate(
     result("\n".join(draw_enterprise(made)))
     count = f"{len(proposal.added)} new {'person' if len(proposal.added) == 1 else 'people'}"
     note(f"Saved '{one_line(made.name)}' with {count}." if proposal.saved else "Nothing was saved.")
-
-
-def _brief(words: tuple[str, ...]) -> str:
-    given = sys.stdin.buffer.read().decode(errors="replace") if "-" in words else ""
-    return " ".join(f"\n\n{given}\n" if word == "-" else word for word in words).strip()

@@ -8,6 +8,7 @@ import click
 
 from ...core.clock import describe_seconds, epoch_ms
 from ...core.errors import BadRequest
+from ...core.wording import counted
 from ..editing import open_store
 from ..group import Group
 from ..output import json_option, note, print_json, print_table, result
@@ -112,7 +113,7 @@ def clear(yes: bool, as_json: bool) -> None:
     elif count is None:
         result("Removed the memory, which could not be read.")
     else:
-        result(f"Forgot {count:,} fact{'s' * (count != 1)}.")
+        result(f"Forgot {counted(count, 'fact')}.")
 
 
 def _facts() -> "Facts":

@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 import anyio
 import anyio.lowlevel
 
-from ...controller.ai.memory.secrecy import secrets_of
 from ...controller.api.parsing import parse
 from ...controller.events import record_event
+from ...controller.planning.known_secrets import secrets_of
 from ...controller.state.store import StateStore
 from ...core.daemon import python_command
 from ...core.errors import Forbidden, RuneyaError
@@ -111,10 +111,10 @@ class Calls:
 
 
 def recordable(tool: str, arguments: dict[str, Any], setting: Setting) -> dict[str, Any]:
-    """Masked and bounded. A fact is kept encrypted, so its text stays out of the event log."""
+    """Masked and bounded. Facts are kept encrypted, so their words stay out of the event log."""
     kept = {}
     for key, value in list(arguments.items())[:_MOST_RECORDED]:
-        if tool == "remember" and key != "confidence":
+        if tool in ("remember", "recall") and key not in ("confidence", "limit"):
             value = f"({len(str(value)):,} characters)"
         if isinstance(value, list):
             items = [_bounded(item, setting, key) for item in value[:_MOST_RECORDED]]

@@ -7,8 +7,8 @@ from ...core.ai_schedule import Beat, ScheduleRow, Schedules
 from ...core.cron import Cron
 from ...core.errors import RuneyaError
 from ...core.models.ai_schedule import AiSchedule
+from ..planning.known_secrets import masker_of
 from ..state.ai_schedules import HEARTBEAT, SCHEDULES
-from ..state.designs import masker_of
 from ..state.layout import LOCAL
 from ..state.store import StateStore
 

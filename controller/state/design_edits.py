@@ -10,6 +10,7 @@ from typing import Any
 from ...core.errors import BadRequest, InvalidState
 from ...core.logs.masking import MASK, Masker
 from ...core.models.base import Model
+from ..planning.known_secrets import masker_of
 from .ai_schedules import take_out
 from .designs import (
     SCENARIO,
@@ -19,7 +20,6 @@ from .designs import (
     entries_in,
     find_entry,
     masked,
-    masker_of,
     read_entries,
 )
 from .identity import derived_id

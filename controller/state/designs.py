@@ -11,13 +11,13 @@ from ...core.errors import BadRequest, unknown_name
 from ...core.logs.masking import Masker
 from ...core.models.enterprise import Enterprise
 from ...core.models.scenario import Scenario
+from ..planning.known_secrets import masker_of
 from .document import read_document
 from .identity import derived_id
 from .layout import SETTINGS
 from .problems import Problem, refusal
 from .records import child, objects_in
 from .store import StateStore
-from .stored_secrets import stored_secrets
 from .validation import Findings
 
 D = TypeVar("D", Scenario, Enterprise)
@@ -104,12 +104,6 @@ def find_entry(kind: Kind[D], entries: Sequence[Entry[D]], reference: str) -> En
         fix = f"Use an id: {', '.join(entry.id for entry in found)}"
         raise BadRequest(f"{len(found)} {kind.key} are named '{reference}'.", fix)
     return found[-1]
-
-
-def masker_of(store: StateStore) -> Masker:
-    """Whatever else is wrong with the files."""
-    sealed = (secret.value for secret in stored_secrets(store.inspect().stack))
-    return Masker(filter(None, map(store.keyring().open, sealed)))
 
 
 def masked(value: Any, masker: Masker) -> Any:

@@ -39,5 +39,6 @@ class Conversation(Model):
     model: Text | None = None
     effort: Effort | None = None
     allow_changes: Flag = False
+    auto_title: Flag = False  # nobody chose `title`, so it is shown with the first message's words
     progress: dict[str, Any] | None = None
     session: dict[str, Any] | None = None

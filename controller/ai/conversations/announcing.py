@@ -21,6 +21,6 @@ def record(events: EventLog, kind: str, row: ConversationRow) -> None:
 def notify(notifier: Notifier, row: ConversationRow) -> None:
     if row.status in _NOTICES:
         topic, words, severity = _NOTICES[row.status]
-        title = f"{words}: {row.title}" if row.title else words
+        title = f"{words}: {row.neutral_title or row.title}"
         text = f"See it with: runeya conversation show {row.id}"
         notifier.notify(topic, title, text, severity=severity, conversation_id=row.id)

@@ -1,18 +1,16 @@
 """Whether a run may begin, and what is stored before it does."""
 
-import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ....core.conversation import ConversationRow, Message, MessageType, RunStatus
+from ....core.conversation import ConversationRow, Message, RunStatus
 from ....core.errors import BadRequest, Conflict
 from ..secrecy import masked
 from .calling import Caller
 from .live import LiveConversation
-from .store import ConversationStore
+from .titles import titled
 
 _LONGEST_MESSAGE = 1_000_000
-_OWN_TITLE = 60
 
 
 def check_text(text: str) -> None:
@@ -34,16 +32,12 @@ def require_turn(row: ConversationRow, answering: bool) -> None:
         raise Conflict("This conversation waits for the answer to its question.", fix)
 
 
-async def begin(
-    live: LiveConversation, caller: Caller, opening: Sequence[Message], store: ConversationStore
-) -> None:
+async def begin(live: LiveConversation, caller: Caller, opening: Sequence[Message]) -> None:
     for message in opening:
         live.put(masked(replace(message, provider=caller.tool), caller.mask))
-    said = next((m.text for m in live.messages if m.type is MessageType.USER), "")
-    first_words = textwrap.wrap(store.fit_title(said), _OWN_TITLE, max_lines=1, placeholder="…")
+    live.change(title=titled(live.row, live.messages, caller.mask).title)
     await live.save(
         status=RunStatus.RUNNING,
-        title=live.row.title or "".join(first_words),
         tool=caller.tool,
         model=caller.model,
         effort=caller.effort,

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ....core.conversation import (
+    DEFAULT_MODEL,
     DEFAULT_TIMEOUT,
     ContextUsage,
     ConversationRow,
@@ -79,7 +80,7 @@ class Caller:
         self._maskers: dict[tuple[str, ...], Masker] = {}
         self.tool, _ = find_tool(self._environment, wish.tool, before and before.tool)
         same_tool = before if before and before.tool is self.tool else None
-        self.model = _checked(wish.model) or (same_tool and same_tool.model)
+        self.model = _model(wish.model, same_tool and same_tool.model)
         self.effort = wish.effort or (before and before.effort)
         self.allow_changes = wish.allow_changes
         self.timeout = DEFAULT_TIMEOUT if wish.timeout is None else wish.timeout
@@ -148,7 +149,7 @@ class Caller:
             cwd=cwd,
             environment=self._environment | {"PWD": str(cwd)},
             instructions=self.mask("\n\n".join(filter(None, map(str.strip, parts)))),
-            model=_checked(call.model) or (self.model if tool is self.tool else None),
+            model=_model(call.model, self.model if tool is self.tool else None),
             effort=call.effort or self.effort,
             resume=call.session.id if call.session and call.session.tool is tool else None,
             allow_changes=may_change,
@@ -159,7 +160,7 @@ class Caller:
         )
 
 
-def _checked(model: str | None) -> str | None:
-    if model and not _MODEL.fullmatch(model):
+def _model(wanted: str | None, otherwise: str | None) -> str | None:
+    if wanted and not _MODEL.fullmatch(wanted):
         raise BadRequest("That is no model's name.", "Give one such as 'sonnet'.", field="model")
-    return model
+    return None if wanted == DEFAULT_MODEL else wanted or otherwise

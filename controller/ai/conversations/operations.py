@@ -33,9 +33,9 @@ from .live import LiveConversation, new_message
 from .prompts import in_effect, retold
 from .run import Run, Work
 from .store import ConversationStore
+from .titles import NAMED_BY, title_in
 
 _LEAST_PAUSE = 0.03
-_TITLE_FROM = 12_000
 _ENTITLE = "Reply with a title of at most eight words for this conversation, and nothing else.\n\n"
 
 
@@ -140,16 +140,15 @@ class Conversations:
     ) -> ConversationRow:
         row = await asyncio.to_thread(self._store.amend, reference, title, archived)
         if live := self._live(row.id):
-            live.change(title=row.title, archived=row.archived)
+            live.change(title=row.title, neutral_title=row.neutral_title, archived=row.archived)
         return self._changed("conversation_changed", live.row if live else row)
 
     async def entitle(self, reference: str, wish: RunWish) -> ConversationRow:
         found = await self.read(reference)
         if not (told := "\n\n".join(map(retold, in_effect(found.messages)))):
             raise BadRequest("This conversation has no messages to name it by.", "Send one first.")
-        answer = await self.ask(_ENTITLE + told[:_TITLE_FROM], wish, found.conversation)
-        title = self._store.fit_title(answer.strip().partition("\n")[0].strip("\"'`*#. "))
-        return await self.amend(found.conversation.id, title or None)
+        answer = await self.ask(_ENTITLE + told[:NAMED_BY], wish, found.conversation)
+        return await self.amend(found.conversation.id, title_in(answer))
 
     async def delete(self, reference: str) -> ConversationRow:
         row = await asyncio.to_thread(self._store.delete, (await self._halt(reference)).id)
@@ -264,7 +263,7 @@ class Conversations:
             raise Conflict("That question has been answered already.", "Read the new one first.")
         caller = Caller(self._state, wish, row)
         live = LiveConversation(self._store, stored, self.changes.ring)
-        await begin(live, caller, opening, self._store)
+        await begin(live, caller, opening)
         course.live = live
         self._unsaved.pop(key, None)
         return Run(live, caller), earlier[-1].uuid if earlier else None

@@ -20,6 +20,7 @@ from ....core.models.conversation import FORMAT_VERSION, Conversation
 from ....core.wire import Wire
 from ...state.layout import CONVERSATIONS
 from ..tools.stream import text_of
+from .titles import CHAT
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,15 @@ def row_of(entry: Any, number: int) -> ConversationRow:
         created_at=int(record.created_at),
         updated_at=int(record.updated_at),
         problem="a newer runeya wrote it" if record.version > FORMAT_VERSION else None,
+        neutral_title=(record.title or CHAT) if record.auto_title or not record.title else None,
     )
+
+
+def entry_of(row: ConversationRow) -> dict[str, Any]:
+    """A new conversation, less its messages."""
+    named = {"id": row.id, "title": row.neutral_title or row.title, "version": FORMAT_VERSION}
+    rest = sparse(replace(row, title="", neutral_title=None))
+    return named | rest | ({"autoTitle": True} if row.neutral_title else {})
 
 
 def session_of(entry: dict[str, Any]) -> Session | None:

@@ -29,7 +29,8 @@ from ...state.keyring import Keyring
 from ...state.layout import CONVERSATIONS, size_limit
 from ...state.store import StateStore
 from ..secrecy import masked
-from .records import Session, message_of, row_of, session_of, sparse
+from .records import Session, entry_of, message_of, row_of, session_of, sparse
+from .titles import CHAT, fit_title, titled
 
 WORKSPACES = "enterprise-runs"
 _FOLDER_NAME = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
@@ -69,39 +70,42 @@ class ConversationStore:
 
     def find(self, reference: str) -> ConversationRow:
         entries, keyring = self._snapshot()
-        at = _locate(entries, reference)
+        at = self._locate(entries, reference, keyring)
         return self._open(entries[at], at + 1, keyring)[0]
 
     def read(self, reference: str) -> Stored:
         entries, keyring = self._snapshot()
-        at = _locate(entries, reference)
+        at = self._locate(entries, reference, keyring)
         row, items = self._open(entries[at], at + 1, keyring)
         _require_readable(row)
         return Stored(Transcript(row, tuple(self._messages(row, items))), session_of(entries[at]))
 
     def create(self, row: ConversationRow, messages: Sequence[Message] = ()) -> ConversationRow:
-        now, title = epoch_ms(), self.fit_title(row.title)
-        row = replace(row, id=row.id or str(uuid.uuid4()), title=title)
+        """With no title, it goes by its neutral one and its first message."""
+        now, title = epoch_ms(), fit_title(row.title, self._mask)
+        neutral = None if title else fit_title(row.neutral_title or "", self._mask) or CHAT
+        row = replace(row, id=row.id or str(uuid.uuid4()), title=title, neutral_title=neutral)
         row = replace(row, created_at=now, updated_at=now)
+        messages = [masked(each, self._mask) for each in messages]
         with self._editing() as entries:
-            sealed = self._seal([sparse(masked(each, self._mask)) for each in messages])
-            named = {"id": row.id, "title": title, "version": FORMAT_VERSION}
-            entries.append(named | sparse(row) | {"encryptedMessages": sealed})
-        return replace(row, message_count=len(messages))
+            sealed = self._seal([*map(sparse, messages)])
+            entries.append(entry_of(row) | {"encryptedMessages": sealed})
+        return titled(replace(row, message_count=len(messages)), messages, self._mask)
 
     def save(
         self, row: ConversationRow, session: Session | None, changed: Sequence[Message]
     ) -> None:
         """What a run has done. Each message replaces the one with its uuid, or is appended."""
         with self._editing() as entries:
-            at = _locate(entries, row.id, exactly=True)
-            stored, items = self._open(entries[at], at + 1, self._store.keyring())
+            keyring = self._store.keyring()
+            at = self._locate(entries, row.id, keyring, exactly=True)
+            stored, items = self._open(entries[at], at + 1, keyring)
             _require_readable(stored)
             new = {message.uuid: sparse(message) for message in changed}
             items = [new.pop(str(i.get("uuid")), i) if isinstance(i, dict) else i for i in items]
             fields = {key: value for key, value in row.to_json().items() if key in _OF_A_RUN}
             fields |= {"session": session and session.to_json(), "updatedAt": row.updated_at}
-            fields |= {"title": entries[at].get("title") or row.title, "version": FORMAT_VERSION}
+            fields["version"] = FORMAT_VERSION
             fields["encryptedMessages"] = self._seal([*items, *new.values()])
             entries[at] = {k: v for k, v in (entries[at] | fields).items() if v is not None}
 
@@ -114,7 +118,7 @@ class ConversationStore:
             if not plain(title) or len(title) > LONGEST_TITLE:
                 fix = f"Give it 1 to {LONGEST_TITLE} characters."
                 raise BadRequest("The title is empty or too long.", fix, field="title")
-            changes["title"] = self.fit_title(title)
+            changes |= {"title": fit_title(title, self._mask), "autoTitle": False}
         return self._change(reference, lambda _: changes)
 
     def stop_waiting(self, reference: str) -> ConversationRow:
@@ -127,9 +131,9 @@ class ConversationStore:
         """With its workspace, as one step."""
         folder = self._store.folder
         with folder.locked(writing=True):
-            entries = self._entries()
-            at = _locate(entries, reference)
-            row, _ = self._open(entries.pop(at), at + 1, self._store.keyring())
+            entries, keyring = self._entries(), self._store.keyring()
+            at = self._locate(entries, reference, keyring)
+            row, _ = self._open(entries.pop(at), at + 1, keyring)
             if row.id in self._running:
                 raise Conflict("This conversation is running.", "Cancel it first.")
             changes: dict[str, bytes | None] = {CONVERSATIONS: _render(entries)}
@@ -138,19 +142,37 @@ class ConversationStore:
             folder.write(changes)
         return row
 
-    def fit_title(self, text: str) -> str:
-        return self._mask(" ".join(plain(self._mask(text)).split()))[:LONGEST_TITLE]
-
     def _change(
         self, reference: str, changes: Callable[[ConversationRow], dict[str, Any]]
     ) -> ConversationRow:
         with self._editing() as entries:
-            at = _locate(entries, reference)
+            keyring = self._store.keyring()
+            at = self._locate(entries, reference, keyring)
             row = row_of(entries[at], at + 1)
             if not isinstance(entries[at], dict):
                 _require_readable(row)
             entries[at] |= changes(row)
-            return self._open(entries[at], at + 1, self._store.keyring())[0]
+            return self._open(entries[at], at + 1, keyring)[0]
+
+    def _locate(
+        self, entries: list[Any], reference: str, keyring: Keyring, exactly: bool = False
+    ) -> int:
+        known = [entry if isinstance(entry, dict) else {} for entry in entries]
+        ids = [str(each.get("id") or f"damaged-{number}") for number, each in enumerate(known, 1)]
+        if reference in ids:
+            return ids.index(reference)
+        near = []
+        if reference and not exactly:
+            titles = (self._open(each, at + 1, keyring)[0].title for at, each in enumerate(entries))
+            near = [at for at, title in enumerate(titles) if title == reference]
+            near = near or [at for at, name in enumerate(ids) if name.startswith(reference)]
+        if not near:
+            fix = "See them with: runeya conversation list --all"
+            raise NotFound(f"There is no conversation '{reference}'.", fix)
+        if len(near) > 1:
+            fix = "Give more of its id."
+            raise BadRequest(f"'{reference}' fits {len(near)} conversations.", fix)
+        return near[0]
 
     def _entries(self) -> list[Any]:
         refuse_unknown_schema(self._store.folder)
@@ -176,7 +198,8 @@ class ConversationStore:
 
     def _open(self, entry: Any, number: int, keyring: Keyring) -> tuple[ConversationRow, list[Any]]:
         row = row_of(entry, number)
-        row = replace(row, title=self._mask(row.title))
+        neutral = row.neutral_title and self._mask(row.neutral_title)
+        row = replace(row, title=self._mask(row.title), neutral_title=neutral)
         if row.status is RunStatus.RUNNING and row.id not in self._running:
             progress = row.progress and replace(row.progress, working=())
             row = replace(row, status=RunStatus.INTERRUPTED, progress=progress)
@@ -190,7 +213,8 @@ class ConversationStore:
             items = None
         if not isinstance(items, list):
             return replace(row, problem="its messages are not a JSON array"), []
-        return replace(row, message_count=len(items)), items
+        row = replace(row, message_count=len(items))
+        return titled(row, self._messages(row, items), self._mask), items
 
     def _messages(self, row: ConversationRow, items: list[Any]) -> Iterator[Message]:
         return (masked(message_of(item, row, at), self._mask) for at, item in enumerate(items))
@@ -203,21 +227,6 @@ def workspace_of(conversation_id: str) -> str | None:
 
 def _render(entries: list[Any]) -> bytes:
     return json.dumps(entries, indent=2).encode() + b"\n"
-
-
-def _locate(entries: list[Any], reference: str, exactly: bool = False) -> int:
-    known = [entry if isinstance(entry, dict) else {} for entry in entries]
-    ids = [str(each.get("id") or f"damaged-{number}") for number, each in enumerate(known, 1)]
-    if reference in ids:
-        return ids.index(reference)
-    titled = [at for at, each in enumerate(known) if each.get("title") == reference]
-    near = titled or [at for at, name in enumerate(ids) if name.startswith(reference)]
-    if exactly or not reference or not near:
-        fix = "See them with: runeya conversation list --all"
-        raise NotFound(f"There is no conversation '{reference}'.", fix)
-    if len(near) > 1:
-        raise BadRequest(f"'{reference}' fits {len(near)} conversations.", "Give more of its id.")
-    return near[0]
 
 
 def _require_readable(row: ConversationRow) -> None:

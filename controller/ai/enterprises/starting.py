@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from ....core.conversation import LONGEST_TITLE, ConversationRow, MessageType, Started
+from ....core.conversation import ConversationRow, MessageType, Started
 from ....core.errors import RuneyaError
 from ...state.designs import ENTERPRISE, load_design
 from ...state.store import StateStore
@@ -13,11 +13,8 @@ from ..conversations.run import Run
 from .briefing import Briefing
 from .chart import Chart
 from .hierarchy import Hierarchy
-from .templates import excerpt
 from .wishes import EnterpriseWish
 from .workspace import Workspace
-
-_OF_THE_BRIEF = 60
 
 
 async def start_run(
@@ -28,8 +25,9 @@ async def start_run(
     enterprise = await asyncio.to_thread(load_design, store, ENTERPRISE, reference)
     mask = conversations.check(wish).mask
     chart, brief = await asyncio.to_thread(Chart, enterprise, mask), mask(wish.brief.strip())
-    title = f"{chart.name}: {excerpt(brief, _OF_THE_BRIEF)}"[:LONGEST_TITLE]
-    row = ConversationRow("", title, enterprise_id=enterprise.id, is_cli=wish.is_cli)
+    row = ConversationRow(
+        "", neutral_title=chart.name, enterprise_id=enterprise.id, is_cli=wish.is_cli
+    )
     row = await conversations.create(row)
     workspace = Workspace(store.folder, row.id, mask)
 

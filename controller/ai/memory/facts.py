@@ -11,10 +11,10 @@ from ....core.errors import BadRequest, NotFound, RuneyaError
 from ....core.logs.ansi import strip_text_escapes
 from ....core.logs.masking import Masker
 from ....core.models.memory import LONGEST_FACT, LONGEST_SOURCE, MOST_FACTS, Fact, Remembered
+from ...planning.known_secrets import masker_of
 from ...state.store import StateStore
 from .fact_file import Unreadable, load_facts, save_facts
 from .relevance import gist, rank
-from .secrecy import masker_of
 
 
 class Facts:

@@ -1,7 +1,6 @@
 """Starting a scenario, and answering its questions."""
 
 import asyncio
-import textwrap
 from typing import Any
 
 from ....core.conversation import (
@@ -14,7 +13,8 @@ from ....core.conversation import (
 )
 from ....core.errors import BadRequest, Conflict, NotFound, RuneyaError
 from ....core.scenario_run import MOST_STEPS, Answer, ScenarioWish
-from ...state.designs import SCENARIO, find_entry, masker_of, read_entries
+from ...planning.known_secrets import masker_of
+from ...state.designs import SCENARIO, find_entry, read_entries
 from ...state.store import StateStore
 from ..conversations.beginning import require_turn
 from ..conversations.live import new_message
@@ -24,7 +24,6 @@ from .routing import choose
 from .walking import Walk, choices_at
 
 _LONGEST_TEXT = 50_000
-_OF_THE_INPUT = 60
 
 
 async def start_scenario(
@@ -38,10 +37,10 @@ async def start_scenario(
     graph = Graph.from_json(design)
     tool = _require_tools(conversations, graph, graph.start, wish.inherit)
     own = RunWish(tool, None, None, wish.allow_changes, wish.timeout, wish.inherit)
-    said = conversations.check(own).mask(wish.input)  # before the cut, which could halve a secret
-    words = textwrap.wrap(" ".join(said.split()), _OF_THE_INPUT, max_lines=1, placeholder="…")
-    title = wish.title.strip() or ": ".join([graph.name, *words])
-    row = ConversationRow("", title, scenario_id=design["id"], is_cli=wish.is_cli)
+    conversations.check(own)
+    row = ConversationRow(
+        "", wish.title, neutral_title=graph.name, scenario_id=design["id"], is_cli=wish.is_cli
+    )
     row = await conversations.create(row)
     notice = f"The scenario '{graph.name}' begins. {_permission(wish.allow_changes)}"
     opening = [new_message(MessageType.NOTICE, notice, design=design)]

@@ -34,6 +34,7 @@ class Claude:
         self.succeeded = False
         self._request = request
         self._model = ""
+        self._has_spoken = False
         self._tokens = self._window = 0
         self._has_api_key = any(
             map(request.environment.get, ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"))
@@ -102,7 +103,7 @@ class Claude:
                         failed = bool(block.get("is_error"))
                         yield ActionEnded(str(block["tool_use_id"]), text_of(block), failed)
             case {"type": "result"}:
-                self._result(event)
+                yield from self._result(event)
 
     def usage(self) -> ContextUsage | None:
         return ContextUsage(self._tokens, self._window) if self._tokens else None
@@ -127,16 +128,20 @@ class Claude:
         self._tokens = sum(int(usage.get(key) or 0) for key in _INPUT_TOKENS) or self._tokens
         for block in message["content"]:
             if block.get("type") == "text":
+                self._has_spoken = True
                 yield TextWhole(text_of(block))
             elif block.get("type") == "tool_use":
                 given = json.dumps(block.get("input", {}), ensure_ascii=False)
                 name = block["name"].removeprefix("mcp__").replace("__", ".", 1)
                 yield ActionBegan(str(block["id"]), name, given)
 
-    def _result(self, event: dict[str, Any]) -> None:
-        self.succeeded = event.get("is_error") is False  # its subtype says "success" regardless
+    def _result(self, event: dict[str, Any]) -> Iterator[ToolEvent]:
+        # The flag goes first, since the subtype says "success" of an API's failure too.
+        self.succeeded = event.get("is_error", event.get("subtype") != "success") is False
         if not self.succeeded:
             self.failure = text_of(event.get("result") or event.get("errors")) or self.failure
+        elif not self._has_spoken:
+            yield TextWhole(text_of(event.get("result")))
         models = event.get("modelUsage") or {}
         used = models.get(self._model) or next(iter(models.values()), {})
         self._window = int(used.get("contextWindow") or 0)

@@ -36,6 +36,7 @@ class Codex:
         self._thread = ""
         self._begun: set[str] = set()
         self._retrying = False
+        self._of_one_request: ContextUsage | None = None
 
     def argv(self) -> list[str]:
         request = self._request
@@ -91,12 +92,15 @@ class Codex:
                 self.failure = text_of(event.get("error")) or self.failure
             case {"type": "turn.completed"}:
                 self.succeeded = True
+                tokens = int(event["usage"]["input_tokens"])
+                if tokens > 0 and not (self._request.resume or self._begun):
+                    self._of_one_request = ContextUsage(tokens)
 
     def usage(self) -> ContextUsage | None:
         """The events only have a sum over the whole thread. Its own transcript may say more."""
-        environment, found = self._request.environment, None
+        environment, found = self._request.environment, self._of_one_request
         if not self._thread or not (environment.get("CODEX_HOME") or environment.get("HOME")):
-            return None
+            return found
         home = Path(environment.get("CODEX_HOME") or f"{environment['HOME']}/.codex")
         pattern = f"sessions/*/*/*/rollout-*-{glob.escape(self._thread)}.jsonl"
         with suppress(OSError, ValueError):

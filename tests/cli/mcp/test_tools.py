@@ -94,6 +94,7 @@ def test_recorded_arguments_are_small_and_masked_but_names_stay():
     assert kept["text"].startswith("********x") and len(str(kept)) < 600
     assert "12345678" not in str(kept)
     assert "private" not in str(recordable("remember", {"content": "private"}, setting))
+    assert "private" not in str(recordable("recall", {"query": "private"}, setting))
 
 
 @pytest.mark.parametrize(

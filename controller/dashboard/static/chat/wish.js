@@ -56,7 +56,7 @@ export class Wish {
     const { tool, model, effort } = this.#chosen;
     return {
       tool: tool ?? this.#tool(last),
-      model: model || undefined,
+      model: model === "" ? "default" : model,
       effort,
       allowChanges: this.allowChanges,
     };
@@ -78,9 +78,9 @@ export class Wish {
       }),
       h("input", {
         "aria-label": "Model",
-        placeholder: (tool === last?.tool && last?.model) || "Default model",
+        placeholder: "Default model",
         spellcheck: "false",
-        value: model ?? "",
+        value: model ?? ((tool === last?.tool && last?.model) || ""),
         oninput: (/** @type {Event} */ event) => choose({ model: valueFrom(event).trim() }),
       }),
       select(effort ?? last?.effort ?? "normal", EFFORTS, (to) => choose({ effort: to }), {

@@ -6,6 +6,7 @@ import pytest
 
 from runeya.controller.ai.conversations import calling, chat
 from runeya.controller.ai.tools import invocation, process
+from runeya.controller.keys.rotation import rotate_key
 from runeya.controller.state.cipher import encrypt
 from runeya.core.conversation import ContextUsage, Effort, Tool
 from runeya.core.errors import BadRequest, Conflict, RuneyaError
@@ -223,6 +224,30 @@ async def test_a_missing_mcp_extra_is_mentioned_once(controller, ai, monkeypatch
         found = await rig.turn(key, "two")
     assert [m.text for m in found.messages if m.type == "notice"] == [calling.WITHOUT_MCP]
     assert found.conversation.status == "done" and "--mcp-config" not in ai.calls[0].argv
+
+
+async def test_first_words_are_shown_as_a_title_but_never_stored_or_sent_in_plain(controller, ai):
+    async with controller() as rig:
+        folder, wanted = rig.store.data.path, {"ai_conversation_complete": True}
+        (folder / "settings.json").write_text(json.dumps({"notifications": wanted}))
+        await rig.turn(await rig.new(), "Quiet words")
+        await rig.turn(await rig.new(neutral_title="triage"), "Quiet input")
+        assert not [p for p in folder.rglob("*") if p.is_file() and b"Quiet" in p.read_bytes()]
+        rotate_key(rig.store)
+        titles = {row.title for row in await rig.conversations.rows("quiet")}
+        assert titles == {"Quiet words", "triage: Quiet input"}
+        key = (await rig.conversations.amend("Quiet words", "Chosen")).id
+        assert (await rig.turn(key, "More")).conversation.title == "Chosen"
+        told = [e.payload["title"] for e in rig.events.recent if e.type == "notification"]
+    assert told == [f"The AI is done: {name}" for name in ("Chat", "triage", "Chosen")]
+
+
+async def test_a_conversation_can_go_back_to_the_default_model(controller, ai):
+    async with controller() as rig:
+        key = await rig.new()
+        for model in ("opus", "default", None):
+            await rig.turn(key, "Hi", model=model)
+    assert ["--model" in call.argv for call in ai.calls] == [True, False, False]
 
 
 async def test_the_ai_names_a_conversation_without_adding_to_it(controller, ai):

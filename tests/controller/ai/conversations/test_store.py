@@ -37,6 +37,8 @@ def test_the_first_format_opens_whole_and_exports(tmp_path):
     assert [message.type for message in messages] == list(MessageType)
     assert (messages[2].action.name, messages[2].speaker.label) == ("shell", "Diagnose")
     assert (messages[4].covers, messages[5].choices[0].label) == ("m1", "Yes")
+    unnamed = store_in(folder).find("unnamed")
+    assert (unnamed.title, unnamed.neutral_title) == ("triage: The user text", "triage")
     lines = [json.loads(line) for line in json_lines(stored.transcript)]
     assert [line["parentUuid"] for line in lines] == [None, *(m.uuid for m in messages[:-1])]
     assert lines[0] == {

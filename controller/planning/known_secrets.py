@@ -1,12 +1,12 @@
-"""The secrets to keep out of what a model reads or stores, found without a controller."""
+"""Every secret of a checkout, found with no controller and whatever is wrong with the files."""
 
 from contextlib import suppress
 
-from ....core.errors import RuneyaError
-from ....core.logs.masking import Masker
-from ...planning.env_files import EnvFiles
-from ...state.layout import COMMITTED_FILES, PRIVATE_FILES
-from ...state.store import StateStore
+from ...core.errors import RuneyaError
+from ...core.logs.masking import Masker
+from ..state.layout import COMMITTED_FILES, PRIVATE_FILES
+from ..state.store import StateStore
+from .env_files import EnvFiles
 
 
 def secrets_of(store: StateStore) -> tuple[str, ...]:
