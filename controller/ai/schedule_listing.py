@@ -28,11 +28,13 @@ def list_schedules(store: StateStore) -> Schedules:
         return ScheduleRow.from_json(fields | {"input": mask(str(fields.get("input", "")))})
 
     places = (f"{LOCAL}, {HEARTBEAT}", f"{LOCAL}, {SCHEDULES}")
+    # A fault of the whole file may hide every schedule.
+    problems = [p for p in found.problems if p.message.startswith(LOCAL if p.blocking else places)]
     return Schedules(
         local.heartbeat and row(local.heartbeat, HEARTBEAT),
         last_beat(store),
         [row(each, names[each.scenario], each.scenario) for each in local.scenario_schedules],
-        [mask(text) for text in map(str, found.problems) if text.startswith(places)],
+        [mask(str(problem)) for problem in problems],
     )
 
 

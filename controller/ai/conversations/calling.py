@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from ....core.conversation import (
     DEFAULT_MODEL,
@@ -55,9 +54,7 @@ class Call:
     model: str | None = None
     effort: Effort | None = None
     instructions: str = ""  # follow the persona in the system prompt
-    cwd: Path | None = None  # by default the root, which stays in reach
     session: Session | None = None  # to go on from; `SessionLost` is raised if that fails
-    read_only: bool = False  # even if the run may make changes
     bare: bool = False  # only text: no persona, actions or messages, and no session to resume
 
 
@@ -96,9 +93,6 @@ class Caller:
     def mask(self, text: str) -> str:
         return self.masker().mask_text(text)
 
-    def require(self, tool: Tool) -> None:
-        find_tool(self._environment, tool)
-
     async def call(
         self,
         call: Call,
@@ -134,20 +128,19 @@ class Caller:
     def _request(self, call: Call) -> Request:
         store = self._state.store
         tool, program = find_tool(self._environment, call.tool or self.tool)
-        may_change = self.allow_changes and not (call.read_only or call.bare)
+        may_change = self.allow_changes and not call.bare
         parts, mcp = [call.instructions], None
         if not call.bare:
             parts = [system_prompt(store), *parts, _MAY_CHANGE if may_change else _READ_ONLY]
             mcp = mcp_launch(
                 store.data, read_only=not may_change, conversation_id=self._conversation
             )
-        cwd = call.cwd or store.data.root
         return Request(
             tool=tool,
             program=program,
             prompt=self.mask(call.prompt),
-            cwd=cwd,
-            environment=self._environment | {"PWD": str(cwd)},
+            cwd=store.data.root,
+            environment=self._environment | {"PWD": str(store.data.root)},
             instructions=self.mask("\n\n".join(filter(None, map(str.strip, parts)))),
             model=_model(call.model, self.model if tool is self.tool else None),
             effort=call.effort or self.effort,
@@ -155,7 +148,6 @@ class Caller:
             allow_changes=may_change,
             bare=call.bare,
             mcp=mcp and McpServer(mcp.command, mcp.args, mcp.env),
-            also_in=None if cwd == store.data.root else store.data.root,
             unreadable=private_places(store.data, self._state.plan),
         )
 

@@ -57,8 +57,6 @@ class Claude:
             server = {"command": mcp.command, "args": list(mcp.args), "env": dict(mcp.env)}
             argv += ["--mcp-config", json.dumps({"mcpServers": {MCP_NAME: server}})]
             argv += ["--allowedTools", f"mcp__{MCP_NAME}"]
-        if request.also_in:
-            argv += ["--add-dir", str(request.also_in)]
         if request.model and not _CODEX_MODEL.match(request.model):
             argv += ["--model", request.model]
         if request.effort:

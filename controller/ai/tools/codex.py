@@ -57,8 +57,6 @@ class Codex:
             }
         argv = [request.program, "exec", "--json", "--skip-git-repo-check", "-C", str(request.cwd)]
         argv += ["-s", "workspace-write" if request.allow_changes else "read-only"]
-        if request.also_in and request.allow_changes:
-            argv += ["--add-dir", str(request.also_in)]
         if request.bare:
             argv.append("--ephemeral")
         if request.model and not _CLAUDE_MODEL.match(request.model):

@@ -35,7 +35,6 @@ class Request:
     allow_changes: bool = False
     bare: bool = False  # only text is wanted: no actions, and no session to keep
     mcp: McpServer | None = None
-    also_in: Path | None = None  # a second folder to work in
     unreadable: Sequence[Path] = ()
 
 

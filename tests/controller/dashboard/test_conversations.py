@@ -137,7 +137,7 @@ def test_a_failure_is_asked_about_and_the_answer_survives_a_break(checkout, ai, 
     dashboard.button("Ask about this (a)").click()
     expect(page.locator(".said-context")).to_contain_text(re.compile(r"> \d+ .*no-such-tool"))
     page.get_by_role("button", name="Notifications").click()
-    page.get_by_role("link", name="The AI failed: Break").click()
+    page.get_by_role("link", name="The AI failed: Chat").click()
     expect(status).to_have_text("Failed")
     choose(dashboard, "Delete")
     dashboard.button("Delete").click()

@@ -25,8 +25,8 @@ async def test_calls_run_side_by_side_each_in_its_own_way(controller, ai, tmp_pa
 
     async def work(run):
         calls = [
-            Call("Go.", TESTER, instructions="You test.", read_only=True),
-            Call("Write.", WRITER, Tool.CODEX, "gpt-x", instructions="é" * 70_000, cwd=tmp_path),
+            Call("Go.", TESTER, instructions="You test."),
+            Call("Write.", WRITER, Tool.CODEX, "gpt-x", instructions="é" * 70_000),
         ]
         async with asyncio.TaskGroup() as tasks:
             replies = [tasks.create_task(run.call(call)) for call in calls]
@@ -39,8 +39,8 @@ async def test_calls_run_side_by_side_each_in_its_own_way(controller, ai, tmp_pa
     told = {(message.speaker, message.text) for message in found.messages}
     assert told == {(TESTER, "Tested."), (WRITER, "Written."), (None, "Tested. Written.")}
     claude, codex = sorted(ai.calls, key=lambda call: call.tool)
-    assert {"dontAsk", "opus"} <= set(claude.argv) and claude.cwd == str(rig.store.data.root)
-    assert {"workspace-write", "gpt-x"} <= set(codex.argv) and codex.cwd == str(tmp_path)
+    assert {"acceptEdits", "opus"} <= set(claude.argv) and claude.cwd == str(rig.store.data.root)
+    assert {"workspace-write", "gpt-x"} <= set(codex.argv)
     assert "é" * 70_000 in codex.stdin  # too long for a command line
 
 

@@ -57,7 +57,8 @@ async def on_a_fake_clock(rig, monkeypatch):
     monkeypatch.setattr(chores, "time", clock)
     monkeypatch.setenv("PATH", rig.ai.env["PATH"])
     controller = SimpleNamespace(
-        state=rig.state, conversations=rig.conversations,
+        state=rig.state,
+        conversations=rig.conversations,
         notifier=Notifier(rig.events, rig.state),
         coordinator=SimpleNamespace(changes=changes),
     )
@@ -190,6 +191,12 @@ def test_a_bad_entry_is_reported_blocks_nothing_and_can_be_removed(tmp_path, loc
     else:
         return
     assert not store.inspect().problems
+
+
+def test_a_file_that_cannot_be_read_is_not_taken_for_one_with_no_schedule(tmp_path):
+    (tmp_path / "local.private.json").write_text('{"heartbeat": {"schedule": "@daily"}')
+    (problem,) = list_schedules(StateStore(DataDir(tmp_path))).problems
+    assert problem.startswith("local.private.json")
 
 
 def test_the_first_format_opens_whole(tmp_path):
