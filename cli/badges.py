@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-import click
-
-from .output import pad
+from .output import pad, styled
 
 _COLOURS = {
     "healthy": "green",
@@ -23,7 +21,7 @@ _COLOURS = {
 
 
 def badge(word: str, size: int = 0) -> str:
-    return pad(click.style(word, fg=_COLOURS.get(word), dim=word not in _COLOURS or None), size)
+    return pad(styled(word, _COLOURS.get(word, "dim")), size)
 
 
 def stage_of(row: Mapping[str, Any]) -> str:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedReader
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from ..core.errors import RuneyaError, Unreachable, error_from_json
@@ -17,6 +17,9 @@ from ..core.paths import DataDir
 from ..core.runtime import Address, RuntimeDir, Seat, moved_from
 from ..core.suspension import Lookout, read_answer
 from ..core.version import API_PREFIX, VERSION
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 _START_SECONDS = 60
 _SILENCE_SECONDS = 10
@@ -79,6 +82,7 @@ class Client:
         self.controller_pid = 0  # of the last request
         self.started_stack = False
         self._may_start = may_start
+        self._starting: Popen[bytes] | None = None
 
     def get(self, path: str) -> Any:
         return self._retrying("GET", path, None)
@@ -106,6 +110,8 @@ class Client:
     def address(self) -> Address:
         seat, deadline = self.runtime.controller, time.monotonic() + _START_SECONDS
         lookout = Lookout(_LOOKS_TO_REPLACE * 100)
+        if self._starting:
+            self._launch()
         while time.monotonic() < deadline:
             found = seat.occupant()
             if found and found.url and found.version == VERSION:
@@ -128,8 +134,22 @@ class Client:
         Client(self.data, may_start=True).address()
         return True
 
+    def start_early(self) -> None:
+        """Have a new controller load while the caller does its own imports."""
+        if not self.runtime.is_live():
+            self._starting = self._spawn()
+
     def _launch(self) -> None:
-        from ..core.daemon import check_start, launch, python_command
+        from ..core.daemon import check_start
+
+        process, self._starting = self._starting or self._spawn(), None
+        assert process.stdout
+        with process.stdout:
+            answer = read_answer(process.stdout, process.pid)
+        check_start(answer, "controller", self.runtime.controller.log)
+
+    def _spawn(self) -> "Popen[bytes]":
+        from ..core.daemon import launch, python_command
 
         if not self.runtime.is_live():
             if before := moved_from(self.data):
@@ -144,12 +164,10 @@ class Client:
         environment = {name: value for name, value in os.environ.items() if name != VARIABLE}
         process = launch(argv, environment, self.runtime.controller.log)
         process.returncode = 0  # a daemon is not ours to wait for
-        assert process.stdin and process.stdout
+        assert process.stdin
         with suppress(BrokenPipeError), process.stdin:  # another command may have been quicker
             process.stdin.write(to_hand_over())
-        with process.stdout:
-            answer = read_answer(process.stdout, process.pid)
-        check_start(answer, "controller", self.runtime.controller.log)
+        return process
 
     def _retrying(self, method: str, path: str, body: dict[str, Any] | None) -> Any:
         for _ in range(_TRIES):

@@ -4,100 +4,22 @@ import gc
 import os
 import sys
 
-import click
-
 from ..core.errors import RuneyaError
 from ..core.given_key import withhold_from_children
-from ..core.version import VERSION
-from .group import LazyGroup
 from .output import show_error
 
-_SECTIONS = {
-    "Run the stack": {
-        "up": "up:up",
-        "down": "down:down",
-        "start": "control:start",
-        "stop": "control:stop",
-        "restart": "control:restart",
-        "wait": "control:wait",
-        "attach": "attach:attach",
-        "shortcut": "shortcut:shortcut",
-        "exec": "execute:execute",
-    },
-    "Look at it": {
-        "status": "status:status",
-        "logs": "logs:logs",
-        "why": "why:why",
-        "doctor": "doctor:doctor",
-        "events": "events:events",
-        "open": "open_dashboard:open_dashboard",
-        "ls": "ls:ls",
-        "info": "info:info",
-    },
-    "Describe it": {
-        "init": "init:init",
-        "import": "import_files:import_files",
-        "export": "export:export",
-        "check": "check:check",
-        "project": "project:project",
-        "service": "service:service",
-        "parser": "parser:parser",
-        "env": "env:env",
-        "secret": "secret:secret",
-        "notify": "notify:notify",
-        "agent": "agent:agent",
-    },
-    "Keep it safe": {
-        "history": "history:history",
-        "undo": "history:undo",
-        "key": "key:key",
-        "backup": "backup:backup",
-        "prune": "prune:prune",
-        "migrate": "migrate:migrate",
-    },
-    "Ask an AI": {
-        "chat": "chat:chat",
-        "conversation": "conversation:conversation",
-        "scenario": "scenario:scenario",
-        "enterprise": "enterprise:enterprise",
-        "heartbeat": "heartbeat:heartbeat",
-        "memory": "memory:memory",
-        "mcp": "mcp:mcp",
-    },
-    "Set up your shell": {"completion": "completion:completion"},
-}
-
-_HELP = """Run a development stack: in order, with health checks, secrets and logs.
-
-\b
-Examples:
-  runeya init --example && runeya up     try a small stack
-  runeya service add web "npm run dev"   describe your own
-  runeya up -d && runeya logs -f web     run it in the background
-"""
-
-runeya = click.version_option(VERSION, prog_name="runeya")(
-    LazyGroup(
-        name="runeya",
-        sections=_SECTIONS,
-        help=_HELP,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
-)
+_PLAIN_STATUS = (["status"], ["status", "--json"])
 
 
 def main() -> None:
     withhold_from_children()
     try:
-        code = runeya.main(prog_name="runeya", standalone_mode=False)
+        code = _run(sys.argv[1:])
         sys.stdout.flush()
     except RuneyaError as error:
         show_error(error)
         code = error.exit_code
-    except click.ClickException as error:
-        error.show()
-        code = error.exit_code
-    except (click.Abort, KeyboardInterrupt):
+    except KeyboardInterrupt:
         code = 130
     except BrokenPipeError:
         # As in `runeya logs | head`. Python would complain again when it flushes at exit.
@@ -109,3 +31,21 @@ def main() -> None:
         code = 1
     gc.freeze()  # or Python would look for garbage as it exits, a tenth of the time of `status`
     sys.exit(code if isinstance(code, int) else 0)
+
+
+def _run(arguments: list[str]) -> object:
+    if arguments in _PLAIN_STATUS:  # prompts and scripts poll it, and click is a third of its time
+        from .status_view import show_status
+
+        return show_status((), as_json="--json" in arguments)
+    import click
+
+    from .command_tree import runeya
+
+    try:
+        return runeya.main(arguments, prog_name="runeya", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort:
+        return 130

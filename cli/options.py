@@ -26,5 +26,6 @@ timeout_option = click.option(
     metavar="SECONDS",
     help="Give up waiting after this long.  [default: 120]",
 )
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 follow_option = click.option("-f", "--follow", is_flag=True, help="Keep printing what comes.")
 kill_option = click.option("--kill", is_flag=True, help="Send SIGKILL at once.")

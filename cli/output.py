@@ -1,17 +1,24 @@
-"""Results go to stdout and everything else to stderr, in colour only on a terminal."""
+"""Results go to stdout and everything else to stderr, in colour only on a terminal.
+
+It does without click, so that a plain `status` can.
+"""
 
 import json
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import Any, TextIO
 
-import click
-
 from ..core.errors import RuneyaError
 from ..core.logs.ansi import strip_text_escapes
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_LOOKS = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36}
+_STYLE = re.compile(r"\x1b\[[;?0-9]*[a-zA-Z]")
+
+
+def styled(text: str, *looks: str) -> str:
+    return "".join(f"\x1b[{_LOOKS[look]}m" for look in looks) + f"{text}\x1b[0m"
 
 
 def coloured(stream: TextIO) -> bool:
@@ -19,15 +26,15 @@ def coloured(stream: TextIO) -> bool:
 
 
 def result(text: str) -> None:
-    click.echo(text, color=coloured(sys.stdout))
+    _echo(text, err=False)
 
 
 def note(text: str) -> None:
-    click.echo(text, err=True, color=coloured(sys.stderr))
+    _echo(text, err=True)
 
 
 def warn(text: str) -> None:
-    note(f"{click.style('warning:', fg='yellow', bold=True)} {text}")
+    note(f"{styled('warning:', 'yellow', 'bold')} {text}")
 
 
 def show_error(error: RuneyaError) -> None:
@@ -35,17 +42,17 @@ def show_error(error: RuneyaError) -> None:
 
 
 def describe_error(error: RuneyaError) -> str:
-    fix = f"\n  {click.style('fix:', fg='cyan')} {error.fix}" if error.fix else ""
-    return f"{click.style('error:', fg='red', bold=True)} {error.message}{fix}"
+    fix = f"\n  {styled('fix:', 'cyan')} {error.fix}" if error.fix else ""
+    return f"{styled('error:', 'red', 'bold')} {error.message}{fix}"
 
 
 def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=2))
+    result(json.dumps(value, indent=2))
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """Aligned columns. Cells may be styled; the last column is never padded or cut."""
-    lines = [[click.style(title, dim=True) for title in header], *rows]
+    lines = [[styled(title, "dim") for title in header], *rows]
     widths = [max(width(line[column]) for line in lines) for column in range(len(header))]
     result(
         "\n".join(
@@ -67,3 +74,14 @@ def width(text: str) -> int:
     from unicodedata import combining, east_asian_width
 
     return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in bare)
+
+
+def _echo(text: str, err: bool) -> None:
+    stream = sys.stderr if err else sys.stdout
+    if text.isascii():
+        stream.write(f"{text if coloured(stream) else _STYLE.sub('', text)}\n")
+        stream.flush()
+    else:
+        import click  # it mends a stream whose encoding is wrong
+
+        click.echo(text, err=err, color=coloured(stream))

@@ -107,6 +107,7 @@ class Operations:
         changes, began = self._coordinator.changes, time.monotonic()
         ids = await self._awaited(wish)
         shown: dict[str, ServiceRow] = {}
+        heard: dict[str, object] = {}
         rows_due = spoke_at = float("-inf")
         while True:
             rings, now = changes.rings, time.monotonic()
@@ -115,7 +116,8 @@ class Operations:
             verdict = self._judge(wish, ids, out_of_time=patience <= 0)
             rest = _rest_after(worked)
             if verdict or (with_rows and now >= rows_due):
-                rows = [row for row in self._rows_of(ids) if shown.get(row.id) != row]
+                stirred = ids if verdict else self._stirred(ids, heard)
+                rows = [row for row in self._rows_of(stirred) if shown.get(row.id) != row]
                 shown |= {row.id: row for row in rows}
                 if rows or verdict or now >= spoke_at + _HEARTBEAT_SECONDS:
                     spoke_at = now
@@ -239,6 +241,18 @@ class Operations:
             )
         late = Verdict(RuneyaError("Some services have not stopped yet.").to_json())
         return verdicts.stillness(self._board, ids) or (late if out_of_time else None)
+
+    def _stirred(self, ids: list[str], heard: dict[str, object]) -> list[str]:
+        """All but those that were ordered to run, and whose agent has said nothing since."""
+        board, stirred = self._board, []
+        for key in ids:
+            entry, sign = board.entries.get(key), None
+            if entry and entry.goal is Goal.RUN and entry.host in board.reachable:
+                sign = board.current(entry) or Goal.RUN
+            if sign is None or heard.get(key) is not sign:
+                stirred.append(key)
+            heard[key] = sign
+        return stirred
 
     def _rows_of(self, ids: list[str]) -> list[ServiceRow]:
         entries = self._board.entries

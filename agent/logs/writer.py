@@ -105,18 +105,19 @@ class LogWriter:
         self._torn = True
         for suffix, data in parts.items():
             if data:
-                _write_at(stem + suffix, sizes[suffix], data, create=suffix == ".notes")
+                _write_at(stem + suffix, sizes[suffix], data, os.O_CREAT * (suffix == ".notes"))
         self._torn = False
         for suffix, data in parts.items():
             sizes[suffix] += len(data)
         self.next_seq, self._ts, self.position = self.next_seq + chunk.lines, ts, position
 
     def _begin_segment(self) -> None:
-        make_folders(self.folder)
+        if not self.folder.is_dir():
+            make_folders(self.folder)
         stem = stem_of(self.folder, self.next_seq)
-        self._first, self._torn = None, True
-        _write_at(stem + ".log", 0, b"", create=True)
-        _write_at(stem + ".idx", 0, HEADER, create=True)
+        self._first, self._torn = None, False
+        _write_at(stem + ".log", 0, b"", os.O_CREAT | os.O_TRUNC)
+        _write_at(stem + ".idx", 0, HEADER, os.O_CREAT | os.O_TRUNC)
         self._sizes.update({".idx": len(HEADER), ".log": 0, ".notes": 0})
         self._first, self._began = self.next_seq, time.time()
         self._pruned_for = None
@@ -153,8 +154,8 @@ def make_folders(folder: Path) -> None:
         each.mkdir(mode=0o700, exist_ok=True)
 
 
-def _write_at(path: str, offset: int, data: bytes, create: bool) -> None:
-    descriptor = os.open(path, os.O_WRONLY | (os.O_CREAT if create else 0), 0o600)
+def _write_at(path: str, offset: int, data: bytes, flags: int) -> None:
+    descriptor = os.open(path, os.O_WRONLY | flags, 0o600)
     try:
         rest = memoryview(data)
         while rest:

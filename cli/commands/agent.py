@@ -9,7 +9,8 @@ from ...core.clock import describe_seconds, epoch_ms
 from ...core.errors import BadRequest
 from ..editing import one_line, open_store, report
 from ..group import Group
-from ..output import json_option, note, print_json, print_table, result
+from ..options import json_option
+from ..output import note, print_json, print_table, result
 from ..secret_input import read_value
 from .agent_install import install
 from .agent_serve import policy, serve, stop

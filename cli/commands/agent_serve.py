@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from ...core.errors import BadRequest
-from ..output import json_option, note, print_json, result
+from ..options import json_option
+from ..output import note, print_json, result
 from ..secret_input import read_value
 
 _state_dir_option = click.option(

@@ -11,7 +11,8 @@ from ...core.errors import BadRequest, InvalidState
 from ...core.paths import DataDir
 from ..editing import open_store, report
 from ..group import Group
-from ..output import json_option, note, print_json, result, show_error, warn
+from ..options import json_option
+from ..output import note, print_json, result, show_error, warn
 from ..secret_input import read_value, secret_in_argv
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from ...core.errors import BadRequest, NotFound
 from ...core.paths import DataDir
 from ..ai_options import run_options, run_wish, text_of
 from ..names import complete_names
-from ..output import json_option
+from ..options import json_option
 
 _QUESTIONS = (
     "What is the matter with this service, if anything, and how do I fix it?",

@@ -7,7 +7,8 @@ import click
 from ...core.errors import InvalidState
 from ...core.wording import counted
 from ..editing import open_store
-from ..output import json_option, print_json, result, show_error, warn
+from ..options import json_option
+from ..output import print_json, result, show_error, warn
 
 
 @click.command()

@@ -9,7 +9,8 @@ from ...core.errors import BadRequest
 from ...core.paths import DataDir
 from ..ai_options import model_option, run_wish, tool_option
 from ..group import Group
-from ..output import json_option, note, print_json, print_table, result, warn
+from ..options import json_option
+from ..output import note, print_json, print_table, result, warn
 
 if TYPE_CHECKING:
     from ...core.conversation import ConversationRow

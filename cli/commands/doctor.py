@@ -5,7 +5,8 @@ import os
 import click
 
 from ...core.wording import counted
-from ..output import json_option, pad, print_json, result
+from ..options import json_option
+from ..output import pad, print_json, result
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗", "red")}
 _AREA_WIDTH = 11

@@ -6,7 +6,7 @@ import click
 
 from ..editing import open_store, report
 from ..group import Group
-from ..output import json_option
+from ..options import json_option
 from .enterprise_members import person, team
 from .enterprise_runs import generate, run
 

@@ -14,7 +14,8 @@ from ..ai_options import (
     tool_option,
 )
 from ..editing import one_line, open_store
-from ..output import json_option, note, print_json, result, warn
+from ..options import json_option
+from ..output import note, print_json, result, warn
 
 
 @click.command()

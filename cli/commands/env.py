@@ -9,7 +9,8 @@ from ...core.errors import BadRequest
 from ..editing import one_line, open_listings, open_store, report
 from ..group import Group
 from ..names import complete_names
-from ..output import json_option, note, print_json, print_table, result, warn
+from ..options import json_option
+from ..output import note, print_json, print_table, result, warn
 from ..variable_arguments import read_variables, split_off_environment
 
 _environment = click.option(

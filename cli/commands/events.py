@@ -9,8 +9,8 @@ import click
 
 from ...core.errors import RuneyaError
 from ..client import Client, find_stack
-from ..options import ALL, Count, follow_option
-from ..output import json_option, result
+from ..options import ALL, Count, follow_option, json_option
+from ..output import result
 
 if TYPE_CHECKING:
     from ...controller.events import Event

@@ -7,7 +7,8 @@ import click
 from ..ai_options import deadline_option, effort_option, model_option, tool_option
 from ..editing import open_store, report
 from ..group import Group
-from ..output import json_option, note, print_json, result, warn
+from ..options import json_option
+from ..output import note, print_json, result, warn
 
 
 @click.group(cls=Group)

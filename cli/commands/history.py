@@ -5,8 +5,8 @@ from itertools import islice
 import click
 
 from ..editing import one_line, open_store
-from ..options import ALL, Count
-from ..output import json_option, note, print_json, result, warn
+from ..options import ALL, Count, json_option
+from ..output import note, print_json, result, warn
 
 
 @click.command()

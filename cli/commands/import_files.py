@@ -9,7 +9,8 @@ from ...core.errors import NotFound
 from ...core.paths import DataDir
 from ..editing import open_store
 from ..import_view import show_outcome
-from ..output import json_option, note, print_json
+from ..options import json_option
+from ..output import note, print_json
 
 
 @click.command("import")

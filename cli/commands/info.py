@@ -3,7 +3,8 @@
 import click
 
 from ..client import Client, find_stack
-from ..output import json_option, print_json, result
+from ..options import json_option
+from ..output import print_json, result
 
 
 @click.command()

@@ -7,7 +7,8 @@ import click
 from ...core.errors import BadRequest
 from ..editing import open_store, report
 from ..group import Group
-from ..output import json_option, note, print_json, result, warn
+from ..options import json_option
+from ..output import note, print_json, result, warn
 from ..secret_input import secret_in_argv
 
 # Stray arguments are taken in, since click would print them back, and one may be the password.

@@ -10,8 +10,8 @@ from ...core.errors import BadRequest, RuneyaError
 from ...core.logs.levels import Level
 from ..client import Client, find_stack
 from ..names import names_argument, resolve_names
-from ..options import ALL, Count, follow_option
-from ..output import json_option, note, warn
+from ..options import ALL, Count, follow_option, json_option
+from ..output import note, warn
 
 _DEFAULT_LINES = 200
 

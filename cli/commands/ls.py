@@ -10,8 +10,8 @@ import click
 from ...core.errors import RuneyaError, unknown_name
 from ..client import Client
 from ..glance import glance
-from ..options import kill_option
-from ..output import json_option, note, print_json, print_table, show_error
+from ..options import json_option, kill_option
+from ..output import note, print_json, print_table, show_error
 
 if TYPE_CHECKING:
     from ...controller.state.stacks import KnownStack

@@ -11,7 +11,8 @@ from ...core.errors import BadRequest
 from ...core.wording import counted
 from ..editing import open_store
 from ..group import Group
-from ..output import json_option, note, print_json, print_table, result
+from ..options import json_option
+from ..output import note, print_json, print_table, result
 
 if TYPE_CHECKING:
     from ...controller.ai.memory.facts import Facts

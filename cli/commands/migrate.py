@@ -5,7 +5,8 @@ import shlex
 import click
 
 from ..editing import open_store
-from ..output import json_option, note, print_json, result
+from ..options import json_option
+from ..output import note, print_json, result
 
 
 @click.command()

@@ -6,7 +6,8 @@ from ...core.errors import BadRequest, RuneyaError
 from ..editing import one_line, open_store, report
 from ..group import Group
 from ..names import complete_names
-from ..output import json_option, print_json, print_table, result, show_error, warn
+from ..options import json_option
+from ..output import print_json, print_table, result, show_error, warn
 from ..secret_input import read_value, secret_in_argv
 
 _kinds = click.argument("kinds", metavar="KIND...", nargs=-1, required=True)

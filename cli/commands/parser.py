@@ -10,8 +10,8 @@ from ...core.errors import BadRequest, RuneyaError
 from ..editing import one_line, open_listings, open_store, report
 from ..group import Group
 from ..names import complete_names
-from ..options import ALL, Count
-from ..output import json_option, print_json, print_table
+from ..options import ALL, Count, json_option
+from ..output import print_json, print_table
 
 if TYPE_CHECKING:
     from ...controller.state.records import Edited

@@ -6,7 +6,8 @@ from ...core.errors import BadRequest
 from ..editing import one_line, open_listings, open_store, report
 from ..field_values import read_fields
 from ..group import Group
-from ..output import json_option, print_json, print_table
+from ..options import json_option
+from ..output import print_json, print_table
 
 
 @click.group(cls=Group)

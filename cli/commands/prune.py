@@ -10,7 +10,8 @@ import click
 from ...core.errors import RuneyaError
 from ...core.wording import describe_size
 from ..editing import one_line, open_store
-from ..output import json_option, print_json, print_table, result
+from ..options import json_option
+from ..output import print_json, print_table, result
 
 if TYPE_CHECKING:
     from ...controller.retention.removal import Removal

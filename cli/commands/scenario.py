@@ -5,7 +5,7 @@ from typing import BinaryIO
 import click
 
 from ..group import Group
-from ..output import json_option
+from ..options import json_option
 from .scenario_runs import answer, rename, run, schedule
 
 _description_option = click.option("--description", metavar="TEXT", help="What it is for.")

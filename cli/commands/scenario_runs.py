@@ -8,7 +8,8 @@ from ...core.errors import BadRequest
 from ...core.paths import DataDir
 from ..ai_options import deadline_option, effort_option, model_option, run_options, tool_option
 from ..editing import open_store, report
-from ..output import json_option, print_json, warn
+from ..options import json_option
+from ..output import print_json, warn
 
 _steps_option = click.option(
     "--max-steps",

@@ -11,7 +11,8 @@ from ..editing import one_line, open_listings, open_store, report
 from ..field_values import read_fields
 from ..group import Group
 from ..names import complete_names
-from ..output import json_option, note, print_json, print_table
+from ..options import json_option
+from ..output import note, print_json, print_table
 from ..service_options import fields_from_options, service_options
 
 _FIELD = re.compile(r"[a-z][\w.]*=")

@@ -6,7 +6,8 @@ from ...core.errors import BadRequest, unknown_name
 from ...core.paths import DataDir
 from ..client import Client
 from ..names import complete_names, planned_units
-from ..output import json_option, note, print_json, print_table
+from ..options import json_option
+from ..output import note, print_json, print_table
 
 
 @click.command()

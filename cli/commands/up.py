@@ -41,6 +41,7 @@ def up(
         from ..foreground import run_in_foreground
 
         return run_in_foreground(client, names, environment, timeout)
+    client.start_early()
     from ..live import await_ready, begin, explain_empty_stack, show_dashboard_link
 
     outcome = begin(client, "/up", names, environment)

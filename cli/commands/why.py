@@ -8,7 +8,8 @@ import click
 from ..client import Client, find_stack
 from ..diagnosing import diagnose
 from ..names import complete_names
-from ..output import json_option, note, print_json, result
+from ..options import json_option
+from ..output import note, print_json, result
 
 
 @click.command()

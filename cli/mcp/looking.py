@@ -10,10 +10,10 @@ from ...core.clock import epoch_ms
 from ...core.logs.moments import parse_moment
 from ..client import Client
 from ..commands.events import TOOL_CALL, revive, summarise
-from ..commands.status import current_rows
 from ..diagnosing import diagnose
 from ..diagnosis_view import describe
 from ..names import resolve_names
+from ..status_view import current_rows
 from .answers import ROOM, STACK_IS_DOWN, Setting, clip, fitting, flat, moment, paragraphs
 from .arguments import EventArguments, StatusArguments, WhyArguments
 from .rows import describe_rows

@@ -126,7 +126,7 @@ def _failure(board: Board, entry: Entry) -> RuneyaError | None:
         return None
     if entry.goal is Goal.STOP:
         return RuneyaError(f"{name} is stopped.", f"Run: runeya start {quote(name)}")
-    if not actual or actual.ready:
+    if not actual or actual.ready or actual.status in (Status.WAITING, Status.RUNNING):
         return None
     if actual.cause is Cause.CANNOT_START and actual.status in (Status.FAILED, Status.BACKOFF):
         return RuneyaError(f"{name} can't start: {actual.reason}")

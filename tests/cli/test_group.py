@@ -2,7 +2,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from runeya.cli.main import runeya
+from runeya.cli.command_tree import runeya
 
 
 def commands(group, path=()):

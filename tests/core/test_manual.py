@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from runeya.cli.main import runeya
+from runeya.cli.command_tree import runeya
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
