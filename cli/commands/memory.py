@@ -38,7 +38,12 @@ def memory() -> None:
 @memory.command("list")
 @json_option
 def list_facts(as_json: bool) -> None:
-    """List the facts, the newest first."""
+    """List the facts, the newest first.
+
+    \b
+    Example:
+      runeya memory list --json
+    """
     _print(_facts().all(), as_json, 'Nothing is remembered yet. Add a fact: runeya memory add "…"')
 
 
@@ -46,7 +51,12 @@ def list_facts(as_json: bool) -> None:
 @click.argument("words", nargs=-1, required=True)
 @json_option
 def search(words: tuple[str, ...], as_json: bool) -> None:
-    """List the facts that the AI would recall for these words, the best first."""
+    """List the facts that the AI would recall for these words, the best first.
+
+    \b
+    Example:
+      runeya memory search slow queries
+    """
     _print(_facts().search(" ".join(words)), as_json, "No fact matches.")
 
 
@@ -56,7 +66,12 @@ def search(words: tuple[str, ...], as_json: bool) -> None:
 @click.option("--confidence", type=float, default=1.0, show_default=True, help=_SURE)
 @json_option
 def add(text: tuple[str, ...], source: str, confidence: float, as_json: bool) -> None:
-    """Remember a fact. With '-', it is read from stdin."""
+    """Remember a fact. With '-', it is read from stdin.
+
+    \b
+    Example:
+      runeya memory add "The worker needs a minute to warm its cache."
+    """
     remembered = _facts().remember(_text_of(text), source, confidence)
     if as_json:
         return print_json(remembered.to_json())
@@ -91,7 +106,12 @@ def change(
 @click.argument("ids", nargs=-1, required=True, metavar="ID...")
 @json_option
 def rm(ids: tuple[str, ...], as_json: bool) -> None:
-    """Forget facts."""
+    """Forget facts.
+
+    \b
+    Example:
+      runeya memory rm 3f2a
+    """
     gone = _facts().forget(ids)
     if as_json:
         return print_json([fact.to_json() for fact in gone])
@@ -102,7 +122,12 @@ def rm(ids: tuple[str, ...], as_json: bool) -> None:
 @click.option("-y", "--yes", is_flag=True, help="Don't ask.")
 @json_option
 def clear(yes: bool, as_json: bool) -> None:
-    """Forget everything. The prompts stay."""
+    """Forget everything. The prompts stay.
+
+    \b
+    Example:
+      runeya memory clear --yes
+    """
     facts = _facts()
     if not (yes or sys.stdin.isatty()):
         raise BadRequest("This would forget every fact for good.", "To do so, add --yes.")
