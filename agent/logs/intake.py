@@ -23,6 +23,7 @@ from .tap import Tap
 from .writer import Position
 
 _CHUNK_BYTES = 256 * 1024
+_PARSED_CHUNK_BYTES = 2**20  # each trip to the parser worker costs as much as a thousand lines
 _SAME_MOMENT_US = 5_000  # pieces this close share a chunk and its timestamp
 _IDLE_SECONDS = 0.25
 _LONGEST_HOLD = 2.0  # for a line that grows and grows, such as a row of dots
@@ -92,6 +93,10 @@ class Intake:
     def dropped_lines(self) -> int:
         return self.recorder.dropped
 
+    @property
+    def _is_parsed(self) -> bool:
+        return bool(self._context.log_settings.chains.get(self.folder.name))
+
     def expect_run(self) -> None:
         """From here on, a keeper may hold lines that we have not stored."""
         self.recorder.losses.begin_run()
@@ -112,7 +117,7 @@ class Intake:
             for stream, offset in zip((Stream.STDOUT, Stream.STDERR), self._offsets, strict=True)
         ]
         self._run = run
-        if self._context.log_settings.chains.get(self.folder.name):
+        if self._is_parsed:
             self._context.parsers.warm_up()
         self.tap.reset()
         run.listen(self._hear)
@@ -159,9 +164,10 @@ class Intake:
 
     def _with_followers(self, piece: Piece) -> Piece:
         parts, size = [piece.data], len(piece.data)
+        most = _PARSED_CHUNK_BYTES if self._is_parsed else _CHUNK_BYTES
         while self._queue and isinstance(after := self._queue[0], Piece):
             close = after.stream == piece.stream and after.ts - piece.ts < _SAME_MOMENT_US
-            if not close or (size := size + len(after.data)) > _CHUNK_BYTES:
+            if not close or (size := size + len(after.data)) > most:
                 break
             parts.append(after.data)
             self._queue.popleft()
