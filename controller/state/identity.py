@@ -11,7 +11,9 @@ _NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "runeya:state")
 def derived_id(scope: str, name: str, taken: Container[str] = ()) -> str:
     """`scope` is the kind of record or, for a service, its project's id."""
     name = unicodedata.normalize("NFC", name)  # macOS may spell an accent as two characters
-    derived = str(uuid.uuid5(_NAMESPACE, f"{scope}/{name}"))
+    # Half of a surrogate pair can't be hashed. Validation refuses such a name, with its place.
+    text = f"{scope}/{name}".encode("utf-8", "replace").decode()
+    derived = str(uuid.uuid5(_NAMESPACE, text))
     while derived in taken:  # a renamed record keeps the id of its old name
         derived = str(uuid.uuid5(_NAMESPACE, derived))
     return derived

@@ -104,3 +104,9 @@ def test_patterns_that_do_not_backtrack_miss_no_match():
             assert bool(patterns.verdict("/".join(names), False)) == expected, (globs, names)
             found += expected
     assert found > 200
+
+
+def test_half_a_character_in_an_old_projects_name_is_refused(tmp_path, monkeypatch):
+    _, reader = TARGETS["migration"].prepare(StateFiles(tmp_path, monkeypatch))
+    with pytest.raises(RuneyaError, match="name"):
+        reader("project.json", as_bytes({"name": "\udcff", "serviceIds": []}))
