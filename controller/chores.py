@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 _HEAD_START_S = 2.0  # for the first services, which must not wait for these imports
 _RETRY_S = 60.0
-_LONGEST_NAP_S = 5.0  # a timer knows nothing of a sleep or a change of the clock
 
 _log = logging.getLogger(__name__)
 
@@ -42,8 +41,7 @@ async def on_schedule(
         timetable.follow(schedules(), time.time())
         for name in timetable.take_due(time.time()):
             await due(name)
-        nap = min(timetable.next_due - time.time(), _LONGEST_NAP_S) if timetable.slots else None
-        await changes.after(rings, nap)
+        await changes.after(rings, timetable.nap(time.time()))
 
 
 async def _keep_at(

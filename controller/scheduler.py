@@ -6,8 +6,6 @@ from ..core.control import Directive, Remark
 from .coordinator import Coordinator
 from .orchestration.applied import Entry
 
-_LONGEST_NAP = 5.0  # a timer knows nothing of a sleep or a change of the clock
-
 
 class Scheduler:
     def __init__(self, coordinator: Coordinator) -> None:
@@ -18,8 +16,7 @@ class Scheduler:
         changes, timetable = self._coordinator.changes, self._board.timetable
         while True:
             self._tick(time.time())
-            nap = min(timetable.next_due - time.time(), _LONGEST_NAP) if timetable.slots else None
-            await changes.after(changes.rings, nap)
+            await changes.after(changes.rings, timetable.nap(time.time()))
 
     def _tick(self, now: float) -> None:
         board = self._board

@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ...core.clock import DAY_S
 from ...core.errors import RuneyaError
 from .segment import HEADER, SUFFIXES, Segment, list_segments, stem_of
 
 PAUSE_S = 1.0
 _IDLE_S = 10 * PAUSE_S
 _LARGEST_SEGMENT = 16 * 2**20
-_DAY_S = 86_400
 
 
 def segment_bytes(max_bytes: int) -> int:
@@ -29,7 +29,7 @@ def trim(folder: Path, max_bytes: int, days: float, now: float, *, dry_run: bool
     room, surplus = max_bytes - segment_bytes(max_bytes), dict[int, int]()
     for first in closed:
         size, touched = _measure(folder, first)
-        expired = touched < now - days * _DAY_S
+        expired = touched < now - days * DAY_S
         room = -1 if expired else room - size
         # The segment just closed may be oversized by one chunk; it holds the latest lines.
         if room < 0 and (first != closed[0] or expired):
@@ -48,7 +48,7 @@ def sweep(
         for folder in sorted(logs.iterdir()):
             with suppress(OSError, RuneyaError):  # one unreadable log must not spare the others
                 freed[folder] = trim(folder, max_bytes, days, now, dry_run=dry_run)
-                freed[folder] += _retire(folder, now - max(days * _DAY_S, _IDLE_S), dry_run)
+                freed[folder] += _retire(folder, now - max(days * DAY_S, _IDLE_S), dry_run)
     return {folder: size for folder, size in freed.items() if size}
 
 

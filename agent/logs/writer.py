@@ -7,13 +7,13 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ...core.clock import DAY_S
 from ...core.errors import RuneyaError
 from ...core.logs.excerpt import Stream
 from ...core.paths import FOLDER_NAME, private_folder
 from .expiry import PAUSE_S, claimed, segment_bytes, trim
 from .segment import DROPS, ENTRY, HEADER, STREAMS, SUFFIXES, Entry, Segment, list_segments, stem_of
 
-_DAY = 86_400
 _CLOCK_SLACK = 5  # seconds by which the clock may go back while timestamps just stand still
 
 
@@ -82,7 +82,7 @@ class LogWriter:
 
     def _append(self, chunk: Chunk, position: Position) -> None:
         sizes, now = self._sizes, time.time()
-        spent = sum(sizes.values()) >= segment_bytes(self.max_bytes) or now - self._began > _DAY
+        spent = sum(sizes.values()) >= segment_bytes(self.max_bytes) or now - self._began > DAY_S
         if chunk.ts < self._ts > (now + _CLOCK_SLACK) * 1e6:
             spent, self._ts = True, 0  # time never falls within a segment
         if self._first is None or (spent and self._first != self.next_seq):

@@ -1,6 +1,5 @@
 """WebSockets that push JSON to a client."""
 
-import json
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 from typing import Any
@@ -9,7 +8,7 @@ from aiohttp import WSMsgType, web
 
 from ...core.concurrency import first_of
 from ...core.errors import BadRequest, RuneyaError
-from ...core.wire import encode
+from ...core.wire import dumps
 
 PROTOCOL = "runeya"
 _HEARTBEAT_SECONDS = 20
@@ -49,7 +48,7 @@ class Socket:
             hear(message)
 
     async def _send(self, value: Any) -> None:
-        await self.response.send_str(json.dumps(encode(value), separators=(",", ":")))
+        await self.response.send_str(dumps(value))
 
     async def _receive(self) -> bytes | None:
         message = await self.response.receive()

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ...core.cron import Cron
 
+_LONGEST_NAP_S = 5.0  # a timer knows nothing of a sleep or a change of the clock
+
 
 @dataclass(slots=True)
 class Slot:
@@ -25,6 +27,10 @@ class Timetable:
     @property
     def next_due(self) -> float:
         return min((slot.due for slot in self.slots.values() if slot.due), default=float("inf"))
+
+    def nap(self, now: float) -> float | None:
+        """How long to wait before looking again. None if nothing is scheduled."""
+        return min(self.next_due - now, _LONGEST_NAP_S) if self.slots else None
 
     def follow(self, schedules: Mapping[str, str], now: float) -> bool:
         """Take these expressions, by unit. Returns whether that changed anything."""
