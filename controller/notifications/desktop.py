@@ -36,8 +36,8 @@ def _for_body(text: str) -> str:
 
 async def show(notice: Notice, timeout: float) -> None:
     program, *arguments = desktop_command(notice)
-    try:
-        process = await asyncio.create_subprocess_exec(
+    starting = asyncio.create_task(
+        asyncio.create_subprocess_exec(
             program,
             *(argument.encode() for argument in arguments),
             stdin=DEVNULL,
@@ -45,6 +45,13 @@ async def show(notice: Notice, timeout: float) -> None:
             stderr=PIPE,
             start_new_session=True,
         )
+    )
+    try:
+        process = await asyncio.shield(starting)
+    except asyncio.CancelledError:  # asyncio itself would kill the program, but not its children
+        with suppress(OSError):
+            await _end(await starting)
+        raise
     except OSError as error:
         fix = "Install it; on Debian and Ubuntu it is in libnotify-bin."
         raise Undelivered(f"{program} can't be run: {error.strerror}.", fix) from None
@@ -54,10 +61,7 @@ async def show(notice: Notice, timeout: float) -> None:
         late = f"{program} did not finish within {describe_seconds(timeout)}."
         raise Undelivered(late, "Check that the desktop shows notifications.") from None
     finally:
-        if process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            await process.wait()
+        await _end(process)
     if process.returncode:
         said = fit(plain(complaint.decode("utf-8", "replace")).partition("\n")[0], 200)
         raise Undelivered(
@@ -65,3 +69,10 @@ async def show(notice: Notice, timeout: float) -> None:
             "Start the stack from a desktop session.",
             passing=True,
         )
+
+
+async def _end(process: asyncio.subprocess.Process) -> None:
+    if process.returncode is None:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        await process.wait()

@@ -50,11 +50,21 @@ async def test_a_program_that_hangs_is_given_up_on(tmp_path, monkeypatch):
         await show(HOSTILE, 0.05)
 
 
-async def test_cancelling_leaves_no_process(tmp_path, monkeypatch):
+@pytest.mark.parametrize("while_it_starts", [False, True])
+async def test_cancelling_leaves_no_process(tmp_path, monkeypatch, while_it_starts):
     pid = tmp_path / "pid"
     stand_in_notify_send(tmp_path, monkeypatch, f"sleep 600 & echo $! > '{pid}'; wait")
     showing = asyncio.create_task(show(HOSTILE, 60))
-    child = await asyncio.to_thread(until, lambda: pid.exists() and pid.read_text().strip())
+
+    def started():
+        return pid.exists() and pid.read_text().strip()
+
+    if while_it_starts:
+        for _ in range(2):  # far enough to spawn it, and not to connect its pipe
+            await asyncio.sleep(0)
+        child = until(started)
+    else:
+        child = await asyncio.to_thread(until, started)
     showing.cancel()
     await asyncio.wait([showing])
     await asyncio.to_thread(until, lambda: not is_alive(int(child)))
