@@ -29,7 +29,7 @@ def wake(pids: Iterable[int], is_ours: Callable[[list[str], int], bool]) -> None
     for pid in filter(is_suspended, pids):
         import psutil
 
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, SystemError):
             if is_ours((process := psutil.Process(pid)).cmdline(), process.ppid()):
                 process.resume()
 
@@ -39,7 +39,7 @@ def read_answer(pipe: IO[bytes], group: int) -> bytes:
     waiting = select.poll()
     waiting.register(pipe, select.POLLIN)
     while not waiting.poll(LOOK_SECONDS * 1000):
-        with suppress(ProcessLookupError):
+        with suppress(ProcessLookupError, PermissionError):  # macOS refuses a group of zombies
             os.killpg(group, signal.SIGCONT)
     return pipe.readline()
 

@@ -102,12 +102,13 @@ class KeeperClient(asyncio.Protocol):
         try:
             async with asyncio.timeout(_HELLO_SECONDS):
                 while True:
-                    if not runtime.keeper.occupant():
-                        await asyncio.to_thread(_start_keeper, runtime)
                     try:
                         _, client = await loop.create_unix_connection(cls, _socket_path(runtime))
                     except (ConnectionError, FileNotFoundError):
-                        await asyncio.sleep(0.02)
+                        if runtime.keeper.occupant():
+                            await asyncio.sleep(0.02)
+                        else:
+                            await asyncio.to_thread(_start_keeper, runtime)
                         continue
                     try:
                         await client._greeted.wait()

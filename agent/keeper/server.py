@@ -25,7 +25,9 @@ _INPUT_BYTES = 2**20
 
 
 class Keeper:
-    def __init__(self, listener: socket.socket) -> None:
+    def __init__(self, folder: str, lock: int, listener: socket.socket) -> None:
+        self._folder = folder
+        self._lock = lock
         self._selector = selectors.DefaultSelector()
         self._listener = listener
         self._agent: socket.socket | None = None
@@ -41,7 +43,13 @@ class Keeper:
         alarm, bell = socket.socketpair()
         bell.setblocking(False)
         signal.set_wakeup_fd(bell.fileno(), warn_on_full_buffer=False)
-        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        for number in (
+            signal.SIGCHLD,
+            signal.SIGTERM,
+            signal.SIGINT,
+            signal.SIGHUP,
+            signal.SIGCONT,
+        ):
             signal.signal(number, lambda *_: None)
         self._watch(alarm.fileno(), _READ, lambda: self._on_signals(alarm.recv(4096)))
         self._watch(self._listener.fileno(), _READ, self._accept)
@@ -73,6 +81,27 @@ class Keeper:
                     self._tell("exited", **child.describe())
         if set(numbers) & {signal.SIGTERM, signal.SIGINT}:
             self._quit(grace=5)
+        if signal.SIGCONT in numbers:
+            with suppress(OSError):
+                self._restore_files()
+
+    def _restore_files(self) -> None:
+        """Make the lock, the log and the socket again, if they were deleted."""
+        os.makedirs(self._folder, 0o700, exist_ok=True)
+        os.chdir(self._folder)
+        if not os.fstat(self._lock).st_nlink:
+            if (lock := _take_seat()) is None:
+                return
+            os.close(self._lock)
+            self._lock = lock
+            os.dup2(log := os.open("keeper.log", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), 2)
+            os.close(log)
+        if not os.path.exists("keeper.sock"):
+            listener = _listen()
+            self._watch(self._listener.fileno(), 0, None)
+            self._listener.close()
+            self._listener = listener
+            self._watch(listener.fileno(), _READ, self._accept)
 
     def _quit(self, grace: float) -> None:
         spawning.sweep(list(self._by_pid), grace)
@@ -82,9 +111,13 @@ class Keeper:
 
     def _accept(self) -> None:
         self._drop_agent()
-        self._agent, _ = self._listener.accept()
+        try:
+            self._agent, _ = self._listener.accept()
+        except ConnectionError:
+            return
         self._agent.setblocking(False)
-        self._agent.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2 * READ_BYTES)
+        with suppress(OSError):  # macOS refuses this if the peer has already gone
+            self._agent.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2 * READ_BYTES)
         runs = [child.describe() for child in self._children.values()]
         self._tell("hello", pid=os.getpid(), epoch=self._epoch, runs=runs, notes=self._notes)
         for child in self._children.values():
@@ -239,29 +272,35 @@ def main(folder: str) -> None:
         os._exit(0)
     os.chdir(folder)  # a socket's path may be no longer than about 100 bytes
     try:
-        if not _take_seat():
+        if (lock := _take_seat()) is None:
             return _report_start()  # the agent joins whoever has it, or else tries again
     except OSError as error:
         return _report_start({"message": f"Can't write {folder}/keeper.lock: {error.strerror}."})
     spawning.prepare()
     bytes(4 * 2**20)  # once it has freed this, malloc reuses a flood's buffers
+    listener = _listen()
+    _report_start()
+    return Keeper(folder, lock, listener).serve()
+
+
+def _listen() -> socket.socket:
     with suppress(FileNotFoundError):
         os.unlink("keeper.sock")
     listener = socket.socket(socket.AF_UNIX)
     listener.bind("keeper.sock")
     listener.listen()
-    _report_start()
-    return Keeper(listener).serve()
+    return listener
 
 
-def _take_seat() -> bool:
+def _take_seat() -> int | None:
     lock = os.open("keeper.lock", os.O_RDWR | os.O_CREAT, 0o600)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
-        return False
+        os.close(lock)
+        return None
     os.pwrite(lock, json.dumps({"pid": os.getpid()}).ljust(512).encode(), 0)
-    return True
+    return lock
 
 
 def _report_start(error: dict[str, str] | None = None) -> None:

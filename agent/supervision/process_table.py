@@ -162,8 +162,10 @@ def _inspect_portably(pid: int) -> Process | None:
     with suppress(psutil.Error, OSError):
         process = psutil.Process(pid)
         if pid and process.status() != psutil.STATUS_ZOMBIE:
-            born, parent = process.create_time(), process.ppid()
-            return Process(pid, born, parent, os.getpgid(pid), os.getsid(pid))
+            # The public `create_time()` shifts when the clock is corrected. This is the kernel's
+            # own value, by which psutil itself tells processes apart.
+            born = process._proc.create_time(monotonic=True)  # pyright: ignore
+            return Process(pid, born, process.ppid(), os.getpgid(pid), os.getsid(pid))
     return None
 
 
@@ -178,6 +180,6 @@ def _run_of(pid: int) -> int | None:
         import psutil
 
         marker = b""
-        with suppress(psutil.Error, OSError):
+        with suppress(psutil.Error, OSError, SystemError):  # the last is psutil 7.2's, on macOS
             marker = psutil.Process(pid).environ().get(RUN_MARKER, "").encode()
     return int(marker) if marker.isdigit() and len(marker) < 20 else None

@@ -73,6 +73,6 @@ async def show(notice: Notice, timeout: float) -> None:
 
 async def _end(process: asyncio.subprocess.Process) -> None:
     if process.returncode is None:
-        with suppress(ProcessLookupError):
+        with suppress(ProcessLookupError, PermissionError):  # macOS refuses a group of zombies
             os.killpg(process.pid, signal.SIGKILL)
         await process.wait()
