@@ -8,6 +8,8 @@ from .errors import InvalidState
 from .spec import ProcessSpec, fill_inherited
 
 OWN_CREDENTIALS = frozenset({"RUNEYA_KEY", "RUNEYA_AGENT_PASSPHRASE", "RUNEYA_TOKEN"})
+# Only when output arrives may depend on these. Colour is never forced: scripts capture it too.
+OUTPUT_DEFAULTS = {"PYTHONUNBUFFERED": "1"}
 
 
 def inheritable(environment: Mapping[str, str]) -> dict[str, str]:
@@ -34,11 +36,3 @@ def fill_secrets(secrets: Iterable[str], base: Mapping[str, str]) -> set[str]:
         with suppress(InvalidState):  # the spawn fails, and says why
             filled.add(fill_inherited(secret, base))
     return filled - {""}
-
-
-def output_defaults(environment: Mapping[str, str]) -> dict[str, str]:
-    """Variables that make programs write to a pipe as they would to a terminal."""
-    defaults = {"PYTHONUNBUFFERED": "1"}
-    if not environment.get("NO_COLOR"):
-        defaults["FORCE_COLOR"] = "1"
-    return defaults

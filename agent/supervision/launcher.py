@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ...core.concurrency import first_of, within
 from ...core.daemon import RUN_MARKER
-from ...core.environment import compose, output_defaults
+from ...core.environment import OUTPUT_DEFAULTS, compose
 from ...core.errors import RuneyaError
 from ...core.spec import ProcessSpec, fill_inherited
 from ..keeper.client import KeeperClient, Piece, Run
@@ -49,7 +49,7 @@ class Launcher:
     ) -> Run:
         """Start the spec's own command, or else `argv` in its folder and environment."""
         env = compose(spec, base)
-        env = (env if argv else output_defaults(env) | env) | {RUN_MARKER: str(run_id)}
+        env = (env if argv else OUTPUT_DEFAULTS | env) | {RUN_MARKER: str(run_id)}
         words = [fill_inherited(word, base) for word in argv or spec.argv]
         if self.policy:
             self.policy.check_run(words, spec.cwd)

@@ -20,7 +20,7 @@ from ..state.listings import Listings
 from ..state.records import Edited, child
 from ..state.revisions import revisions
 from ..state.store import StateStore
-from .editing import Saved, refuse_masked, save
+from .editing import Saved, save
 from .routing import Routes
 
 routes = Routes("configuration")
@@ -105,7 +105,6 @@ async def set_service(
     controller: Controller, request: web.Request, name: str, body: Fields
 ) -> Saved:
     """Change a service's fields. Null removes one, and `env.KEY` reaches inside."""
-    refuse_masked(body)
     return await save(controller, request, lambda s: service_edits.set_service(s, name, body))
 
 

@@ -1,15 +1,11 @@
 """What every route that changes a state file has in common."""
 
 import asyncio
-import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from aiohttp import web
 
-from ...core.errors import BadRequest
-from ...core.logs.masking import MASK
 from ...core.wire import Wire
 from ..controller import Controller
 from ..state.records import Edited
@@ -44,14 +40,3 @@ async def save(
     saved = await asyncio.to_thread(locked_edit)
     controller.state.refresh()
     return saved
-
-
-def refuse_masked(changes: Mapping[str, Any]) -> None:
-    """A value that was read with a secret masked in it must not be written back that way."""
-    for name, value in changes.items():
-        if MASK in json.dumps(value):
-            raise BadRequest(
-                f"This would store {MASK} in place of the secret that it hides.",
-                "Refer to the secret's variable instead, as in {{API_TOKEN}}.",
-                field=name,
-            )

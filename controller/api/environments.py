@@ -9,7 +9,7 @@ from ..controller import Controller
 from ..state import environment_edits, variable_edits
 from ..state.records import Edited
 from ..state.store import StateStore
-from .editing import Saved, refuse_masked, save
+from .editing import Saved, save
 from .routing import Routes
 
 routes = Routes("configuration")
@@ -74,7 +74,6 @@ async def set_variable(
     controller: Controller, request: web.Request, key: str, body: Assignment
 ) -> Saved:
     """Set a variable. No route gives a secret back."""
-    refuse_masked({"value": body.value})
 
     def edit(store: StateStore) -> Edited:
         values, environment = {key: body.value}, body.environment

@@ -7,9 +7,8 @@ from ...core.errors import BadRequest, InvalidState
 from ..history.commit import COMMITS, Head, is_digest
 from ..state.agent_records import local_record
 from ..state.cipher import ciphertexts_in
-from ..state.document import read_document
+from ..state.document import read_document, rewrite
 from ..state.json_reader import parse_json
-from ..state.json_writer import Layout, render_json
 from ..state.key_records import RETIRED_KEYS, list_of_retired
 from ..state.layout import AGENTS, LOCAL, default_content
 from ..state.store import StateStore
@@ -26,13 +25,12 @@ def keep_own_parts(store: StateStore, files: dict[str, bytes]) -> list[str]:
         own = None
         with suppress(InvalidState):
             own = read_document(store.folder, name).value if store.folder.current(name) else None
-        text, theirs = _parse(name, files.get(name, b""))
+        theirs = _parse(name, files.get(name, b""))
         if theirs is None and own:
             files[name] = store.folder.read(name) or b""
             warnings.append(f"The backup's {name} is not valid, so the present one stays.")
         elif theirs is not None and (merged := merge(store, own, theirs)) != theirs:
-            crlf = b"\r\n" in files.get(name, b"")
-            files[name] = render_json(merged, Layout.of(text, crlf=crlf))
+            files[name] = rewrite(files.get(name, b""), merged)
             if merged == own:
                 files[name] = store.folder.read(name) or b""
     _keep_retired_keys(store, files)
@@ -89,12 +87,12 @@ def _merge_agents(_: StateStore, own: list[Any] | None, theirs: list[Any]) -> li
     return [record if each is replaced else each for each in theirs]
 
 
-def _parse(name: str, content: bytes) -> tuple[str, Any]:
-    """The text and its value, which is None if the file is not valid."""
+def _parse(name: str, content: bytes) -> Any:
+    """Parse a file, or give None if it is not valid."""
     try:
         text = decode_text(content, name)
         value = parse_json(text, name).value
     except InvalidState:
-        return "", None
+        return None
     default = default_content(name)
-    return text, default if value is None else value if type(value) is type(default) else None
+    return default if value is None else value if type(value) is type(default) else None

@@ -52,7 +52,7 @@ def report_fields(
     export.lose(
         None,
         "inherited variables",
-        "neither your shell's, such as PATH, nor PYTHONUNBUFFERED and FORCE_COLOR are set",
+        "neither your shell's, such as PATH, nor PYTHONUNBUFFERED is set",
     )
     export.lose(None, "logs", "secrets that a service prints are not masked")
 

@@ -115,11 +115,8 @@ class Recorder:
 
 def write_with_commit(
     folder: StateFolder, message: str, files: Mapping[str, bytes], *, secrets: Collection[str] = ()
-) -> tuple[str | None, list[str]]:
-    """Write `files` and their commit as one, under the caller's lock.
-
-    Returns the commit that holds the files as they were, if one does, and warnings.
-    """
+) -> list[str]:
+    """Write `files` and their commit as one, under the caller's lock. Returns warnings."""
     committed = {name: text for name, text in files.items() if name in COMMITTED_FILES}
     try:
         folder.finish_interrupted_write()
@@ -127,16 +124,15 @@ def write_with_commit(
         chain = recorder.chain
         chain.require_writable()
         recorder.catch_up(keeping=committed)
-        before = None if recorder.unrecorded.keys() & committed else chain.latest
         if secrets:
             with suppress(RuneyaError):  # no key, so no secret was stored either
                 recorder.hide(secrets)
         recorder.commit(message or f"Changed {', '.join(committed)}.", committed)
     except RuneyaError as error:
         folder.write(files)
-        return None, [f"This change is not in the history. {error}"]
+        return [f"This change is not in the history. {error}"]
     folder.write({**files, **chain.unwritten})
-    return before and before.short, chain.warnings
+    return chain.warnings
 
 
 def record_outside_edits(

@@ -76,11 +76,6 @@ def _contents(workspace: Workspace, folder: StateFolder) -> dict[str, bytes]:
     if not schema.text.strip() or schema.value.get("version") != SCHEMA_VERSION:
         schema.value["version"] = SCHEMA_VERSION
         changed.append(schema)
-    workspace.notes += (
-        f"{each.name} loses its {each.lost_on_rewrite}. The backup has the old text."
-        for each in changed
-        if each.lost_on_rewrite
-    )
     return {each.name: each.render() for each in changed} | _completed_gitignore(folder)
 
 

@@ -1,5 +1,6 @@
 """Adding, replacing and removing a scenario or an enterprise as a whole."""
 
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -123,6 +124,8 @@ def _unmasked(value: Any, old: Any, masker: Masker, path: str) -> Any:
         return value
     if isinstance(old, str) and value in (old, masker.mask_text(old)):
         return old
+    if MASK not in re.findall(r"\*+", value):  # a longer row of stars is the author's own
+        return value
     raise BadRequest(
         f"{path[1:]} would store {MASK} in place of the secret that it hides.",
         "Take it out: a prompt is committed, so it is no place for a secret.",

@@ -1,6 +1,7 @@
 """One state file, parsed but not yet validated."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from ...core.errors import InvalidState
 from .folder import StateFolder
 from .json_reader import parse_json
-from .json_writer import Layout, render_json
+from .json_writer import Layout
 from .layout import PROJECTS, SCHEMA, SCHEMA_VERSION, SERVICES, SINGLE_PROJECT, default_content
 from .text_files import decode_text
 
@@ -18,9 +19,9 @@ class Document:
     name: str
     value: Any
     text: str = ""
-    crlf: bool = False
+    content: bytes = b""
     modified: float = 0
-    lost_on_rewrite: str | None = None  # "comments" or "repeated keys"
+    has_comments: bool = False
     warnings: list[str] = field(default_factory=list)
     _as_read: str = ""
 
@@ -31,8 +32,37 @@ class Document:
     def changed(self) -> bool:
         return bool(self._as_read) and self._as_read != json.dumps(self.value)
 
+    def new_texts(self) -> list[tuple[str, str]]:
+        """List the strings that were not there when it was read, each after its keys."""
+        old = set(texts_in(json.loads(self._as_read)))
+        return [each for each in texts_in(self.value) if each not in old]
+
     def render(self) -> bytes:
-        return render_json(self.value, Layout.of(self.text, crlf=self.crlf))
+        return rewrite(self.content, self.value)
+
+
+def texts_in(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    """List each string in a value after its keys, such as `env.PORT`."""
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, list):
+        for item in value:
+            yield from texts_in(item, path)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from texts_in(item, f"{path}.{key}" if path else key)
+
+
+def rewrite(content: bytes, value: Any) -> bytes:
+    """Make a file's content hold `value`, and keep its comments, layout and encoding."""
+    from .json_editor import edit_json
+
+    encoding = json.detect_encoding(content).removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):  # the byte order mark then stays in the text
+        encoding += "-le" if content.startswith(b"\xff") else "-be"
+    text = content.decode(encoding)
+    layout = Layout.of(text, crlf="\r\n" in text)
+    return edit_json(text.rstrip("\x1a"), value, layout).encode(encoding, "backslashreplace")
 
 
 def read_document(folder: StateFolder, name: str) -> Document:
@@ -41,11 +71,10 @@ def read_document(folder: StateFolder, name: str) -> Document:
     if content is None:
         return document
     document.text = decode_text(content, name)
-    document.crlf = b"\r\n" in content or b"\r\0\n" in content
+    document.content = content
     document.modified = folder.modified(name)
     parsed = parse_json(document.text, name)
-    if parsed.has_comments or parsed.repeated_keys:
-        document.lost_on_rewrite = "comments" if parsed.has_comments else "repeated keys"
+    document.has_comments = parsed.has_comments
     document.warnings = [
         f"{name}: the key '{key}' is in one object twice, and the last one counts. Remove one."
         for key in dict.fromkeys(parsed.repeated_keys)

@@ -1,16 +1,18 @@
 """The state files while they are being changed."""
 
+import re
 from typing import TYPE_CHECKING, Any
 
 from ...core.errors import BadRequest, InvalidState
 from ...core.models.ciphertext import is_ciphertext
 from .agent_records import local_record
 from .cipher import encrypt
-from .document import Document, read_document
+from .document import Document, read_document, texts_in
 from .folder import StateFolder
 from .json_reader import DEEPEST, parse_json
 from .keyring import Keyring
 from .layout import AGENTS, COMMITTED_FILES, ENVIRONMENTS, LOCAL, PROJECTS, SERVICES, SETTINGS
+from .text_files import decode_text
 
 if TYPE_CHECKING:
     from .assembly import Inspection
@@ -61,6 +63,7 @@ class Draft:
 
     def seal(self, secret: str, *, replacing: object = None) -> str:
         """The ciphertext to store for `secret`, in place of the stored value `replacing`."""
+        self._refuse_masks(secret, "value")
         keyring = Keyring(self._folder)
         old = [replacing] if isinstance(replacing, str) else []
         try:
@@ -88,6 +91,10 @@ class Draft:
 
         if not any(document.changed for document in self._documents.values()):
             return
+        for name in (SERVICES, ENVIRONMENTS, PROJECTS, LOCAL):
+            if (document := self._documents.get(name)) and document.changed:
+                for key, text in document.new_texts():
+                    self._refuse_masks(text, key)
         after, before = inspect(self._document), self._inspect_original()
         if worse := worsened(before.problems, after.problems):
             raise refusal(worse, of_a_change=True)
@@ -98,42 +105,37 @@ class Draft:
     def save(self) -> None:
         changed = [document for document in self._documents.values() if document.changed]
         files = {document.name: _readable(document) for document in changed}
-        committed = [document for document in changed if document.name in COMMITTED_FILES]
-        for document in changed:
-            if document.lost_on_rewrite and document.name not in COMMITTED_FILES:
-                self._keep_old_text(document)
-        if committed:
-            self._commit(files, committed)
+        if files.keys() & COMMITTED_FILES:
+            from ..history.recording import write_with_commit
+
+            secrets = [value for value in self._exposed if not is_ciphertext(value)]
+            self.warnings += write_with_commit(self._folder, self.message, files, secrets=secrets)
         else:
             self._folder.write(files)
 
-    def _commit(self, files: dict[str, bytes], committed: list[Document]) -> None:
-        from ..history.recording import write_with_commit
-
-        secrets = [value for value in self._exposed if not is_ciphertext(value)]
-        before, warnings = write_with_commit(self._folder, self.message, files, secrets=secrets)
-        kept = f" The old text is in the history: 'runeya undo {before}' brings it back."
-        self.warnings += warnings
-        self.warnings += (
-            f"Rewriting {document.name} dropped its {document.lost_on_rewrite}."
-            + (kept if before else "")
-            for document in committed
-            if document.lost_on_rewrite
-        )
-
-    def _keep_old_text(self, document: Document) -> None:
-        """For a private file, which has no commits."""
-        from ...core.logs.masking import Masker
+    def _refuse_masks(self, text: str, field: str) -> None:
+        """Refuse a text that was shown with a secret masked in it. Other stars pass."""
+        if "****" not in text:
+            return
+        from ...core.logs.masking import MASK, Masker
         from .stored_secrets import stored_secrets
 
-        if self._original:
-            self.hide(*(secret.value for secret in stored_secrets(self.before)))
-        masker = Masker(value for value in self._exposed if not is_ciphertext(value))
-        path = self._folder.keep_in_history(document.name, masker.mask(document.text.encode()))
-        self.warnings.append(
-            f"Rewriting {document.name} dropped its {document.lost_on_rewrite}. "
-            f"The old text is in {path}."
+        stored = (secret.value for secret in stored_secrets(self.before))
+        masker = Masker(filter(None, map(Keyring(self._folder).open, stored)))
+        written = (
+            each
+            for name in (SERVICES, ENVIRONMENTS, PROJECTS, LOCAL)
+            for _, each in texts_in(read_document(self._folder, name).value)
         )
+        shown = {masked for each in written if (masked := masker.mask_text(each)) != each}
+        has_mask = MASK in re.findall(r"\*+", text)
+        is_variable = not {"env", "value"}.isdisjoint(field.split("."))  # env files mask these too
+        if text in shown or (has_mask and (shown or is_variable)):
+            raise BadRequest(
+                f"This would store {MASK} in place of the secret that it hides.",
+                "Give the value itself, or refer to the secret's variable, as in {{API_TOKEN}}.",
+                field=field,
+            )
 
     def _inspect_original(self) -> "Inspection":
         from .assembly import inspect
@@ -154,9 +156,9 @@ class Draft:
 
 def _readable(document: Document) -> bytes:
     """Validation sees values, not text, and lets through some that no reader would take."""
-    content = document.render()
     try:
-        parse_json(content.decode(), document.name)
+        content = document.render()
+        parse_json(decode_text(content, document.name), document.name)
     except InvalidState:
         raise BadRequest(
             f"{document.name} can't hold NaN, Infinity or more than {DEEPEST} levels of nesting.",

@@ -62,7 +62,7 @@ def _refuse_to_overwrite(
 ) -> None:
     documents = (read_document(store.folder, name) for name in state)
     written = [
-        *(d.name for d in documents if d.value != default_content(d.name) or d.lost_on_rewrite),
+        *(d.name for d in documents if d.value != default_content(d.name) or d.has_comments),
         *(p.name for p, content in programs.items() if p.exists() and p.read_bytes() != content),
     ]
     if written:

@@ -1,19 +1,19 @@
 """The bytes of the state files: locking them, and changing several as one."""
 
 import fcntl
-import hashlib
 import os
 import stat
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from ...core.errors import Conflict, InvalidState
 from ...core.files import write_atomically
 from ...core.paths import DataDir, private_folder
-from .layout import COMMITTED_FILES, GITIGNORE, size_limit
+from .layout import COMMITTED_FILES, GITIGNORE, PRIVATE_FILES, size_limit
 from .text_files import read_bytes
 from .transaction import Change, Transaction, discard
 
@@ -43,10 +43,10 @@ class StateFolder:
         descriptor = os.open(self.path, os.O_RDONLY)
         try:
             self._acquire(descriptor, fcntl.LOCK_EX if writing else fcntl.LOCK_SH)
-            self._held.lock = True
+            self._held.lock, self._held.seen = True, {}
             yield
         finally:
-            self._held.lock = False
+            self._held.lock, self._held.seen = False, {}
             os.close(descriptor)
 
     def current(self, name: str) -> Path | None:
@@ -56,7 +56,10 @@ class StateFolder:
 
     def read(self, name: str) -> bytes | None:
         path = self._transaction.current(name)
-        return path and read_bytes(path, name, size_limit(name))
+        content = path and read_bytes(path, name, size_limit(name))
+        if name in (*COMMITTED_FILES, *PRIVATE_FILES) and getattr(self._held, "lock", False):
+            self._held.seen.setdefault(name, content)
+        return content
 
     def modified(self, name: str) -> float:
         try:
@@ -71,12 +74,15 @@ class StateFolder:
             return
         self.keep_private_files_out_of_git()
         (name, change), *others = changes.items()
+        check = partial(self._refuse_overwriting, changes)
         if others or not isinstance(change, bytes):
-            self._transaction.commit(changes, self._mode_of)
+            self._transaction.commit(changes, self._mode_of, check)
         else:
             path = (self.path / name).resolve()
             private_folder(path.parent)
-            write_atomically(path, change, mode=self._mode_of(name))
+            write_atomically(path, change, mode=self._mode_of(name), check=check)
+        for name in changes:
+            getattr(self._held, "seen", {}).pop(name, None)
 
     @contextmanager
     def staging(self) -> Iterator[Path]:
@@ -94,12 +100,15 @@ class StateFolder:
         if not os.path.lexists(path := self.path / ".gitignore"):
             write_atomically(path, GITIGNORE.encode(), mode=0o666)
 
-    def keep_in_history(self, name: str, content: bytes) -> Path:
-        digest = hashlib.sha256(content).hexdigest()[:6]
-        stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
-        path = private_folder(self.path / "history") / f"{stamp}-{digest}-{name}"
-        write_atomically(path, content)
-        return path
+    def _refuse_overwriting(self, names: Iterable[str]) -> None:
+        """Refuse to write over a save that came after we read the file: editors take no lock."""
+        seen = getattr(self._held, "seen", {})
+        for name in seen.keys() & names:
+            if read_bytes(self.path / name, name, size_limit(name)) != seen[name]:
+                raise Conflict(
+                    f"{name} was saved by another program meanwhile, so nothing was changed.",
+                    "That save is kept. Try again.",
+                )
 
     def _acquire(self, descriptor: int, kind: int) -> None:
         deadline = time.monotonic() + _PATIENCE_S

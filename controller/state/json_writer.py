@@ -36,6 +36,14 @@ def render_json(value: Any, layout: Layout) -> bytes:
     return text.replace("\n", layout.newline).encode("utf-8", "backslashreplace")
 
 
+def render_value(
+    value: Any, layout: Layout, margin: str = "", taken: int = 0, *, inline: bool = False
+) -> str:
+    """Render a value for a line that begins with `margin` and has `taken` more characters."""
+    text = _one_line(value) if inline else _render(value, layout, margin, len(margin) + taken)
+    return text.replace("\n", layout.newline)
+
+
 def _render(value: Any, layout: Layout, margin: str, taken: int) -> str:
     if not value or not isinstance(value, dict | list):
         return _one_line(value)

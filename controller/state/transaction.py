@@ -15,7 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from ...core.errors import BadRequest
+from ...core.errors import BadRequest, Conflict, RuneyaError
 from ...core.files import sync_folder, write_atomically
 from ...core.paths import DataDir, private_folder
 from ...core.wire import Wire
@@ -40,35 +40,55 @@ class Transaction:
         self._stage = data.run / "unfinished"
         self.journal = data.run / "unfinished-edit.json"
 
-    def commit(self, changes: Mapping[str, Change], mode_of: Callable[[str], int]) -> None:
+    def commit(
+        self,
+        changes: Mapping[str, Change],
+        mode_of: Callable[[str], int],
+        check: Callable[[], None],
+    ) -> None:
+        """Make the changes, unless `check` raises just before the first of them."""
         try:
             steps = [self._prepare(n, *each, mode_of) for n, each in enumerate(changes.items())]
             sync_folder(self._stage)
             write_atomically(self.journal, json.dumps([s.to_json() for s in steps]).encode())
-        except OSError:
+            check()
+        except (OSError, RuneyaError):
             with suppress(OSError):
                 self.journal.unlink(missing_ok=True)
                 discard(self._stage)
             raise
         try:
-            self.finish()
+            overtaken = self._put_in_place(steps)
+            discard(self._stage)
         except OSError as error:
             told = f"{error.strerror}. The change is saved, and the next one puts it in place"
             raise OSError(error.errno, told, error.filename) from error
+        if overtaken:
+            raise Conflict(
+                f"{overtaken[0]} was saved by another program meanwhile, and lacks this change.",
+                "That save is kept. Try again.",
+            )
 
     def finish(self) -> None:
         if self.journal.exists():
             sync_folder(self.journal.parent)
-            steps = self._steps()
-            for number, step in enumerate(steps):
-                if self._is_due(number, step):
-                    self._carry_out(number, step)
-            for folder in {self._target(step).parent for step in steps}:
-                if folder.is_dir():
-                    sync_folder(folder)
-            self.journal.unlink()
-            sync_folder(self.journal.parent)
+            self._put_in_place(self._steps())
         discard(self._stage)
+
+    def _put_in_place(self, steps: list[_Step]) -> list[str]:
+        """Carry out the steps that are due. Returns the names of the others."""
+        passed_over = []
+        for number, step in enumerate(steps):
+            if self._is_due(number, step):
+                self._carry_out(number, step)
+            else:
+                passed_over.append(step.name)
+        for folder in {self._target(step).parent for step in steps}:
+            if folder.is_dir():
+                sync_folder(folder)
+        self.journal.unlink()
+        sync_folder(self.journal.parent)
+        return passed_over
 
     def current(self, name: str) -> Path | None:
         """Where `name` is now, whether or not it exists. None if it is about to be removed."""

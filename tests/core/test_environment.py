@@ -1,4 +1,9 @@
-from runeya.core.environment import compose, inheritable, output_defaults
+import shutil
+import subprocess
+
+import pytest
+
+from runeya.core.environment import OUTPUT_DEFAULTS, compose, inheritable
 from runeya.core.spec import ProcessSpec, inherited
 
 
@@ -13,6 +18,7 @@ def test_the_spec_wins_over_the_shell_and_pwd_is_the_services_folder():
     assert composed == {"PATH": "bin:/bin", "PWD": "/srv", "TERM": "dumb"}
 
 
-def test_colour_is_forced_unless_no_color_is_set():
-    assert "FORCE_COLOR" in output_defaults({})
-    assert output_defaults({"NO_COLOR": "1"}) == {"PYTHONUNBUFFERED": "1"}
+def test_no_default_changes_what_a_script_captures():
+    if not (node := shutil.which("node")):
+        pytest.skip("needs node")
+    assert subprocess.check_output([node, "-p", "40+1"], env=OUTPUT_DEFAULTS) == b"41\n"

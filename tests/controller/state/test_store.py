@@ -53,21 +53,6 @@ def test_an_edit_keeps_a_terse_file_terse_with_its_unknown_keys(files):
     assert files.file("projects").read_text() == "[ ]"
 
 
-def test_dropped_comments_are_announced_and_kept(files):
-    files.write(services='[{"name": "a", "command": "x"}] // why')
-    edited = set_service(files.store, "a", {"command": "y"})
-    files.run(*edited.warnings[0].split("'")[1].split()[1:])
-    assert files.file("services").read_text().endswith("// why")
-
-
-def test_the_dropped_comments_of_a_private_file_are_kept_beside_the_history(files):
-    files.write(local="{} // why")
-    with files.store.edit("") as draft:
-        draft.local["stackId"] = "a"
-    (kept,) = (files.path / "history").iterdir()
-    assert "// why" in kept.read_text() and str(kept) in draft.warnings[0]
-
-
 def test_a_linked_file_stays_a_link(files):
     (files.root / "linked.json").write_text("[]")
     files.file("services").symlink_to("../linked.json")
