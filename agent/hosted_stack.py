@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core.control import Directive, ErrorBurst, Order
-from ..core.environment import fill_secrets, inheritable
+from ..core.environment import fill_secrets, inheritable, secrets_of
 from ..core.errors import NotFound
 from ..core.logs.levels import Level
 from ..core.logs.masking import Masker
@@ -206,7 +206,7 @@ class HostedStack:
         spec, base = order.spec, order.base
         if supervisor := self.supervisors.get(order.id):
             spec, base = spec or supervisor.next.spec, base or supervisor.next.base
-        return fill_secrets(spec.secrets, self.environment(base)) if spec else set()
+        return secrets_of(spec, self.environment(base)) if spec else set()
 
     def _mask_too(self, secrets: set[str]) -> None:
         if not secrets <= self._secrets:

@@ -10,7 +10,7 @@ from ..core.attachment import Gesture
 from ..core.channel import Channel, ChannelClosed
 from ..core.concurrency import first_of
 from ..core.control import Directive
-from ..core.environment import fill_secrets
+from ..core.environment import secrets_of
 from ..core.errors import RuneyaError
 from ..core.logs.ansi import strip_escapes
 from ..core.logs.levels import Level
@@ -74,7 +74,7 @@ class _Shortcut:
 
     async def run(self) -> ShortcutResult | RuneyaError:
         stack, label = self._stack, self._asked.label
-        stack.apply(Directive(secrets=tuple(fill_secrets(self._spec.secrets, self._base))))
+        stack.apply(Directive(secrets=tuple(secrets_of(self._spec, self._base))))
         self._say(f"running the shortcut '{label}'")
         try:
             run = await self._spawn()

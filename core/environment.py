@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from .daemon import RUN_MARKER
 from .errors import InvalidState
+from .secret_keys import credentials_in, guessed_secrets
 from .spec import ProcessSpec, fill_inherited
 
 OWN_CREDENTIALS = frozenset({"RUNEYA_KEY", "RUNEYA_AGENT_PASSPHRASE", "RUNEYA_TOKEN"})
@@ -27,6 +28,12 @@ def compose(spec: ProcessSpec, base: Mapping[str, str]) -> dict[str, str]:
     if "PWD" not in spec.env:
         composed["PWD"] = spec.cwd
     return composed
+
+
+def secrets_of(spec: ProcessSpec, base: Mapping[str, str]) -> set[str]:
+    """Collect a process's secrets: its spec's, the shell's, and credentials inside any value."""
+    inside = map(credentials_in, fill_secrets(spec.env.values(), base))
+    return fill_secrets(spec.secrets, base).union(guessed_secrets(base), *inside)
 
 
 def fill_secrets(secrets: Iterable[str], base: Mapping[str, str]) -> set[str]:

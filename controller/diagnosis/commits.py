@@ -35,11 +35,11 @@ def commit_change(folder: str, before: str, after: str) -> Change:
     return Change("commit", text, before=before, after=after)
 
 
-def run_git(folder: str | Path, *arguments: str) -> str | None:
+def run_git(folder: str | Path, *arguments: str, stdin: bytes = b"") -> str | None:
     """None without git, outside a repository, or when it takes too long."""
     with suppress(OSError, subprocess.SubprocessError):
         argv = ["git", "--no-optional-locks", "-C", str(folder), *arguments]
-        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=20)
+        done = subprocess.run(argv, input=stdin, capture_output=True, timeout=20)
         return None if done.returncode else done.stdout.decode(errors="replace")
     return None
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...core.errors import InvalidState
-from ...core.secret_keys import looks_secret
+from ...core.secret_keys import credentials_in, is_credential, looks_secret
 from ...core.spec import fill_inherited, if_secret
 from ..state.text_files import decode_text, read_bytes
 from .dotenv import evaluate, parse_dotenv
@@ -19,6 +19,7 @@ class FileVariables:
     values: dict[str, str] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)
     secrets: set[str] = field(default_factory=set)
+    guessed: set[str] = field(default_factory=set)  # what an agent finds without being told
 
 
 class EnvFiles:
@@ -42,7 +43,7 @@ class EnvFiles:
     def secrets(self) -> set[str]:
         """Of all the files read so far."""
         loaded = (found for found in self._read.values() if isinstance(found, FileVariables))
-        return {secret for found in loaded for secret in found.secrets}
+        return {secret for found in loaded for secret in (*found.secrets, *found.guessed)}
 
     def _load(self, names: tuple[str, ...]) -> FileVariables:
         found = FileVariables()
@@ -59,6 +60,9 @@ class EnvFiles:
                 with suppress(InvalidState):
                     if looks_secret(assignment.key, written := fill_inherited(value, {})):
                         found.secrets.add(written)
+                    elif is_credential(assignment.key, written):
+                        found.guessed.add(written)
+                    found.guessed |= credentials_in(written)
                 if "\0" in value:  # only the agent will know what it is
                     found.secrets.add(if_secret(assignment.key, value))
         return found

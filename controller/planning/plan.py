@@ -11,7 +11,7 @@ from ...core.spec import LogSettings, ParserSource, ProcessSpec
 from ...core.unit import Unit
 from ..state.stack import Stack
 from ..state.store import StateStore
-from ..state.stored_secrets import stored_secrets
+from ..state.stored_secrets import stored_secrets, unmarked_secrets
 from .addresses import Replica
 from .planner import Planner
 from .references import Reference, split_references
@@ -57,7 +57,8 @@ def make_plan(store: StateStore, stack: Stack, *, assign_ports: bool = True) -> 
 
 def known_secrets(planner: Planner) -> tuple[str, ...]:
     opened = (planner.keyring.open(secret.value) for secret in stored_secrets(planner.stack))
-    return tuple(sorted({*filter(None, opened), *planner.env_files.secrets()}))
+    unmarked = unmarked_secrets(planner.stack)
+    return tuple(sorted({*filter(None, opened), *unmarked, *planner.env_files.secrets()}))
 
 
 def _plan_one(planner: Planner, replica: Replica, stack_id: str) -> Planned:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from ...core.environment import inheritable
 from ...core.errors import NotFound, RuneyaError
 from ...core.logs.masking import MASK, Masker
+from ...core.secret_keys import guessed_secrets, looks_secret
 from ...core.spec import fill_inherited
 from ...core.wire import Wire
 from ..state.stack import Stack
 from ..state.store import StateStore
-from .env_files import looks_secret
 from .layers import Definition, Form
 from .plan import known_secrets
 from .planner import Planner
@@ -37,7 +37,7 @@ def explain_variables(
     resolver, base = planner.resolver(replica), inheritable(base_env)
 
     found = {k: ShownVariable(v, INHERITED, looks_secret(k, v)) for k, v in base.items()}
-    hidden = [variable.value for variable in found.values() if variable.secret]
+    hidden = [*guessed_secrets(base), *(v.value for v in found.values() if v.secret)]
     for key, definition in resolver.layers.given.items():
         try:
             value, problem = fill_inherited(resolver.value(definition), base), None

@@ -16,6 +16,7 @@ from ...core.paths import DataDir, private_folder
 from .layout import COMMITTED_FILES, GITIGNORE, PRIVATE_FILES, size_limit
 from .text_files import read_bytes
 from .transaction import Change, Transaction, discard
+from .worktrees import exclude_private_files
 
 _PATIENCE_S = 60
 
@@ -72,7 +73,8 @@ class StateFolder:
         self.finish_interrupted_write()
         if not changes:
             return
-        self.keep_private_files_out_of_git()
+        is_new = any(name in COMMITTED_FILES and not self.current(name) for name in changes)
+        self.keep_private_files_out_of_git(new_stack=is_new)
         (name, change), *others = changes.items()
         check = partial(self._refuse_overwriting, changes)
         if others or not isinstance(change, bytes):
@@ -96,8 +98,13 @@ class StateFolder:
     def finish_interrupted_write(self) -> None:
         self._transaction.finish()
 
-    def keep_private_files_out_of_git(self) -> None:
-        if not os.path.lexists(path := self.path / ".gitignore"):
+    def keep_private_files_out_of_git(self, *, new_stack: bool = False) -> None:
+        """Exclude them in the repository, and give a new stack its `.gitignore`.
+
+        One that is missing later may be tracked on another branch, so it is not made again.
+        """
+        needed = not exclude_private_files(self.path) or new_stack
+        if needed and not os.path.lexists(path := self.path / ".gitignore"):
             write_atomically(path, GITIGNORE.encode(), mode=0o666)
 
     def _refuse_overwriting(self, names: Iterable[str]) -> None:

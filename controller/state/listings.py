@@ -8,7 +8,7 @@ from ...core.models.base import Model
 from ...core.models.process_fields import Port
 from .stack import Stack
 from .store import StateStore
-from .stored_secrets import stored_secrets
+from .stored_secrets import stored_secrets, unmarked_secrets
 
 _NEVER_MASKED = frozenset(
     {"id", "name", "key", "projectId", "agentId", "parserIds", "dependsOn", "groups", "kind"}
@@ -21,7 +21,9 @@ class Listings:
         self.stack: Stack = store.load()
         keyring, stored = store.keyring(), [s.value for s in stored_secrets(self.stack)]
         self._ciphertexts = set(stored)
-        self._masker = Masker(filter(None, map(keyring.open, stored)))
+        self._masker = Masker(
+            {*filter(None, map(keyring.open, stored)), *unmarked_secrets(self.stack)}
+        )
 
     def projects(self) -> list[dict[str, Any]]:
         sizes = Counter(service.project_id for service in self.stack.services)

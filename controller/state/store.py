@@ -20,6 +20,7 @@ from .layout import COMMITTED_FILES, LOCAL, STATE_FILES, default_content
 from .ownership import disown_runs, is_settled, original_of, settle
 from .problems import refusal
 from .registry import editing_registry, read_registry
+from .worktrees import exclude_private_files
 
 if TYPE_CHECKING:
     from .assembly import Inspection
@@ -58,6 +59,8 @@ class StateStore:
             return inspect(lambda name: read_document(self.folder, name))
 
     def load(self) -> "Stack":
+        if self.folder.current(LOCAL):  # the repository may be newer than the private files
+            exclude_private_files(self.data.path)
         inspection = self.inspect()
         if blocking := [problem for problem in inspection.problems if problem.blocking]:
             raise refusal(blocking)

@@ -6,6 +6,7 @@ from shlex import join
 
 from ...core.models.channel import by_name
 from ...core.models.ciphertext import is_ciphertext
+from ...core.secret_keys import credentials_in, is_placeholder
 from .layout import ENVIRONMENTS, LOCAL, SERVICES
 from .stack import Stack
 
@@ -55,3 +56,16 @@ def stored_secrets(stack: Stack) -> Iterator[StoredSecret]:
     for key, value in (stack.local.backup.s3.credentials if stack.local.backup.s3 else {}).items():
         if is_ciphertext(value):
             yield StoredSecret(f"{LOCAL}, backup", key, value, ("backup", "set", "--credentials"))
+
+
+def unmarked_secrets(stack: Stack) -> set[str]:
+    """Find the credentials inside plain values, and the personal values that replace a secret."""
+    personal = [each for each in stack.local.overrides.variables if not each.secret]
+    tables = [environment.variables for environment in stack.environments]
+    tables += (link.overrides for service in stack.services for link in service.environments)
+    values = [each.value for table in tables for each in table.values() if not each.secret]
+    values += (value for service in stack.services for value in service.env.values())
+    values += (each.value for each in personal)
+    keys = {secret.key for secret in stored_secrets(stack)}
+    replacing = {v.value for v in personal if v.key in keys and not is_placeholder(v.value)}
+    return replacing.union(*map(credentials_in, values)) - {""}

@@ -1,9 +1,13 @@
 """The git worktrees of a repository, read from its files so that no process is spawned."""
 
+import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from .layout import GITIGNORE
 
 _LINE_BYTES = 4096
 
@@ -30,6 +34,27 @@ def counterparts(path: Path) -> list[Path]:
         return []
     inside = path.relative_to(found.top)
     return [other / inside for other in _worktrees(found.common) if other != found.top]
+
+
+def exclude_private_files(folder: Path) -> bool:
+    """List a data folder's private files in `info/exclude`, and return whether they are there.
+
+    Unlike a tracked `.gitignore`, that file holds on every branch and in every worktree.
+    """
+    if not (found := git_folders(folder)):
+        return False
+    name = re.sub(r"[][*?\\]", r"\\\g<0>", folder.name)
+    rules = (rule for rule in GITIGNORE.splitlines() if not rule.startswith("#"))
+    wanted = [os.fsencode(f"**/{name}{'' if rule[0] == '/' else '/**/'}{rule}") for rule in rules]
+    path = found.common / "info" / "exclude"
+    with suppress(OSError):
+        present = path.read_bytes().splitlines() if path.exists() else []
+        if missing := [rule for rule in wanted if rule not in present]:
+            path.parent.mkdir(exist_ok=True)
+            with path.open("ab") as file:
+                file.write(b"\n".join([b"", b"# Runeya's private files", *missing, b""]))
+        return True
+    return False
 
 
 def _worktrees(common: Path) -> Iterator[Path]:

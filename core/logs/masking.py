@@ -1,12 +1,16 @@
 """Hiding secrets in text, also where they are escaped or arrive in pieces."""
 
+import base64
+import html
 import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import product
 from urllib.parse import quote, quote_plus
 
+from ..secret_keys import credentials_in
 from .ansi import Uncoloured, strip_escapes, whole_escapes
+from .clues import Clues
 from .escaped import EscapedSecret
 from .excerpt import SOFT_NEWLINE
 
@@ -18,7 +22,7 @@ _MASK = MASK.encode()
 _MOST_COLOUR_BYTES = 64  # for each byte of a secret; a gradient in 24-bit colour takes about 25
 _MOST_COMPARED = 16
 _MOST_REMEMBERED = 10_000
-_LARGE = 8192
+_SHORTEST_BASE64 = 6
 _NEVER_ESCAPED = re.compile(rb"[A-Za-z0-9._-]+")
 
 
@@ -28,7 +32,7 @@ class Masker:
         # that rules them all out.
         self._by_clue: dict[bytes, set[bytes]] = {}
         self._escaped: list[EscapedSecret] = []
-        for secret in secrets:
+        for secret in {each for whole in secrets for each in (whole, *credentials_in(whole))}:
             if len(trimmed := secret.strip()) >= SHORTEST_SECRET and EscapedSecret.suits(trimmed):
                 self._escaped.append(EscapedSecret(trimmed))
             if len(secret) >= SHORTEST_SECRET:
@@ -36,6 +40,10 @@ class Masker:
                 for pattern in map(_encode, _spellings(secret)):
                     shared = len(clue) >= SHORTEST_SECRET and clue in pattern
                     self._by_clue.setdefault(clue if shared else pattern, set()).add(pattern)
+                for pattern in _base64_spellings(_encode(secret)):
+                    self._by_clue.setdefault(pattern[0], set()).update(pattern)
+        first_clues = (clue for secret in self._escaped for clue in secret.clues[:1])
+        self._clues = Clues({*self._by_clue, *first_clues})
         self._patterns = _longest_first(set().union(*self._by_clue.values()))
         self._multiline = [pattern for pattern in self._patterns if b"\n" in pattern]
         self._overlaps: dict[tuple[bytes, ...], bool] = {}
@@ -73,11 +81,11 @@ class Masker:
         return data
 
     def _present(self, data: bytes) -> list[bytes]:
-        hinted = (patterns for clue, patterns in self._by_clue.items() if _holds(data, clue))
-        found = {each for patterns in hinted for each in patterns if each in data}
+        clues = self._clues.found_in(data)
+        found = {each for clue in clues for each in self._by_clue.get(clue, ()) if each in data}
         if self._escaped and (b"%" in data or b"\\" in data or b"+" in data):
             for secret in self._escaped:
-                if all(_holds(data, clue) for clue in secret.clues):
+                if clues.issuperset(secret.clues[:1]) and all(c in data for c in secret.clues):
                     found |= secret.spellings_in(data)
         return _longest_first(found)
 
@@ -93,13 +101,6 @@ class Masker:
             if self._overlaps[pair]:
                 return True
         return False
-
-
-def _holds(data: bytes, clue: bytes) -> bool:
-    """Finding one byte is many times quicker, and a random key has some that a chunk lacks."""
-    if len(data) > _LARGE and not all(byte in data for byte in clue[:_MOST_COMPARED]):
-        return False
-    return clue in data
 
 
 def _longest_first(patterns: set[bytes]) -> list[bytes]:
@@ -195,6 +196,36 @@ def _spellings(secret: str) -> Iterator[str]:
         yield from _url_spellings(_encode(value))
         yield from _json_spellings(value)
         yield repr(value)[1:-1]
+        yield from _quoted_spellings(value)
+
+
+def _quoted_spellings(value: str) -> Iterator[str]:
+    """Spell a value as shells, SQL, CSV and HTML quote it."""
+    for quote_mark in ("'\\''", "'\"'\"'", "''", "\\'"):
+        yield value.replace("'", quote_mark)
+    if "'" in value:  # zsh and bash leave out the empty quotes at either end
+        yield value.strip("'").replace("'", "'\\''").ljust(SHORTEST_SECRET, "'")
+    yield value.replace('"', '""')
+    yield re.sub(r'["$`\\]', r"\\\g<0>", value)
+    escaped = repr(_encode(value) + b'"')[2:-2]  # bash's $'...' has these, but in octal
+    yield re.sub(r"\\(?:x(..)|.)", lambda m: f"\\{int(m[1], 16):03o}" if m[1] else m[0], escaped)
+    for single, double in product(
+        ("'", "&#x27;", "&#39;", "&#039;", "&apos;"), ('"', "&quot;", "&#34;")
+    ):
+        yield html.escape(value, quote=False).replace("'", single).replace('"', double)
+
+
+def _base64_spellings(secret: bytes) -> Iterator[tuple[bytes, ...]]:
+    """Encode a secret at each alignment: first what it alone decides, then that with an ending."""
+    for offset, alphabet in product(range(3), (b"+/", b"-_")):
+        encoded = base64.b64encode(bytes(offset) + secret, alphabet)
+        start, end = (offset * 8 + 5) // 6, (offset + len(secret)) * 8 // 6
+        if end - start >= _SHORTEST_BASE64:
+            certain = encoded[start:end]
+            yield certain, encoded[start:], encoded[start:].rstrip(b"=")
+            yield (quote(certain, safe="").encode(),)
+    lines = base64.encodebytes(secret).split()  # as the base64 command wraps it
+    yield from ((line[:-4], line) for line in lines[: 64 * (len(lines) > 1)] if len(line) >= 16)
 
 
 def _url_spellings(value: bytes) -> Iterator[str]:

@@ -1,3 +1,4 @@
+import base64
 import json
 import os
 import socket
@@ -15,8 +16,8 @@ def files(tmp_path, monkeypatch):
     files = StateFiles(tmp_path, monkeypatch)
     files.write(services=[service("api", command="sleep 9", ports=["auto"])])
     set_secret(files.store, "api", "TOKEN", "hunter2")
-    files.store.seed()
     git(files.root, "init")
+    files.store.seed()
     git(files.root, "add", ".")
     return files
 
@@ -84,5 +85,16 @@ def test_an_exposed_key_is_found_even_with_invalid_files_and_the_fixes_work(file
         command = found[area][0]["fix"].removeprefix("Run: ")
         subprocess.run(command, shell=True, check=True, capture_output=True)
     assert list(complaints(files)) == ["files"]
-    (files.path / ".gitignore").write_text("")
+    (files.path / ".gitignore").write_text("!.encryption.key")
     assert "does not ignore .runeya/.encryption.key" in complaints(files)["git"][0]["message"]
+
+
+def test_a_tracked_copy_of_the_key_is_found_by_its_content(files):
+    key = (files.path / ".encryption.key").read_bytes()
+    (files.root / "notes.bin").write_bytes(key)
+    (files.root / "ci.yml").write_text(f"KEY: {key.hex()}\n")
+    (files.root / "b64").write_bytes(base64.b64encode(key))
+    (files.root / "innocent").write_bytes(bytes(32))
+    git(files.root, "add", ".")
+    (found,) = complaints(files)["git"]
+    assert found["fix"].endswith("--cached b64 ci.yml notes.bin") and "rotate" in found["message"]

@@ -4,6 +4,8 @@ import subprocess
 import pytest
 from fixtures.state_files import StateFiles, service
 
+from support.git import git
+
 
 @pytest.fixture
 def files(tmp_path, monkeypatch):
@@ -37,3 +39,28 @@ def test_the_example_is_valid_and_each_environment_has_its_own_secret(files):
 def test_the_example_never_overwrites_a_stack(files):
     files.write(services=[service("mine")])
     assert "services.json" in str(files.fails("init", "--example"))
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+@pytest.mark.parametrize("older_than_the_exclusions", [False, True])
+def test_a_branch_without_the_stack_stages_nothing_and_can_be_left(
+    files, older_than_the_exclusions
+):
+    git(files.root, "init")
+    git(files.root, "commit", "--allow-empty", "-m", "before")
+    git(files.root, "branch", "before")
+    files.run("init")
+    files.run("env", "set", "T", "--secret", "--personal", stdin="hunter2")
+    git(files.root, "add", "-A")
+    git(files.root, "commit", "-m", "stack")
+    if older_than_the_exclusions:
+        (files.root / ".git/info/exclude").write_text("mine")
+        files.run("env", "list")
+        assert (files.root / ".git/info/exclude").read_text().startswith("mine\n")
+    git(files.root, "checkout", "before")
+    untracked = ["git", "ls-files", "-o", "--exclude-standard"]
+    assert subprocess.check_output(untracked, cwd=files.root) == b""
+    files.store.folder.write({"local.private.json": b"{}"})
+    assert not (files.path / ".gitignore").exists()
+    git(files.root, "checkout", "-")
+    assert (files.path / ".gitignore").exists()

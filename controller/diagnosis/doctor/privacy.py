@@ -1,5 +1,7 @@
 """The key, who may read the private files, and whether git has any of them."""
 
+import base64
+import hashlib
 import os
 import shlex
 import shutil
@@ -65,8 +67,9 @@ def check_git(data: DataDir, plan: Plan) -> Iterator[Finding]:
         yield warning("git did not say which files it tracks.", fix)
         return
     found = [name for name in names if _holds(tracked, name)]
-    if found:
-        leaked = any(Path(name).name in (KEY, AGENTS) for name in found)
+    copies = [name for name in _tracked_keys(data) if not _holds([name], *names)]
+    if found := found + copies:
+        leaked = bool(copies) or any(Path(name).name in (KEY, AGENTS) for name in found)
         yield problem(
             f"git tracks what is private: {some(found)}."
             + " If that was pushed, run 'runeya key rotate' and change every secret." * leaked,
@@ -76,7 +79,7 @@ def check_git(data: DataDir, plan: Plan) -> Iterator[Finding]:
     if unignored := [name for name in names if _holds(loose, name)]:
         yield problem(
             f"git does not ignore {some(unignored)}, so 'git add' would take it.",
-            f"List it in {data.path / '.gitignore'}, or delete that file and run: runeya init",
+            f"List it in {data.path / '.gitignore'}, below any line that starts with '!'.",
         )
     for path in plan.env_files:
         name = os.path.relpath(path, data.root)
@@ -96,8 +99,22 @@ def _listed(data: DataDir, names: list[str], *options: str) -> list[str] | None:
     return None if listed is None else listed.split("\0")[:-1]
 
 
-def _holds(files: list[str], name: str) -> bool:
-    return any(each == name or each.startswith(f"{name}/") for each in files)
+def _tracked_keys(data: DataDir) -> list[str]:
+    """Find the repository's files that hold a key, raw or in hex or base64, under any name."""
+    if not (keys := StateStore(data).keyring().known_keys()):
+        return []
+    blobs = [b"blob %d\0%s" % (len(key), key) for key in keys]
+    ids = {hashlib.new(kind, blob).hexdigest() for blob in blobs for kind in ("sha1", "sha256")}
+    staged = (run_git(data.root, "ls-files", "-z", "--stage", ":/") or "").split("\0")[:-1]
+    raw = [entry.partition("\t")[2] for entry in staged if entry.split()[1] in ids]
+    encoders = (base64.b16encode, base64.b64encode, base64.urlsafe_b64encode)
+    spellings = b"\n".join(encode(key).rstrip(b"=") for key in keys for encode in encoders)
+    spelled = run_git(data.root, "grep", "--cached", "-lzFi", "-f-", "--", ":/", stdin=spellings)
+    return sorted({*raw, *(spelled or "").split("\0")[:-1]})
+
+
+def _holds(files: list[str], *names: str) -> bool:
+    return any(each == name or each.startswith(f"{name}/") for each in files for name in names)
 
 
 def _has_a_secret(path: Path, plan: Plan) -> bool:

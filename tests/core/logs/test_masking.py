@@ -1,5 +1,10 @@
+import base64
+import html
 import json
+import os
 import random
+import string
+import subprocess
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -81,3 +86,48 @@ def test_a_secret_is_masked_whichever_of_its_special_characters_are_escaped(secr
         spelled = (escape(c) if not c.isalnum() or not c.isascii() else c for c in secret)
         mixed = "".join(chance.choice(pair) for pair in zip(secret, spelled, strict=True))
         assert masker.mask_text(f"db://app:{mixed}@db 5%") == f"db://app:{MASK}@db 5%"
+
+
+@pytest.mark.parametrize("secret", ['it\'s a "$ecret" <&>', "pä'ss\tw\\ord", "s3cr3t>>>???~~~"])
+def test_a_secret_is_hidden_as_shells_and_html_quote_it(secret):
+    script = 'set -x; : "$S"; set +x; printf "%q\\n" "$S"; declare -p S'
+    for locale in ("C", "C.UTF-8") if secret.isprintable() else ("C",):
+        env = {"S": secret, "LC_ALL": locale, "PATH": os.defpath}
+        done = subprocess.run(["bash", "-c", script], env=env, capture_output=True, check=True)
+        for line in (done.stderr + done.stdout + html.escape(secret).encode()).splitlines():
+            assert line == b"+ set +x" or MASK.encode() in Masker([secret]).mask(line)
+
+
+def test_base64_is_hidden_at_any_alignment_and_anywhere_in_a_large_chunk():
+    dice = random.Random(1)
+    for _ in range(150):
+        size = dice.randint(8, 50)
+        secrets = ["".join(dice.choices(string.printable[:94], k=size)) for _ in range(5)]
+        encode = dice.choice([base64.b64encode, base64.urlsafe_b64encode, bytes])
+        user, rest = b"u" * dice.randrange(3), b"r" * dice.randrange(3)
+        noise = base64.b64encode(dice.randbytes(9000))[: dice.randint(9000, 9100)]
+        spelled = encode(user + secrets[0].encode() + rest)
+        masked = Masker(secrets).mask(noise + spelled)
+        assert masked.startswith(noise) and MASK.encode() in masked
+        assert len(masked) - len(noise) - len(MASK) <= 11
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "postgres://app:Zq8%21vvk2@host/db",
+        "redis://:Zq8!vvk2@host",
+        "app:Zq8!vvk2@tcp(db:3306)/shop",
+        "host=db password='Zq8!vvk2' user=app",
+        "Server=db;Pwd=Zq8!vvk2;Database=shop",
+        "jdbc:mysql://db/shop?user=app&password=Zq8!vvk2&ssl=true",
+        '{"client_secret": "Zq8!vvk2"}',
+    ],
+)
+def test_a_credential_inside_a_secret_is_a_secret_of_its_own(value):
+    assert Masker([value]).mask_text("app db Zq8!vvk2 shop") == f"app db {MASK} shop"
+
+
+def test_a_placeholder_inside_a_secret_is_left_alone():
+    urls = ["postgres://app:postgres@db/x", "amqp://a:changeme@mq", "mysql://webshop:webshop@db"]
+    assert Masker(urls).mask_text("postgres changeme webshop") == "postgres changeme webshop"
