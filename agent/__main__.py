@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from ..core.loading import loading_quickly
@@ -11,6 +12,7 @@ with loading_quickly():
     import asyncio
 
     from ..core.daemon import (
+        keep_seat,
         lift_file_limit,
         listen_on_loopback,
         report_start,
@@ -26,6 +28,13 @@ with loading_quickly():
 
 
 async def serve(runtime: RuntimeDir, logs: Path, passphrase: str) -> None:
+    def restore_files() -> None:
+        if not keep_seat(runtime.agent):
+            os._exit(0)  # the keeper holds the services for the other agent
+        with suppress(OSError):
+            os.chdir(runtime.path)
+
+    asyncio.get_running_loop().add_signal_handler(signal.SIGCONT, restore_files)
     with listen_on_loopback(AGENT_PORT) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         async with (
@@ -40,7 +49,8 @@ async def serve(runtime: RuntimeDir, logs: Path, passphrase: str) -> None:
 
 
 def main() -> None:
-    runtime, logs = RuntimeDir(Path(sys.argv[1])), Path(sys.argv[2])
+    folder, logs, *backup = map(Path, sys.argv[1:])
+    runtime = RuntimeDir(folder, backup[0] if backup else None)
     if not (passphrase := sys.stdin.buffer.read().decode()):
         return None  # the controller found that it can't start
     if not take_seat(runtime.agent):

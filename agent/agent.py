@@ -124,7 +124,7 @@ async def open_agent(
 ) -> AsyncIterator[Agent]:
     """An agent that has adopted whatever its keeper holds. On exit, the services run on."""
     table = ProcessTable()
-    ledger = Ledger(runtime.ledger, table)
+    ledger = Ledger(runtime, table)
     keeper = await first_of(_join_keeper(runtime, table, ledger), _keep_awake(runtime))
     try:
         async with ParserHost() as parsers, asyncio.TaskGroup() as tasks:

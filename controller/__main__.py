@@ -14,7 +14,8 @@ from .agents.local_launch import launch_agent
 
 
 def main() -> None:
-    data, runtime = DataDir(Path(sys.argv[1])), RuntimeDir(Path(sys.argv[2]))
+    data = DataDir(Path(sys.argv[1]))
+    runtime = RuntimeDir.at(Path(sys.argv[2]), data)
     if not take_seat(runtime.controller):
         return report_start()  # another command was quicker
     take_over(sys.stdin.buffer.read())

@@ -11,9 +11,8 @@ from dataclasses import dataclass, replace
 from aiohttp import web
 
 from ..core.concurrency import first_of
-from ..core.daemon import listen_on_loopback, report_start
+from ..core.daemon import keep_seat, listen_on_loopback, report_start
 from ..core.errors import BadRequest, RuneyaError
-from ..core.files import write_atomically
 from ..core.garbage import collect_garbage
 from ..core.http_server import serving_http
 from ..core.paths import DataDir
@@ -54,14 +53,16 @@ async def serve(
     state.refresh()
     with listen_on_loopback(FIRST_PORT, identity.port) as listener:
         identity = replace(identity, port=listener.getsockname()[1])
-        with suppress(OSError):
-            write_atomically(runtime.identity, identity.dumps().encode(), sync=False)
+        runtime.write(runtime.identity, identity.dumps().encode())
         address = Address(os.getpid(), VERSION, f"http://127.0.0.1:{identity.port}", identity.token)
         coordinator = Coordinator(data, state, identity.stack_id, revived)
         coordinator.keeper_survived = keeper_survived
         controller = Controller(coordinator, local, identity.stack_id, runtime, address)
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, controller.finished.set)
+        asyncio.get_running_loop().add_signal_handler(
+            signal.SIGCONT, lambda: keep_seat(runtime.controller) or controller.finished.set()
+        )
         runner = web.AppRunner(
             build_app(controller), access_log=None, handler_cancellation=True, shutdown_timeout=0.02
         )

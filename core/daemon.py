@@ -74,6 +74,17 @@ def take_seat(seat: Seat, patience: float = 0.2) -> bool:
         sys.exit(1)
 
 
+def keep_seat(seat: Seat) -> bool:
+    """Make a deleted lock and log again. Return False if another daemon has taken the lock."""
+    with suppress(OSError):
+        if seat.is_deleted():
+            if not seat.take():
+                return False
+            with seat.log.open("ab") as log:
+                os.dup2(log.fileno(), 2)
+    return True
+
+
 def check_start(answer: bytes, name: str, log: Path) -> None:
     """Raise what a daemon said through `report_start`."""
     try:

@@ -99,6 +99,8 @@ class KeeperClient(asyncio.Protocol):
     async def connect(cls, runtime: RuntimeDir) -> "KeeperClient":
         """Join the keeper of this folder, starting one if there is none."""
         loop = asyncio.get_running_loop()
+        if runtime.backup:
+            await asyncio.to_thread(runtime.recover)
         try:
             async with asyncio.timeout(_HELLO_SECONDS):
                 while True:

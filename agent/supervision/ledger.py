@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from ...core.files import write_atomically
+from ...core.runtime import RuntimeDir
 from .process_table import Process, ProcessTable, is_alive
 
 _GRACE_SECONDS = 5
@@ -17,8 +17,9 @@ _MARK = "keeper-"
 
 
 class Ledger:
-    def __init__(self, path: Path, table: ProcessTable) -> None:
-        self._path = path
+    def __init__(self, runtime: RuntimeDir, table: ProcessTable) -> None:
+        self._runtime = runtime
+        self._path = runtime.ledger
         self._table = table
         self._epoch = 0
         self._leaders: dict[int, Process] = {}
@@ -59,7 +60,7 @@ class Ledger:
         self.flush()
         await self._end_orphans(self._epoch, self._leaders.values())
         self._mark(self._epoch).unlink(missing_ok=True)
-        self._path.unlink(missing_ok=True)
+        self._runtime.remove(self._path)
 
     def _mark(self, epoch: int) -> Path:
         """An empty file fits on a full disk and can't be garbled, and the tags need no more."""
@@ -68,8 +69,7 @@ class Ledger:
     def _write(self) -> None:
         self._timer = None
         books = {"epoch": self._epoch, "boot": _boot(), "leaders": list(self._leaders.values())}
-        with suppress(OSError):  # a full disk must not stop services, and the tags still work
-            write_atomically(self._path, json.dumps(books).encode(), sync=False)
+        self._runtime.write(self._path, json.dumps(books).encode())
 
     async def _end_orphans(self, epoch: int, leaders: Iterable[Process]) -> None:
         began, asked = 0.0, set[Process]()

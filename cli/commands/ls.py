@@ -79,6 +79,7 @@ def _stop(stack: "KnownStack", kill: bool) -> bool:
         show_error(error)
         return False
     if stack.is_gone and not stack.runtime.is_live():
+        stack.runtime.clear()
         shutil.rmtree(stack.runtime.path, ignore_errors=True)
         forget(stack.data)
     note(f"The stack in {stack.data.root} is down.")

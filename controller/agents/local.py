@@ -44,6 +44,7 @@ class LocalAgent:
 
     async def locate(self) -> Endpoint:
         seat = self._runtime.agent
+        await asyncio.to_thread(self._runtime.recover)
         try:
             async with asyncio.timeout(_START_SECONDS):
                 while not ((found := seat.occupant()) and found.url and found.version == VERSION):

@@ -1,0 +1,52 @@
+import os
+import shutil
+
+import pytest
+
+from support.programs import is_alive
+from support.sample_services import idle, pids
+from support.waiting import until
+
+
+def test_a_stack_is_found_again_whichever_runtime_files_are_deleted(checkout):
+    checkout.services(idle("api"))
+    checkout.up()
+    before, info, folder = pids(checkout), checkout.json("info"), checkout.runtime.path
+    for name in ("controller.lock", "agent.lock", "keeper.lock", "keeper.sock", "ledger.json"):
+        (folder / name).unlink()
+        assert checkout.runtime.is_live()
+        until((folder / name).exists)
+    shutil.rmtree(folder.parent)
+    checkout.up()
+    assert (pids(checkout), checkout.json("info")) == (before, info)
+
+    checkout.kill("controller", "agent")
+    shutil.rmtree(folder)
+    assert checkout.status()["api"]["pid"] == before["api"]
+    assert checkout.json("info")["token"] == info["token"]
+
+    shutil.rmtree(folder)
+    checkout.run("down")
+    assert not checkout.processes() and not checkout.runtime.backup.exists()
+
+
+def test_down_ends_the_services_after_every_daemon_and_the_folder_are_gone(checkout):
+    checkout.services(idle("api"))
+    checkout.up()
+    service = pids(checkout)["api"]
+    checkout.kill("controller", "agent", "keeper")
+    shutil.rmtree(checkout.runtime.path)
+    assert is_alive(service)
+    checkout.run("down")
+    assert not is_alive(service)
+
+
+@pytest.mark.parametrize("rebooted", [False, True])
+def test_a_backup_counts_only_since_the_last_boot(checkout, rebooted):
+    runtime = checkout.runtime
+    runtime.write(runtime.ledger, b"{}")
+    shutil.rmtree(runtime.path)
+    if rebooted:
+        os.utime(runtime.backup / runtime.ledger.name, (1, 1))
+    assert runtime.is_live() is not rebooted
+    runtime.clear()
