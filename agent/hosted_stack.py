@@ -1,5 +1,6 @@
 """The processes of one controller's stack, on this agent."""
 
+import asyncio
 import json
 import os
 from collections import defaultdict
@@ -85,7 +86,11 @@ class HostedStack:
 
     async def usage(self) -> dict[str, Usage]:
         alive = ((key, s.tree, s.state.since) for key, s in self.supervisors.items())
-        return await self._meter.measure({key: (tree, since) for key, tree, since in alive if tree})
+        usage = await self._meter.measure({key: (tree, at) for key, tree, at in alive if tree})
+        for supervisor in self.supervisors.values():
+            supervisor.look_for_suspension()
+        await asyncio.sleep(0)  # so that the report of what that found goes out before our answer
+        return usage
 
     def stop_watching(self) -> None:
         if self._watches:

@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from shlex import quote
 
 from ..agent import warden
 from ..agent.home import AgentHome, StoredKey
@@ -37,7 +38,7 @@ def serve(home: AgentHome, wish: Serving) -> None:
     if (running := home.warden.occupant()) and not (wish.detach or wish.keep_services):
         raise RuneyaError(
             f"An agent already runs on {home.path} (pid {running.pid}).",
-            "Replace it with --detach, stop it with 'runeya agent stop', or give --state-dir.",
+            f"Replace it with --detach, give another --state-dir, or run: {_stop_command(home)}",
         )
     home.create()
     Policy(home.policy, home.stacks).rules()
@@ -138,4 +139,9 @@ def _start_warden(home: AgentHome, wish: Serving, listener: int, url: str) -> No
     assert process.stdin and process.stdout
     with process.stdin, process.stdout:
         check_start(process.stdout.readline(), "agent", home.warden.log)
-    note(f"Listening at {url}. To stop it: runeya agent stop")
+    note(f"Listening at {url}. To stop it: {_stop_command(home)}")
+
+
+def _stop_command(home: AgentHome) -> str:
+    usual = home.path == AgentHome().path
+    return "runeya agent stop" + ("" if usual else f" --state-dir {quote(str(home.path))}")

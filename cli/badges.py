@@ -14,6 +14,7 @@ _COLOURS = {
     "waiting": "yellow",
     "stopping": "yellow",
     "backoff": "red",
+    "suspended": "red",
     "unhealthy": "red",
     "failed": "red",
     "unknown": "magenta",
@@ -30,6 +31,8 @@ def stage_of(row: Mapping[str, Any]) -> str:
         return row["status"]
     if row["ready"]:
         return "ready"
+    if row["reason"].startswith("suspended"):
+        return "suspended"
     if row["health"] == "unhealthy":
         return "unhealthy"
     return "running" if row["kind"] == "task" else "starting"

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from ..core.errors import RuneyaError, Unreachable, error_from_json
 from ..core.given_key import HEADER, VARIABLE, given_keys, to_hand_over
-from ..core.paths import DataDir
+from ..core.paths import DataDir, search_path
 from ..core.runtime import Address, RuntimeDir, Seat, moved_from
 from ..core.suspension import Lookout, read_answer
 from ..core.version import API_PREFIX, VERSION
@@ -66,7 +66,7 @@ def find_stack() -> DataDir:
     if found := DataDir.search():
         return found
     here = DataDir.here()
-    candidates = (DataDir(folder / here.path.name) for folder in (here.root, *here.root.parents))
+    candidates = (DataDir(folder / here.path.name) for folder in search_path(here.root))
     return (
         next((each for each in candidates if RuntimeDir.of(each).is_live()), None) or DataDir.find()
     )

@@ -41,7 +41,7 @@ def run_in_foreground(
     with catching(leave):
         outcome = begin(client, "/up", names, environment)
         show_dashboard_link(client)
-        if not outcome.awaited:
+        if outcome.awaited == outcome.stopped:
             explain_empty_stack(client)
         started_stack, client = client.started_stack, Client(data)
         shown = {*outcome.awaited, *outcome.started, *outcome.restarted}
@@ -87,7 +87,7 @@ def _report_progress(
         _, error, _ = follow_wait(client, screen, wish, abandoned=leaving.is_set)
     except RuneyaError as trouble:
         error = trouble
-    if not leaving.is_set():
+    if not leaving.is_set() and (error or outcome.awaited != outcome.stopped):
         up = click.style("The stack is up. Ctrl-C stops it.", dim=True)
         screen.note(describe_error(error) if error else up)
 

@@ -133,6 +133,6 @@ def _mark(row: Row) -> str:
 def _line(row: Row, size: int) -> str:
     stage = stage_of(row)
     detail = click.style(row["reason"], dim=stage in _SETTLED)
-    if stage == "ready" and row["url"]:
-        detail = row["url"]
+    if stage == "ready" and (row["url"] or row["ports"]):
+        detail = row["url"] or f"localhost:{row['ports'][0]}"
     return f"{pad(row['label'], size)}  {badge(stage, 9)}  {detail}"

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ..core.concurrency import within
 from ..core.environment import inheritable
-from ..core.errors import BadRequest, RuneyaError, Unreachable, error_from_json
+from ..core.errors import BadRequest, InvalidState, RuneyaError, Unreachable, error_from_json
 from ..core.operations import Outcome, Progress, StartWish, StopWish, Until, Verdict, WaitWish
 from ..core.status import ServiceRow, Usage
 from ..core.unit import LOCAL_AGENT, Unit
@@ -21,6 +21,7 @@ from .orchestration.orchestrator import Inherited
 from .orchestration.rows import known_units, row_of
 from .orchestration.wishes import Wishes, with_needs
 from .planning.selection import select
+from .state.layout import SERVICES
 
 _AGENT_START_SECONDS = 45
 _ANSWER_SECONDS = 3  # an agent that is silent for this long has its services shown as unknown
@@ -57,7 +58,8 @@ class Operations:
     def rows(
         self, units: list[Unit], usage: dict[str, Usage] | None = None, silent: Collection[str] = ()
     ) -> list[ServiceRow]:
-        planned, known = self._state.plan.units, self._state.stack is not None
+        planned = self._state.plan.units
+        known = self._state.stack is not None and not self._has_lost_its_files()
         digests = (
             planned[u.id].digest if u.id in planned else "" if known else None for u in units
         )
@@ -106,6 +108,8 @@ class Operations:
         """Rows as they change, and last a verdict."""
         changes, began = self._coordinator.changes, time.monotonic()
         ids = await self._awaited(wish)
+        if wish.until is Until.READY:
+            await self._confirm_readiness(ids)
         shown: dict[str, ServiceRow] = {}
         heard: dict[str, object] = {}
         rows_due = spoke_at = float("-inf")
@@ -155,6 +159,12 @@ class Operations:
         warnings += [each for prepare in coordinator.preparers for each in await prepare()]
         self._refuse_while_closing()
         plan = self._state.require_valid()
+        if self._has_lost_its_files():
+            raise InvalidState(
+                f"There is no stack here: {self._state.store.data.path / SERVICES} is missing. "
+                "Nothing was started or stopped.",
+                "Go back to a branch that has it. To stop what still runs: runeya down",
+            )
         outcome = decide(Wishes(coordinator.orchestrator, plan, inherited))
         self._announce(name, wish.names)
         wait = WaitWish(outcome.awaited, timeout=wish.timeout) if wish.wait else None
@@ -223,11 +233,24 @@ class Operations:
             idle = [u for u in units if u.id not in entries or self._is_idle(u.id)]
             wanted = [u.id for u in units if u.id in entries and not self._is_idle(u.id)]
             if not idle if wish.names else wanted:
-                return wanted
+                return wanted if wish.names else verdicts.without_side_tasks(self._board, wanted)
             if time.monotonic() >= deadline:
                 subject = f"{idle[0].label} is not" if wish.names else "Nothing is"
                 raise RuneyaError(f"{subject} running.", "Start it with: runeya up -d")
             await changes.after(rings, deadline - time.monotonic())
+
+    async def _confirm_readiness(self, ids: list[str]) -> None:
+        """Have agents look at what counts as ready, since they find a suspension when asked."""
+        board, links = self._board, self._coordinator.links
+        entries = filter(None, map(board.entries.get, ids))
+        hosts = {e.host for e in entries if (now := board.current(e)) and now.ready and now.pid}
+        await asyncio.gather(*(_measure(links[host]) for host in hosts if host in links))
+
+    def _has_lost_its_files(self) -> bool:
+        """Tell whether the stack's files are gone, as on a branch that has none."""
+        if self._state.plan.units or not self._board.entries:
+            return False
+        return not (self._state.store.data.path / SERVICES).exists()
 
     def _is_idle(self, unit_id: str) -> bool:
         entry = self._board.entries[unit_id]
@@ -236,9 +259,9 @@ class Operations:
     def _judge(self, wish: WaitWish, ids: list[str], out_of_time: bool) -> Verdict | None:
         if wish.until is Until.READY:
             verdict = verdicts.readiness(self._board, ids)
-            return verdict or (
-                verdicts.timed_out(self._board, ids, wish.timeout) if out_of_time else None
-            )
+            if out_of_time and not verdict:
+                verdict = verdicts.timed_out(self._board, ids, wish.timeout)
+            return verdict and verdicts.with_kills(self._board, ids, verdict)
         late = Verdict(RuneyaError("Some services have not stopped yet.").to_json())
         return verdicts.stillness(self._board, ids) or (late if out_of_time else None)
 

@@ -31,18 +31,40 @@ class DataDir:
         """The folder that RUNEYA_DATA_DIR names, or else the nearest one upwards."""
         if os.environ.get("RUNEYA_DATA_DIR"):
             return cls.here()
-        start = Path.cwd()
-        found = (folder / FOLDER_NAME for folder in (start, *start.parents))
+        found = (folder / FOLDER_NAME for folder in search_path(Path.cwd()))
         return next((cls(path) for path in found if path.is_dir()), None)
 
     @classmethod
     def find(cls) -> Self:
         if found := cls.search():
             return found
+        top = search_path(Path.cwd())[-1]
+        limit = f", within the worktree {top}" if _is_linked_worktree(top) else ""
         raise InvalidState(
-            f"There is no {FOLDER_NAME} folder in {Path.cwd()} or above it.",
+            f"There is no {FOLDER_NAME} folder in {Path.cwd()} or above it{limit}.",
             "Run 'runeya init' to make one, or 'runeya init --example' for a stack to try.",
         )
+
+
+def search_path(start: Path) -> list[Path]:
+    """List `start` and the folders above it, as far as the top of a linked git worktree.
+
+    What lies above that is another checkout. A submodule or a clone may be part of a larger stack.
+    """
+    folders = [start]
+    for parent in start.parents:
+        if _is_linked_worktree(folders[-1]):
+            break
+        folders.append(parent)
+    return folders
+
+
+def _is_linked_worktree(folder: Path) -> bool:
+    try:
+        pointer = Path(os.fsdecode((folder / ".git").read_bytes().strip()))
+    except OSError:
+        return False
+    return pointer.parent.name == "worktrees"
 
 
 def private_folder(path: Path) -> Path:

@@ -6,6 +6,8 @@ from enum import StrEnum
 from .spec import Kind
 from .wire import Wire
 
+KILLED_LATE = "killed, since it had not stopped after"  # begins the reason of such a stop
+
 
 class Status(StrEnum):
     STOPPED = "stopped"

@@ -13,6 +13,9 @@ async def ask_command(check: Check, subject: Subject) -> Answer:
     if code is None:
         raise TimeoutError
     if code == 0:
+        for port in subject.spec.ports[:1]:  # which such a command nearly always asks
+            if objection := await subject.ownership.objection("127.0.0.1", port):
+                return Answer(False, objection)
         return Answer(True, "the check command succeeds")
     # Masked before it is shortened, since half of a secret would no longer be recognised.
     lines = strip_escapes(subject.masker.mask(output)).decode(errors="replace").strip().splitlines()

@@ -8,22 +8,26 @@ from functools import cache
 from ssl import CERT_NONE, PROTOCOL_TLS_CLIENT, SSLContext, SSLError
 from urllib.parse import quote, urlsplit
 
+from ...core.loopback import is_loopback
 from ...core.spec import Check
 from .subject import Answer, Subject
 
 _URL_CHARACTERS = "/?&=%:@!$'()*+,;~"
+_NOBODY_THERE = (errno.ECONNREFUSED, errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT, errno.ENETUNREACH)
+
+_Reply = tuple[Answer, str | None]  # with the address that gave it, if that is this machine's
 
 
 async def ask_tcp(check: Check, subject: Subject) -> Answer:
-    async def knock(address: str) -> Answer:
+    async def knock(address: str) -> _Reply:
         _, writer = await asyncio.open_connection(address, check.port)
         writer.close()
         # With nobody listening, the system may give us that very port, and we reach ourselves.
         if writer.get_extra_info("sockname") == writer.get_extra_info("peername"):
             raise OSError(errno.ECONNREFUSED, "")
-        return Answer(True, f"port {check.port} accepts connections")
+        return Answer(True, f"port {check.port} accepts connections"), _local_peer(writer)
 
-    return await _on_any_address(check, check.host, f"port {check.port}", knock)
+    return await _on_any_address(check, subject, check.host, check.port, knock)
 
 
 async def ask_http(check: Check, subject: Subject) -> Answer:
@@ -46,9 +50,10 @@ async def ask_http(check: Check, subject: Subject) -> Answer:
         headers.append("Content-Length: 0")
     asked = f"{check.method} {url.path or '/'}"
 
-    async def request(address: str) -> Answer:
+    async def request(address: str) -> _Reply:
         tls = {"ssl": _any_certificate(), "server_hostname": host} if url.scheme == "https" else {}
         reader, writer = await asyncio.open_connection(address, port, **tls)
+        peer = _local_peer(writer)
         try:
             writer.write("\r\n".join([*headers, "", ""]).encode())
             status = await _status_of(reader)
@@ -56,28 +61,44 @@ async def ask_http(check: Check, subject: Subject) -> Answer:
         finally:
             writer.transport.abort()
         if status is None:
-            return Answer(False, f"{asked} got no HTTP answer")
+            return Answer(False, f"{asked} got no HTTP answer"), peer
         passed = status in check.expected_status if check.expected_status else 200 <= status < 400
-        return Answer(passed, f"{asked} answers {status}")
+        return Answer(passed, f"{asked} answers {status}"), peer
 
-    return await _on_any_address(check, host, f"port {port}", request)
+    return await _on_any_address(check, subject, host, port, request)
 
 
 async def _on_any_address(
-    check: Check, host: str, place: str, ask: Callable[[str], Awaitable[Answer]]
+    check: Check, subject: Subject, host: str, port: int, ask: Callable[[str], Awaitable[_Reply]]
 ) -> Answer:
     """`localhost` means both loopbacks: servers differ in which of them they bind."""
     local = host == "localhost" or host.endswith(".localhost")
-    problems = []
-    async with asyncio.timeout(check.timeout_ms / 1000):
-        for address in ("127.0.0.1", "::1") if local else (host,):
-            try:
-                return await ask(address)
-            except (OSError, ValueError) as error:
-                number = getattr(error, "errno", None) or 0
-                known = number > 0 and not isinstance(error, SSLError)
-                problems.append(os.strerror(number).lower() if known else str(error))
-    return Answer(False, f"{place if local else f'{host} {place}'}: {problems[0]}")
+    place = f"port {port}" if local else f"{host} port {port}"
+    telling, absent = [], []
+    for address in ("127.0.0.1", "::1") if local else (host,):
+        limit = asyncio.timeout(check.timeout_ms / 1000)
+        try:
+            async with limit:
+                answer, peer = await ask(address)
+        except (OSError, ValueError) as error:
+            if limit.expired():
+                raise
+            number = 0 if isinstance(error, SSLError) else getattr(error, "errno", None) or 0
+            words = os.strerror(number).lower() if number > 0 else str(error)
+            problems = absent if number in _NOBODY_THERE else telling
+            problems.append(f"{place}: {words or 'the connection was closed'}")
+            continue
+        if not (objection := peer and await subject.ownership.objection(peer, port)):
+            return answer
+        telling.append(objection)
+    return Answer(False, (telling or absent)[0])
+
+
+def _local_peer(writer: asyncio.StreamWriter) -> str | None:
+    peer, own = writer.get_extra_info("peername"), writer.get_extra_info("sockname")
+    if not peer:  # it has hung up already
+        return own[0] if is_loopback(own[0]) else None
+    return peer[0] if peer[0] == own[0] or is_loopback(peer[0]) else None
 
 
 async def _status_of(reader: asyncio.StreamReader) -> int | None:

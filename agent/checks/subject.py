@@ -8,6 +8,7 @@ from ...core.logs.masking import Masker
 from ...core.spec import ProcessSpec
 from ..logs.intake import Intake
 from ..supervision.launcher import Launcher
+from .ownership import Ownership
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Subject:
     log: Intake
     first_seq: int  # of this run's lines
     masker: Masker
+    ownership: Ownership
 
 
 class Answer(NamedTuple):

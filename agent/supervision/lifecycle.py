@@ -9,7 +9,7 @@ from enum import StrEnum
 from ...core.clock import describe_seconds
 from ...core.logs.levels import Level
 from ...core.spec import Kind, ProcessSpec
-from ...core.status import Cause, Health
+from ...core.status import KILLED_LATE, Cause, Health
 from ...core.wire import Wire
 from . import restart_policy
 from .restart_policy import Ending
@@ -270,7 +270,7 @@ def _gone(spec: ProcessSpec, state: State, gone: Gone, now: float) -> Step:
     said, reason = Say("stopped"), "stopped on request"
     if gone.timed_out:
         grace = describe_seconds(spec.stop.timeout_ms / 1000)
-        reason = f"killed, since it had not stopped after {grace}"
+        reason = f"{KILLED_LATE} {grace}"
         said = Say(reason, Level.WARN)
     if state.then is Then.START:
         reason = state.reason if state.change else "starting"

@@ -6,9 +6,9 @@ import socket
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 from ...core.errors import RuneyaError
+from ...core.listeners import describe_holder, listeners
 
 # Our own last run is wholly gone by now, but a proxy such as Docker's lets go a moment later.
 _PATIENCE_AFTER_OWN_RUN = 3.0
@@ -66,19 +66,4 @@ def _is_taken(port: int) -> bool:
 
 
 def _holder(port: int) -> str:
-    import psutil
-
-    def holds(connection: Any) -> bool:
-        return connection.status == psutil.CONN_LISTEN and connection.laddr[1:2] == (port,)
-
-    pids: list[int] = []
-    try:
-        pids = [each.pid for each in psutil.net_connections("tcp") if holds(each) and each.pid]
-    except psutil.AccessDenied:  # macOS lists sockets only process by process
-        for process in psutil.process_iter():
-            with suppress(psutil.Error):
-                pids += [process.pid] * any(map(holds, process.net_connections("tcp")))
-    with suppress(psutil.Error, ValueError):
-        # Its name only: a stranger's arguments may hold secrets that we can't mask.
-        return f"{psutil.Process(min(pids)).name()} (pid {min(pids)})"
-    return "a program that we may not inspect"
+    return describe_holder(each for each in listeners() if each.port == port)

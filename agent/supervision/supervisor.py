@@ -17,6 +17,7 @@ from ...core.spec import Kind
 from ...core.status import Cause, Health, ProcessStatus
 from ...core.wire import Wire
 from ..checks.monitor import monitor
+from ..checks.ownership import Ownership
 from ..checks.subject import Subject
 from ..keeper.client import Run
 from ..logs.intake import Intake
@@ -31,6 +32,7 @@ from .tree import Tree
 # Files get their times from a clock that runs up to a tick behind. Without this pause, a save just
 # after the spawn would look like one from before it, and be passed over.
 _FILE_CLOCK_LAG_SECONDS = 0.015
+_RESUME_POLL_SECONDS = 0.25
 _KEEPER_DIED = "was ended because the keeper died (its last lines may be missing)"
 
 
@@ -60,6 +62,8 @@ class Supervisor:
         self._work: asyncio.Task[None] | None = None  # the one operation in progress
         self._timer: asyncio.TimerHandle | None = None
         self._ended_at = float("-inf")
+        self._suspended: int | None = None  # the pid of a member that is
+        self._resume_poll: asyncio.TimerHandle | None = None
 
     @property
     def state(self) -> State:
@@ -95,8 +99,8 @@ class Supervisor:
 
     def leave(self) -> None:
         """This agent is exiting, and what is due falls to the next."""
-        if self._timer:
-            self._timer.cancel()
+        for timer in filter(None, (self._timer, self._resume_poll)):
+            timer.cancel()
 
     def erase(self) -> None:
         for part in ("next", "current", "record"):
@@ -119,13 +123,31 @@ class Supervisor:
             self._run.resize(rows, columns)
 
     def status(self) -> ProcessStatus:
-        return self.record.status(
+        status = self.record.status(
             self.next.spec,
             reason=self._home.masker.mask_text(self.state.reason),
             checked=self.current.spec.check is not None,
             errors=self.log.errors.total,
             dropped_lines=self.log.dropped_lines,
         )
+        if not (pid := self._suspended) or self.state.phase is not Phase.RUNNING:
+            return status
+        health = Health.UNHEALTHY if status.health is Health.HEALTHY else status.health
+        reason = f"suspended by a signal; to resume it: kill -CONT {pid}"
+        return replace(status, ready=False, health=health, reason=reason)
+
+    def look_for_suspension(self) -> None:
+        """Look at the tree's known processes. Only while one is suspended does this repeat."""
+        running = self.state.phase is Phase.RUNNING
+        pid = self.tree.suspended() if self.tree and running else None
+        if self._resume_poll:
+            self._resume_poll.cancel()
+        if pid:
+            loop = asyncio.get_running_loop()
+            self._resume_poll = loop.call_later(_RESUME_POLL_SECONDS, self.look_for_suspension)
+        if pid != self._suspended:
+            self._suspended = pid
+            self._home.changed(self)
 
     def _feed(self, event: Event, always_tell: bool = False) -> None:
         before = self.state
@@ -168,6 +190,7 @@ class Supervisor:
     def _tick(self) -> None:
         # An adopted run may have ended while no agent was there; it must not look ready first.
         if not (self._run and self._run.exited.is_set() and not self.current.spec.daemon):
+            self.look_for_suspension()
             self._feed(lifecycle.Tick())
 
     def _note(self, part: str, value: Wire | None) -> None:
@@ -233,7 +256,13 @@ class Supervisor:
             if spec.check and spec.kind is Kind.SERVICE:
                 base = self._home.environment(self.current.base)
                 subject = Subject(
-                    spec, base, self._launcher, self.log, self.record.run_seq, self._home.masker
+                    spec,
+                    base,
+                    self._launcher,
+                    self.log,
+                    self.record.run_seq,
+                    self._home.masker,
+                    Ownership(self.tree, spec.ports),
                 )
                 was_healthy = self.state.health is not Health.STARTING
                 checking = group.create_task(
@@ -245,6 +274,7 @@ class Supervisor:
         return self._feed(exited)
 
     def _checked(self, passed: bool, answer: str) -> None:
+        self.look_for_suspension()
         self._feed(lifecycle.Checked(passed, answer))
 
     def _forked(self, pid: int) -> None:
@@ -307,5 +337,5 @@ class Supervisor:
         if self._run:
             self._launcher.ledger.remove(self._run.id)
         self._launcher.ports.release(self.key, self.current.spec.ports)
-        self._run = self.tree = None
+        self._run = self.tree = self._suspended = None
         self.record = replace(self.record, run=None, settled=False)

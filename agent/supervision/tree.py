@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from ...core.concurrency import within
 from ...core.spec import StopScope
+from ...core.suspension import is_suspended
 from ..keeper.client import Run
 from .process_table import Process, ProcessTable, Snapshot, inspect, is_alive
 
@@ -41,6 +42,11 @@ class Tree:
             roots += snapshot.sessions.get(self.run.pid, ())
         self._known = snapshot.with_descendants(roots)
         return self._known
+
+    def suspended(self) -> int | None:
+        """Find a member that a signal has suspended, among those seen at the last look."""
+        stopped = (each for each in self._known.values() if is_suspended(each.pid))
+        return next((each.pid for each in stopped if is_alive(each)), None)
 
     async def members(self) -> dict[int, Process]:
         # A process that forks and exits during one look can slip through it, but not through two.

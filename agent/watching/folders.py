@@ -79,8 +79,7 @@ class SharedFolder:
     def _skips(self, path: str, is_folder: bool) -> bool:
         if self._is_runtime(f"{self._root}/{path}"):
             return True
-        test = Selection.may_hold if is_folder else Selection.selects
-        return not any(test(selection, path) for selection in self._selections)
+        return not any((s.may_hold if is_folder else s.selects)(path) for s in self._selections)
 
     def _is_runtime(self, path: str) -> bool:
         for folder in (self._data, f"/{FOLDER_NAME}"):

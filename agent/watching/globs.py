@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -72,6 +73,39 @@ def selections(folder: str, watch: Iterable[str]) -> dict[Place, Selection]:
         place, rest = _locate(cwd, glob)
         by_place[place].append(rest)
     return {place: Selection(place.root, each, cwd, excluded) for place, each in by_place.items()}
+
+
+class Link(Selection):
+    """One name in a folder, where a symlink is or may come."""
+
+    def __init__(self, path: Path, folder: str) -> None:
+        super().__init__(path.parent, (), Path(os.path.realpath(folder)), Patterns(()))
+        self._name = path.name
+
+    def may_hold(self, folder: str) -> bool:
+        return False
+
+    def selects(self, file: str) -> bool:
+        return file == self._name
+
+
+def links(folder: str, watch: Iterable[str]) -> dict[Path, str | None]:
+    """Map the symlinks that the globs lead through to their targets; None where one may come."""
+    found: dict[Path, str | None] = {}
+    globs = [each for glob in watch for each in _alternatives(glob.strip()) if each[0] != "!"]
+    stems = {"/".join(_stem(os.path.expanduser(glob))) for glob in globs}
+    todo = [Path(folder, stem) for stem in ("", *stems)]
+    while todo:
+        whole = todo.pop()
+        for step in (*reversed(whole.parents), whole):
+            if (exists := os.path.lexists(step)) and not os.path.islink(step):
+                continue
+            path = Path(os.path.realpath(step.parent), step.name)
+            if path not in found and os.access(path.parent, os.W_OK):  # not the system's own
+                with suppress(OSError):
+                    found[path] = target = os.readlink(path) if exists else None
+                    todo += [path.parent / target] if target else []
+    return found
 
 
 def _locate(cwd: Path, glob: str) -> tuple[Place, str]:

@@ -13,7 +13,7 @@ from ...core.tree.listing import Stamp
 from ..supervision.lifecycle import Phase
 from ..supervision.supervisor import Supervisor
 from .folders import SharedFolder
-from .globs import Place, Selection, selections
+from .globs import Link, Place, Selection, links, selections
 from .loop_guard import LoopGuard
 
 _JUST_BEFORE_MS = 3000  # no further back, since a network folder's clock may not be ours
@@ -32,18 +32,22 @@ class Watches:
         """Call it whenever the service's state or spec may have changed."""
         spec, current = supervisor.next.spec, self._services.get(supervisor)
         wanted = spec.watch and supervisor.state.phase is not Phase.STOPPED and not self._closed
-        if current and not (wanted and current.asked == (spec.cwd, spec.watch)):
+        kept = current if current and current.asked == (spec.cwd, spec.watch) else None
+        # Not amid a restart, when a new watch would take the relinking for a second change.
+        settled = supervisor.state.phase not in (Phase.ENDING, Phase.SPAWNING)
+        if not (wanted and kept) or (settled and kept.links != links(*kept.asked)):
             self.drop(supervisor)
         if wanted and supervisor not in self._services:
-            watch = self._services[supervisor] = _ServiceWatch(supervisor)
-            for place, files in watch.places.items():
+            guard = kept.guard if kept else LoopGuard()
+            watch = self._services[supervisor] = _ServiceWatch(supervisor, guard)
+            for place, files in watch.places:
                 if place not in self._folders:
                     self._folders[place] = SharedFolder(place, self._data, self._tasks)
                 self._folders[place].join(files)
 
     def drop(self, supervisor: Supervisor) -> None:
         if watch := self._services.pop(supervisor, None):
-            for place, files in watch.places.items():
+            for place, files in watch.places:
                 if self._folders[place].leave(files):
                     del self._folders[place]
 
@@ -69,7 +73,7 @@ class _Files:
         """A save counts from the spawn on, also if it came before this look or this agent."""
         files = (path for path, stamp in entries.items() if not stamp.is_folder)
         self._known = set(filter(self.selection.selects, files))
-        if not self._known:
+        if not (self._known or isinstance(self.selection, Link)):
             self._supervisor.log.say(
                 f"watch matches no file in {self.selection.root} yet; "
                 "its globs start from cwd, and skip what git ignores",
@@ -95,15 +99,17 @@ class _Files:
 
 
 class _ServiceWatch:
-    def __init__(self, supervisor: Supervisor) -> None:
+    def __init__(self, supervisor: Supervisor, guard: LoopGuard) -> None:
         spec = supervisor.next.spec
         self.asked = spec.cwd, spec.watch
-        self.places = {
-            place: _Files(selection, supervisor, self._changed)
-            for place, selection in selections(*self.asked).items()
-        }
+        self.links = links(*self.asked)
+        watched = list(selections(*self.asked).items())
+        watched += [
+            (Place(path.parent, ignoring=False), Link(path, spec.cwd)) for path in self.links
+        ]
+        self.places = [(place, _Files(each, supervisor, self._changed)) for place, each in watched]
         self._supervisor = supervisor
-        self._guard = LoopGuard()
+        self.guard = guard
 
     def _changed(self, news: dict[str, bool]) -> None:
         # Files that come and go are judged by their folder, since each may have a new name.
@@ -112,7 +118,7 @@ class _ServiceWatch:
             names[f"{os.path.dirname(name)}/" if came_or_went else name].append(name)
         spawned = self._supervisor.record.spawned_at
         age = max(0, epoch_ms() - spawned) / 1000
-        saved, blamed = self._guard.sift(names, spawned, age, time.monotonic())
+        saved, blamed = self.guard.sift(names, spawned, age, time.monotonic())
         if blamed:
             name = _printable(min(name for key in blamed for name in names[key]))
             self._supervisor.log.say(

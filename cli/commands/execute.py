@@ -38,7 +38,7 @@ def execute(service: str, command: tuple[str, ...]) -> int:
         raise BadRequest("There is no command to run.", f"Write: runeya exec {service} -- COMMAND")
     store = StateStore(DataDir.find())
     stack = store.load()
-    plan = make_plan(store, stack)
+    plan = make_plan(store, stack, side=LOCAL_AGENT)
     units = select((planned.unit for planned in plan.units.values()), [service])
     if len({unit.service_id for unit in units}) > 1:
         names = ", ".join(unit.label for unit in units)

@@ -46,9 +46,9 @@ def up(
 
     outcome = begin(client, "/up", names, environment)
     show_dashboard_link(client)
-    if not outcome.awaited:
-        return explain_empty_stack(client)
     await_ready(client, outcome, timeout)
+    if outcome.awaited == outcome.stopped:
+        return explain_empty_stack(client)
     return note(
         click.style("The stack is up. Next: runeya status, runeya logs -f, runeya down", dim=True)
     )

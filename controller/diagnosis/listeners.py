@@ -1,11 +1,12 @@
 """Who listens on this machine's ports, as far as we may look."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 
 import psutil
 
+from ...core.listeners import listeners
 from ..state.stacks import known_stacks
 from .evidence import Holder
 
@@ -42,22 +43,7 @@ class Listeners:
 
     @cached_property
     def _sockets(self) -> list[tuple[int, int | None]]:
-        try:
-            every = psutil.net_connections("tcp")
-            return [(c.laddr[1], c.pid) for c in every if c.laddr and _listens(c.status)]
-        except psutil.AccessDenied:  # macOS lists sockets only process by process
-            return list(_process_by_process())
-
-
-def _process_by_process() -> Iterator[tuple[int, int]]:
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            own = process.net_connections("tcp")
-            yield from ((c.laddr[1], process.pid) for c in own if c.laddr and _listens(c.status))
-
-
-def _listens(status: str) -> bool:
-    return status == psutil.CONN_LISTEN
+        return [(each.port, each.pid) for each in listeners()]
 
 
 def _ancestry(process: psutil.Process) -> list[int]:

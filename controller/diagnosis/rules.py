@@ -17,6 +17,8 @@ def conclude(evidence: Evidence) -> Finding:
     if not trouble.spawned:
         return _never_started(evidence)
     if trouble.check:
+        if re.match(r"port \d+ is taken by", trouble.check):
+            return busy_port(evidence, None)
         found = failing_check(evidence)
         return found if found.cause is Fault.WRONG_PORT else _from_lines(evidence) or found
     if trouble.signal == "SIGKILL" or trouble.exit_code == 137:

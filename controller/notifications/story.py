@@ -11,7 +11,8 @@ from .notice import Topic
 from .pacing import Pace
 from .wording import Turn, Untold
 
-STEADY = 10  # seconds that a service with no health check must stay up to have recovered
+STEADY = 10  # seconds that a service must stay up, and pass any check, to have recovered
+_STEADY_AFTER_RELAPSE = 120  # if its last recovery was undone sooner than this
 _LONGEST_RESTART = 60  # stopped for longer, and its next start is an ordinary one
 
 Wanted = Callable[[Topic, str], bool]
@@ -26,6 +27,8 @@ class Story:
         self._trouble: Topic | None = None  # what it has yet to recover from
         self._on_trial = False  # it runs again, and only time will show whether it has recovered
         self._stopped_at = inf
+        self._steady, self._recovered_at = STEADY, -inf
+        self._reassured = False  # the last word was that it had recovered
         self._paces: dict[Turn, Pace] = defaultdict(Pace)
 
     @property
@@ -33,13 +36,17 @@ class Story:
         return [each for each in (self._change, self._errors) if each]
 
     def due(self, untold: Untold) -> float:
-        return self._paces[untold.turn].due
+        """Give the time to tell it. A recovery that did not last is taken back at once."""
+        relapse = self._reassured and untold is self._change and untold.turn.is_setback
+        return -inf if relapse else self._paces[untold.turn].due
 
     def is_repeat(self, untold: Untold) -> bool:
-        return self.due(untold) > -inf
+        return self._paces[untold.turn].due > -inf
 
     def told(self, untold: Untold, now: float) -> None:
         self._paces[untold.turn].told(now)
+        if untold is self._change:
+            self._reassured = untold.turn is Turn.RECOVERED
         self.drop(untold)
 
     def drop(self, untold: Untold) -> None:
@@ -50,11 +57,11 @@ class Story:
 
     def tick(self, now: float) -> None:
         if now >= self.steady_at:
-            self._recover(f"It has stayed up for {describe_seconds(STEADY)}.", self.steady_at)
+            self._recover(f"It has stayed up for {describe_seconds(self._steady)}.", self.steady_at)
 
     def reach_changed(self, reachable: bool, now: float) -> None:
         """While its agent is out of reach, silence is no proof that it stays up."""
-        self.steady_at = now + STEADY if reachable and self._on_trial else inf
+        self.steady_at = now + self._steady if reachable and self._on_trial else inf
 
     def hear(self, news: ServiceNews, now: float, wanted: Wanted) -> None:
         self.tick(now)
@@ -63,9 +70,12 @@ class Story:
             case StatusChanged():
                 self._status_changed(news, now, wanted(Topic.STATUS, self.subject.id))
             case HealthChanged(health=Health.HEALTHY):
-                self._recover(f"Its health check passes: {news.reason}", now)
-            case HealthChanged() if wanted(Topic.HEALTH, self.subject.id):
-                self._turn(Topic.HEALTH, Turn.UNHEALTHY, _sentence(news.reason), now)
+                if self._trouble:
+                    self._on_trial, self.steady_at = True, now + self._steady
+            case HealthChanged():
+                self._on_trial, self.steady_at = False, inf
+                if wanted(Topic.HEALTH, self.subject.id):
+                    self._turn(Topic.HEALTH, Turn.UNHEALTHY, _sentence(news.reason), now)
             case ErrorsLogged() if wanted(Topic.ERRORS, self.subject.id):
                 self._errors = self._errors or Untold(
                     self.subject, Topic.ERRORS, Turn.LOGGED_ERRORS, news.first_line, seq=news.seq
@@ -80,7 +90,7 @@ class Story:
         match news.status, news.cause:
             case Status.RUNNING, cause:
                 if self._trouble and not (self.subject.checked or self.subject.is_task):
-                    self._on_trial, self.steady_at = True, now + STEADY
+                    self._on_trial, self.steady_at = True, now + self._steady
                 if cause is Cause.ASKED:
                     self._since("started again")
             case Status.STOPPED, _:
@@ -105,6 +115,11 @@ class Story:
             self._turn(self._trouble, Turn.RECOVERED, detail, now)
 
     def _turn(self, topic: Topic, turn: Turn, detail: str, now: float) -> None:
+        if turn is Turn.RECOVERED:
+            self._recovered_at = now
+        elif turn.is_setback and not self._trouble:
+            relapse = now - self._recovered_at < _STEADY_AFTER_RELAPSE
+            self._steady = _STEADY_AFTER_RELAPSE if relapse else STEADY
         setbacks = (self._change.count if self._change else 0) + turn.is_setback
         self._change = Untold(self.subject, topic, turn, detail, setbacks)
         self._trouble = topic if turn.is_setback else None

@@ -25,6 +25,7 @@ class Board:
         self.dependents: dict[str, list[Entry]] = {}
         self.removed: dict[str, Entry] = {}
         self.binders: dict[tuple[str, int], Entry] = {}  # who last ran on an agent's port
+        self.kills: dict[str, str] = {}  # why a restart killed a unit, until a wait has said so
         self.timetable = Timetable()
         self._scheduled: list[Entry] = []
         self.index()

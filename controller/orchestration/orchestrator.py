@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...core.control import Order
 from ...core.errors import RuneyaError
 from ...core.spec import ProcessSpec
-from ...core.status import ProcessStatus, Status
+from ...core.status import KILLED_LATE, ProcessStatus, Status
 from ...core.unit import LOCAL_AGENT, Unit
 from .applied import Entry, Goal, Ordered
 from .board import Board
@@ -59,6 +59,7 @@ class Orchestrator:
     def start(self, planned: "Planned", inherited: Inherited | None) -> Entry:
         """Run this spec afresh. With a problem in its place, whatever runs is left running."""
         entry = self._apply(planned, inherited)
+        self.board.kills.pop(entry.unit.id, None)
         if planned.spec:
             self.set_goal(entry, Goal.START)
         elif not self.board.is_active(entry):
@@ -159,7 +160,10 @@ class Orchestrator:
             if entry.host != agent:
                 self._dismiss_stray(agent, process)
                 continue
-            board.actual[process.id] = process
+            restarting = entry.goal is Goal.START and not board.at_rest(entry)
+            before, board.actual[process.id] = board.actual.get(process.id), process
+            if restarting and before and before.pid and process.reason.startswith(KILLED_LATE):
+                board.kills[process.id] = process.reason
             self._wake(process.id)
             if agent != LOCAL_AGENT and board.current(entry):
                 self._note_rest(entry, process.status.at_rest and entry.ordered is not Ordered.RUN)

@@ -1,6 +1,7 @@
 """Whether a wait is over, and if it failed, whose fault that is."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from shlex import quote
 
 from ...core.clock import describe_seconds
@@ -33,6 +34,24 @@ def readiness(board: Board, ids: Iterable[str]) -> Verdict | None:
         if error := _failure(board, entry):
             return Verdict(error.to_json(), entry.unit.id)
     return None if waiting else Verdict(warnings=tuple(warnings))
+
+
+def with_kills(board: Board, ids: Iterable[str], verdict: Verdict) -> Verdict:
+    """Add a warning, once, for each unit that a restart had to kill."""
+    killed = [board.entries[key].unit for key in ids if key in board.kills and key in board.entries]
+    said = (f"The previous run of {unit.label} was {board.kills.pop(unit.id)}." for unit in killed)
+    return replace(verdict, warnings=(*said, *verdict.warnings))
+
+
+def without_side_tasks(board: Board, ids: list[str]) -> list[str]:
+    """Leave out the tasks that `up` does not run, unless one that was asked for is under way."""
+
+    def counts(entry: Entry) -> bool:
+        unit = entry.unit
+        under_way = not unit.schedule and board.is_active(entry)
+        return unit.kind is not Kind.TASK or unit.autostart or under_way
+
+    return [key for key in ids if counts(board.entries[key])] or ids
 
 
 def stillness(board: Board, ids: Iterable[str]) -> Verdict | None:

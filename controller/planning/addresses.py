@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ...core.errors import InvalidState, RuneyaError, unknown_name
 from ...core.models.agent import Agent
 from ...core.models.service import Service
+from ...core.spec import CheckType
 from ...core.unit import LOCAL_AGENT
 from ..state.stack import Stack
 from .ports import PortTable, forwarded_port
@@ -14,6 +15,7 @@ from .references import expand
 
 _ADDRESS = re.compile(r"services\.(?P<service>.+?)\.(?P<part>port|url|host|ports\.(?:.+))")
 _LOOPBACK_PORT = re.compile(r"((?<![\w-])(?:localhost|127\.0\.0\.1|\[::1\]):)([0-9]{1,5})\b")
+_SCHEME_AND_PORT = re.compile(r"(?:(https?)://)?[^/?#]*?(?::(\d+|\{\{.*?\}\}))?(?:[/?#]|$)", re.I)
 _LONGEST_URL_CHAIN = 32
 
 
@@ -42,8 +44,10 @@ def find_replica(stack: Stack, name: str, near: Service | None = None) -> Replic
 
 
 class Addresses:
-    def __init__(self, stack: Stack, ports: PortTable) -> None:
+    def __init__(self, stack: Stack, ports: PortTable, side: str | None = None) -> None:
+        """With `side`, every service sees addresses as if it ran on that agent's machine."""
         self.ports = ports
+        self.side = side
         self._stack = stack
         self._urls: dict[tuple[str, str], str] = {}  # by replica, and the agent that sees it
         self._mentions: dict[str, set[str]] = defaultdict(set)
@@ -87,7 +91,7 @@ class Addresses:
         return expand(text, lambda r: self.resolve(r.name, viewer) if r.is_address else r.written)
 
     def resolve(self, name: str, viewer: Replica) -> str:
-        return self._resolve(name, viewer, self.agent_name(viewer.service), ())
+        return self._resolve(name, viewer, self.side or self.agent_name(viewer.service), ())
 
     def port(
         self, replica: Replica, name: str | None = None, seen_from: str | None = None
@@ -102,7 +106,27 @@ class Addresses:
         if target.service.url:
             return self._written_url(target, target.service.url, seen_from, trail)
         port = self.port(target, seen_from=seen_from)
-        return f"http://localhost:{port}" if port else None
+        return f"{self._checked_scheme(target) or 'http'}://localhost:{port}" if port else None
+
+    def known_url(self, target: Replica, seen_from: str) -> str | None:
+        """Give the url only if the service states its scheme. A port alone may be a database's."""
+        known = target.service.url or self._checked_scheme(target)
+        return self.url(target, seen_from) if known else None
+
+    def _checked_scheme(self, target: Replica) -> str | None:
+        """Find the scheme in which the service's health check asks its first port."""
+        check, declared = target.service.health_check, self.ports.declared(target.service)
+        if not (check and declared and check.type is CheckType.HTTP):
+            return None
+        scheme, port = "http", check.port or "{{port}}"
+        if check.url and not check.url.startswith("/"):
+            if not (written := _SCHEME_AND_PORT.match(check.url)):
+                return None
+            scheme = (written[1] or scheme).lower()
+            port = written[2] or ("443" if scheme == "https" else "80")
+        first, own = declared[0], f"services.{target.service.name}."
+        names = ("port", first.name, f"ports.{first.name}", str(first.port), str(self.port(target)))
+        return scheme if port.strip("{} ").removeprefix(own) in names else None
 
     def _resolve(self, name: str, writer: Replica, side: str, trail: tuple[Replica, ...]) -> str:
         target, part = writer, name

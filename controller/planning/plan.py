@@ -37,9 +37,14 @@ class Plan:
     warnings: list[str] = field(default_factory=list)  # the stack's own come first
 
 
-def make_plan(store: StateStore, stack: Stack, *, assign_ports: bool = True) -> Plan:
-    """Without `assign_ports`, nothing is written, and new "auto" ports are only a forecast."""
-    planner = Planner(store, stack, assign_ports=assign_ports)
+def make_plan(
+    store: StateStore, stack: Stack, *, assign_ports: bool = True, side: str | None = None
+) -> Plan:
+    """Without `assign_ports`, nothing is written, and new "auto" ports are only a forecast.
+
+    With `side`, the specs hold the addresses that work on that agent's machine.
+    """
+    planner = Planner(store, stack, assign_ports=assign_ports, side=side)
     stack_id = stack.local.stack_id or (store.stack_id() if assign_ports else "")
     units = {replica.id: _plan_one(planner, replica, stack_id) for replica in planner.replicas}
     names = dict.fromkeys(name for service in stack.services for name in service.env_files)

@@ -20,11 +20,13 @@ from .resolution import Resolver
 class Planner:
     """Holds what all services share, so that each file is read and each secret opened once."""
 
-    def __init__(self, store: StateStore, stack: Stack, *, assign_ports: bool) -> None:
+    def __init__(
+        self, store: StateStore, stack: Stack, *, assign_ports: bool, side: str | None = None
+    ) -> None:
         self.stack = stack
         self.keyring = store.keyring()
         self.env_files = EnvFiles(store.data.root)
-        self.addresses = Addresses(stack, PortTable(store, stack, remember=assign_ports))
+        self.addresses = Addresses(stack, PortTable(store, stack, remember=assign_ports), side)
         self.replicas = [Replica(s, index) for s in stack.services for index in range(s.replicas)]
         self._root = str(store.data.root)
 
@@ -32,7 +34,7 @@ class Planner:
         service, project = replica.service, self.stack.project_of(replica.service)
         url = None
         with suppress(RuneyaError):  # `spec` reports it
-            url = self.addresses.url(replica, LOCAL_AGENT)
+            url = self.addresses.known_url(replica, LOCAL_AGENT)
         return Unit(
             id=replica.id,
             name=service.name + replica.suffix,
@@ -55,7 +57,9 @@ class Planner:
 
     def resolver(self, replica: Replica) -> Resolver:
         files = self.env_files.variables(tuple(replica.service.env_files))
-        layers = stack_layers(self.stack, replica, files, self.addresses.port(replica))
+        layers = stack_layers(
+            self.stack, replica, files, self.addresses.port(replica, seen_from=self.addresses.side)
+        )
         resolver = Resolver(layers, self.keyring, lambda n: self.addresses.resolve(n, replica))
         resolver.secrets |= files.secrets
         return resolver

@@ -66,6 +66,7 @@ def test_services_outlive_a_crash_and_upgrades_and_end_with_the_agent(
     )
     assert agent_pid() == before
     upgraded = agent.run("serve", "--listen", agent.listen, "--detach")
+    assert "To stop it: runeya agent stop --state-dir /" in upgraded.stderr
     assert "Passphrase" not in upgraded.stdout and first.wait(60) == 0
     assert until_adopted(checkout, agent, before) == pid
 

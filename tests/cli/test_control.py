@@ -1,5 +1,7 @@
 import signal
 
+import psutil
+
 from support.programs import is_alive
 from support.sample_services import gated, idle, lingering, pids
 from support.waiting import until
@@ -73,3 +75,36 @@ def test_down_leaves_nothing_even_if_no_controller_can_start(checkout):
     done = checkout.run("down", env={"PYTHONPATH": str(broken)})
     assert "died while starting" in done.stderr
     assert (checkout.processes(), checkout.runtime.is_live()) == ([], False)
+
+
+def test_commands_tell_the_truth_about_a_stack_in_trouble(checkout):
+    script = "trap '' TERM; sleep 600 & echo $! > child; wait"
+    checkout.services(
+        {"name": "app", "command": script, "shell": True, "stopTimeoutMs": 50, "readyAfterMs": 0},
+        {"name": "job", "command": "false", "kind": "task", "autostart": False},
+    )
+    checkout.up()
+    noted = checkout.root / "child"
+    child = psutil.Process(int(until(lambda: noted.exists() and noted.read_text().strip())))
+    child.suspend()
+    until(lambda: child.status() == psutil.STATUS_STOPPED)
+    row = checkout.row("app")
+    assert not row["ready"] and row["reason"].startswith("suspended")
+    child.resume()
+    checkout.until_row("app", ready=True)
+    child.suspend()
+    until(lambda: child.status() == psutil.STATUS_STOPPED)
+    assert "suspended" in checkout.run("wait", "--timeout", "0", code=1).stderr
+    child.resume()
+
+    assert "app was killed, since it had not stopped" in checkout.run("restart", "app").stderr
+    checkout.run("start", "job", code=1)
+    assert "killed" not in checkout.run("wait").stderr
+    checkout.run("wait", "job", code=1)
+
+    pid = checkout.row("app")["pid"]
+    (checkout.data / "services.json").unlink()
+    assert "There is no stack here" in checkout.up(code=2).stderr
+    assert checkout.row("app")["pid"] == pid and not checkout.row("app")["outdated"]
+    checkout.services()
+    assert "The stack is up" not in checkout.up().stderr

@@ -1,4 +1,6 @@
 import asyncio
+import os
+import signal
 from types import SimpleNamespace
 
 import pytest
@@ -63,3 +65,12 @@ async def test_an_exit_is_noticed_however_it_falls_among_the_checks(rig):
     )
     await rig.until("web", status="failed", restarts=8)
     await eventually(lambda: not rig.agent.launcher.keeper.runs)
+
+
+async def test_a_check_that_passes_does_not_hide_a_suspension(rig):
+    rig.start("web", check=Check(CheckType.EXEC, argv=("true",), interval_ms=20, timeout_ms=60_000))
+    pid = (await rig.until("web", health="healthy")).pid
+    os.kill(pid, signal.SIGSTOP)
+    assert "suspended" in (await rig.until("web", health="unhealthy", ready=False)).reason
+    os.kill(pid, signal.SIGCONT)
+    await rig.until("web", health="healthy", ready=True, pid=pid)

@@ -1,6 +1,7 @@
 import asyncio
 import base64
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,6 +10,13 @@ from runeya.core.spec import Check, CheckType
 from support.programs import free_port
 
 OK = b"HTTP/1.1 200 OK\r\n\r\n"
+
+
+async def no_objection(address, port):
+    return None
+
+
+ANYONE = SimpleNamespace(ownership=SimpleNamespace(objection=no_objection))
 
 
 @asynccontextmanager
@@ -43,9 +51,9 @@ async def test_localhost_means_either_loopback_whatever_proxy_is_set(host, monke
         monkeypatch.setenv(name, f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("no_proxy", "")
     async with answering(OK, host) as (port, _):
-        assert (await ask_tcp(Check(CheckType.TCP, port=port, timeout_ms=60_000), None)).passed
-        assert await ask_http(http(port), None) == (True, "GET / answers 200")
-    assert await ask_http(http(port), None) == (False, f"port {port}: connection refused")
+        assert (await ask_tcp(Check(CheckType.TCP, port=port, timeout_ms=60_000), ANYONE)).passed
+        assert await ask_http(http(port), ANYONE) == (True, "GET / answers 200")
+    assert await ask_http(http(port), ANYONE) == (False, f"port {port}: connection refused")
 
 
 @pytest.mark.parametrize(
@@ -63,20 +71,20 @@ async def test_localhost_means_either_loopback_whatever_proxy_is_set(host, monke
 )
 async def test_the_final_status_alone_decides(answer, expected, passed):
     async with answering(answer) as (port, heard):
-        assert (await ask_http(http(port, expected_status=expected), None)).passed == passed
+        assert (await ask_http(http(port, expected_status=expected), ANYONE)).passed == passed
     assert len(heard) == 1
 
 
 async def test_an_answer_that_never_ends_still_counts():
     async with answering(OK, hang_up=False) as (port, _):
-        assert (await ask_http(http(port), None)).passed
+        assert (await ask_http(http(port), ANYONE)).passed
 
 
 async def test_the_request_has_the_method_path_and_credentials_and_the_reason_has_no_query():
     async with answering(OK) as (port, heard):
         url = f"http://me:p%40ss@localhost:{port}/a b?key=1"
         check = Check(CheckType.HTTP, url, "POST", timeout_ms=60_000)
-        assert await ask_http(check, None) == (True, "POST /a b answers 200")
+        assert await ask_http(check, ANYONE) == (True, "POST /a b answers 200")
     assert heard[0].startswith(f"POST /a%20b?key=1 HTTP/1.1\r\nHost: localhost:{port}".encode())
     assert b"Authorization: Basic " + base64.b64encode(b"me:p@ss") in heard[0]
 
@@ -89,3 +97,11 @@ async def test_a_silent_server_is_named_without_any_secret_of_the_url(rig):
         status = await rig.until("web", lambda status: "no answer" in status.reason)
         await rig.stop("web")
     assert f"from http://localhost:{port}/?key=******** within 50 ms" in status.reason
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "::1"])
+async def test_a_tls_failure_is_told_and_not_the_other_loopbacks_refusal(host):
+    async with answering(OK, host) as (port, _):
+        check = Check(CheckType.HTTP, f"https://localhost:{port}/", timeout_ms=60_000)
+        passed, words = await ask_http(check, ANYONE)
+    assert not passed and "SSL" in words

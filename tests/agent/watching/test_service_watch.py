@@ -74,3 +74,16 @@ async def test_a_services_own_output_starts_no_endless_loop(rig):
     await eventually(lambda: said(rig, "app", "not restarting for out/"))
     write(rig, "app.py")
     await eventually(lambda: "app.py changed" in said(rig, "app"))
+
+
+async def test_the_watch_follows_a_link_that_is_pointed_elsewhere(rig):
+    for name in ("a/run.sh", "b/run.sh", "b/more"):
+        write(rig, name)
+    (rig.root / "live").symlink_to("a")
+    rig.start("app", watch=("live/**",))
+    await rig.until("app", ready=True)
+    (rig.root / "next").symlink_to("b")
+    (rig.root / "next").replace(rig.root / "live")
+    await restarted_by(rig, "app", "live")
+    write(rig, "b/more", "saved")
+    await restarted_by(rig, "app", "b/more")

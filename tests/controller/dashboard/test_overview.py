@@ -16,7 +16,8 @@ def test_a_row_tells_the_truth_about_its_service(checkout, dashboard, talker):
     (checkout.root / ".git").mkdir()
     (checkout.root / ".git" / "HEAD").write_text("ref: refs/heads/feature/cart\n")
     server = f"{PYTHON} -S -m http.server {port} --bind 127.0.0.1"
-    checkout.services({"name": "web", "command": server, "ports": [port]}, api)
+    url = "http://localhost:{{port}}"
+    checkout.services({"name": "web", "command": server, "ports": [port], "url": url}, api)
     checkout.up()
     page = dashboard.open()
 

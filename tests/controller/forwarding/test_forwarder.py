@@ -81,6 +81,8 @@ def test_a_port_that_a_stranger_has_moves_on_that_side_alone_and_stays_moved(hos
     assert said.count("Port 5432 is taken on the machine of 'far', so db answers at") == 1
     assert here.call(ask, 18000, "ask DB") == "api:db:"
     assert here.call(ask, 18000, "env URL") == "api:postgres://localhost:15432/shop"
+    here_too = checkout.run("exec", "api", "--", "sh", "-c", "echo $PORT $DB $URL").stdout
+    assert here_too == "18000 5432 postgres://localhost:5432/shop\n"
     moves = {
         (e["service"], e["agent"], e["forwardedPort"]) for e in happened(checkout, "port_moved")
     }
@@ -97,7 +99,7 @@ def test_a_port_that_a_stranger_has_moves_on_that_side_alone_and_stays_moved(hos
     with there.call(socket.create_server, ("", chosen_here)):
         checkout.up("db", "api", "auto")
     rows = checkout.status()
-    assert (rows["api"]["ports"], rows["api"]["url"]) == ([18000], "http://localhost:18000")
+    assert (rows["api"]["ports"], rows["api"]["url"]) == ([18000], None)
     assert (rows["db"]["ports"], rows["db"]["url"]) == ([5432], db["url"])
     (port,) = rows["auto"]["ports"]
     assert port != chosen_here and here.call(ask, port, "env PORT") == f"auto:{port}"

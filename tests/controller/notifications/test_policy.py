@@ -133,6 +133,7 @@ def test_a_service_with_a_check_has_not_recovered_until_it_passes(time):
     time.wait(HOUR)
     assert time.titles == ["api crashed"]
     time.hear(health(API, "healthy"))
+    time.wait(10)
     assert (time.told[-1].title, time.told[-1].kind) == ("api recovered", Topic.STATUS)
 
 
@@ -168,7 +169,20 @@ def test_a_restart_can_mend_a_service_but_a_start_much_later_is_ordinary(time, s
     time.play(give_up(API), *stop(API))
     time.wait(stopped_for)
     time.play(*start(API), health(API, "healthy"))
+    time.wait(10)
     assert time.titles == ["api failed", *told]
+
+
+@pytest.mark.parametrize("alive_for", [2, 15])
+def test_the_last_word_on_a_service_that_has_just_crashed_is_never_a_recovery(time, alive_for):
+    for _ in range(50):
+        time.play(crash(API))
+        assert time.titles[-1] == "api crashed"
+        time.play(retry(API), health(API, "healthy"))
+        time.wait(alive_for)
+    assert time.titles.count("api recovered") == (alive_for > 10)
+    time.wait(HOUR)
+    assert time.titles[-1] == "api recovered"
 
 
 def test_a_crash_loop_is_counted_and_giving_up_does_not_wait(time):

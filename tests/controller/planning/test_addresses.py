@@ -26,3 +26,21 @@ def test_each_machine_gets_the_ports_and_urls_that_work_on_it(files):
     assert plan["near"].spec.env["ALL"] == "localhost 2 x://[::1]:1/1/site"
     assert plan["far"].spec.env["ALL"] == "localhost 12 x://[::1]:11/11/site"
     assert plan["db"].spec.ports == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("check", "url"),
+    [
+        (None, None),
+        ({"command": "pg_isready"}, None),
+        ({"path": "/up"}, "http://localhost:81"),
+        ({"path": "/up", "port": "admin"}, None),
+        ({"url": "http://localhost:82/up"}, None),
+        ({"url": "https://localhost:{{port}}/up"}, "https://localhost:81"),
+        ({"url": "https://[::1]:81"}, "https://localhost:81"),
+    ],
+)
+def test_a_url_has_only_a_scheme_that_the_service_states(files, check, url):
+    fields = {"healthCheck": check} if check else {}
+    files.write(services=[service("it", ports=[81, {"name": "admin", "port": 82}], **fields)])
+    assert files.plan()["it"].unit.url == url

@@ -97,7 +97,7 @@ function identity(row) {
 function ports(row) {
   const links = row.ports.map((port, index) => ({
     text: `:${port}`,
-    address: index || !row.url ? `http://localhost:${port}` : row.url,
+    address: index || !row.url ? `localhost:${port}` : row.url,
   }));
   if (!links.length && row.url) links.push({ text: "link", address: row.url });
   return links.map(({ text, address }) =>
