@@ -68,6 +68,14 @@ def resolve_names(data: DataDir, names: tuple[str, ...]) -> list["Unit"]:
         return select((planned | applied).values(), names)
 
 
+def logged_units(data: DataDir, names: tuple[str, ...]) -> list["Unit"]:
+    """Select the units that `names` mean, and those whose logs they left behind."""
+    from ..controller.orchestration.former_logs import with_former_logs
+
+    hosts = applied_hosts(data)
+    return with_former_logs(data, hosts, names, lambda some: resolve_names(data, tuple(some)))
+
+
 def complete_names(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
     if not (data := DataDir.search()):
         return []

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..agent.logs.reader import LogReader
+from ..controller.orchestration.former_logs import former_hosts
 from ..core.errors import RuneyaError
 from ..core.logs.excerpt import Excerpt
 from ..core.logs.query import LogQuery
@@ -53,7 +54,8 @@ class StackReader:
     @property
     def missed(self) -> list[Unit]:
         """The units whose agent is out of reach."""
-        return [self._units[key] for key, host in self._hosts.items() if host in self._told]
+        away = (self._units[key] for key, host in self._hosts.items() if host in self._told)
+        return [unit for unit in away if not unit.id.endswith(f"@{unit.agent}")]  # not former logs
 
     def history(self) -> Iterator[Excerpt]:
         yield from self._reader.history()
@@ -82,7 +84,7 @@ class StackReader:
             self._absent = dict.fromkeys(set(self._hosts.values()) - {LOCAL_AGENT}, str(error))
 
     def _locate(self) -> dict[str, str]:
-        applied = applied_hosts(self._client.data)
+        applied = former_hosts(self._client.data) | applied_hosts(self._client.data)
         return {key: applied.get(key, LOCAL_AGENT) for key in self._units}  # never run: no log
 
     def _open(self, query: LogQuery) -> "LogReader | RelayedLogs":

@@ -1,7 +1,7 @@
 """Keeps the files, the orchestrator, the agents and the event log in step with one another."""
 
 import os
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Container, Hashable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -17,9 +17,11 @@ from .agents.link import Link
 from .events import EventLog
 from .happenings import events_of, fingerprint
 from .live_state import LiveState
-from .orchestration.applied import AppliedFile, load_applied
+from .orchestration.applied import AppliedFile, Entry, load_applied
 from .orchestration.board import Board
+from .orchestration.former_logs import FormerLogRecorder
 from .orchestration.orchestrator import Inherited, Orchestrator
+from .planning.plan import spec_digest
 
 _ORDERS_PER_MESSAGE = 50  # the agent starts on the first while we encode the rest
 
@@ -42,6 +44,7 @@ class Coordinator:
         self.keeper_survived = False  # the controller before this one
         self.closing = False  # we are letting go of the agents
         self._applied = AppliedFile(data)
+        self._former_logs = FormerLogRecorder(data, self.board.entries)
         self._revived = revived
         self._inherited = Inherited.of(inheritable(os.environ))
         self._last_recorded: dict[str, Hashable] = {}  # by agent
@@ -54,6 +57,7 @@ class Coordinator:
         outboxes = self.orchestrator.take_orders()
         unsaved, self.orchestrator.unsaved = self.orchestrator.unsaved, {}
         self._applied.save(self.board.entries, unsaved)
+        self._former_logs.note(self.board.entries, unsaved, self._renamed_to)
         for name, outbox in outboxes.items():
             if name not in self.links:
                 continue
@@ -181,3 +185,13 @@ class Coordinator:
         # Another machine gets the secrets of its own services only, with their specs.
         secrets = plan.secrets if link.name == LOCAL_AGENT else None
         return Directive(log_settings=plan.log_settings, secrets=secrets)
+
+    def _renamed_to(self, gone: Entry, older: Container[str]) -> str | None:
+        """Find the new unit that runs just what `gone` ran, under another name."""
+        stack = self.state.stack
+        for key, planned in self.state.plan.units.items():
+            if stack and planned.spec and key not in older:
+                as_before = replace(planned.spec, id=gone.unit.id)
+                if spec_digest(stack.local.stack_id or "", gone.host, as_before) == gone.digest:
+                    return key
+        return None

@@ -17,6 +17,7 @@ from typing import Any
 from ..core.clock import epoch_ms
 from ..core.errors import BadRequest
 from ..core.paths import DataDir
+from ..core.removal import FolderHandle, wait_out_removal
 from ..core.wire import Wire
 
 IN_MEMORY = 500
@@ -40,6 +41,7 @@ class EventLog:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._folder = FolderHandle.of(path.parent)
         self._version = _version_of(path)
         self.recent = deque(read_events(path, last=IN_MEMORY), maxlen=IN_MEMORY)
         self.listeners: list[Callable[[Event], None]] = []
@@ -56,6 +58,10 @@ class EventLog:
 
         news: list[Event] = []
         events: list[Event] = []
+        if self._folder:
+            self._path = self._folder.follow(self._path.parent) / self._path.name
+        if self.recent:
+            wait_out_removal(self._path)
         try:
             with held(self._path) as descriptor:
                 news = self._catch_up()

@@ -10,8 +10,9 @@ from ..core.concurrency import Bell
 from ..core.errors import InvalidState, RuneyaError
 from ..core.logs.masking import Masker
 from ..core.models.local import Local
+from ..core.removal import wait_out_removal
 from .planning.plan import Plan, make_plan
-from .state.layout import LOCAL, SERVICES
+from .state.layout import COMMITTED_FILES, LOCAL, SERVICES
 from .state.stack import Stack
 from .state.store import STATE_FILES, StateStore
 
@@ -99,6 +100,8 @@ class LiveState:
             await changes.aclose()
 
     def _load(self) -> Stack:
+        for name in (*COMMITTED_FILES, LOCAL) if self.stack else ():
+            wait_out_removal(self.store.data.path / name)
         if not self.store.data.path.is_dir():
             raise InvalidState(
                 f"{self.store.data.path} is gone.", "Restore it, or run: runeya down"

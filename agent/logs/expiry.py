@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ...core.clock import DAY_S
 from ...core.errors import RuneyaError
-from .segment import HEADER, SUFFIXES, Segment, list_segments, stem_of
+from .segment import DELETED, HEADER, SUFFIXES, Segment, list_segments, stem_of
 
 PAUSE_S = 1.0
 _IDLE_S = 10 * PAUSE_S
@@ -108,5 +108,5 @@ def _measure(folder: Path, first: int) -> tuple[int, float]:
 
 
 def _remove(folder: Path, first: int) -> None:
-    for suffix in SUFFIXES:  # the index last, so that a crash leaves no stray file
+    for suffix in (DELETED, *SUFFIXES):  # the index last, so that a crash leaves no stray file
         Path(stem_of(folder, first) + suffix).unlink(missing_ok=True)

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .stored import count_of
-from .writer import make_folders
+from .writer import LogWriter
 
 _UNFINISHED = "unfinished"
 _OWED = re.compile(r"owed-(\d{1,18})-(\d{1,4})-([01])")
@@ -20,19 +20,23 @@ _CUT_SHORT = "the keeper died during the last run, so its last lines may be miss
 
 
 class Losses:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, writer: LogWriter) -> None:
         self.dropped = 0
         self.cut_short = False
-        self._folder = folder
+        self._writer = writer
         self._errno = 0
         self._name: str | None = None
         names: list[str] = []
         with suppress(OSError):
-            names = os.listdir(folder)
+            names = os.listdir(writer.folder)
         self.unfinished = _UNFINISHED in names
         if found := next(filter(None, map(_OWED.fullmatch, names)), None):
             self._name, self.cut_short = found[0], found[3] == "1"
             self.dropped, self._errno = int(found[1]), int(found[2])
+
+    @property
+    def _folder(self) -> Path:
+        return self._writer.folder
 
     def __bool__(self) -> bool:
         return bool(self.dropped or self.cut_short)
@@ -75,6 +79,4 @@ class Losses:
 
     def _touch(self, name: str) -> None:
         with suppress(OSError):  # then it is in memory alone
-            if not self._folder.is_dir():
-                make_folders(self._folder)
-            os.close(os.open(self._folder / name, os.O_WRONLY | os.O_CREAT, 0o600))
+            os.close(os.open(self._writer.prepare_folder() / name, os.O_WRONLY | os.O_CREAT, 0o600))

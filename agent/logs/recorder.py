@@ -15,6 +15,7 @@ from ...core.logs.excerpt import Stream
 from ...core.logs.levels import NO_MARK, Level
 from ...core.logs.masking import Masker
 from ...core.logs.parsed_fields import mask_fields
+from ...core.removal import FolderHandle
 from ...core.spec import LogSettings, ParserSource
 from ...parsers.formats.errors import ErrorSpotter
 from ...parsers.sandbox.host import Batch, ParserHost
@@ -46,9 +47,9 @@ class LogContext(Protocol):
 
 class Recorder:
     def __init__(self, folder: Path, context: LogContext) -> None:
-        self.writer = LogWriter(folder)
+        self.writer = LogWriter(folder, FolderHandle.of(folder.parent.parent))
         self.errors = ErrorTally(lambda burst: context.errors_came(folder.name, burst))
-        self.losses = Losses(folder)
+        self.losses = Losses(self.writer)
         self.dropped = self.losses.dropped  # and all since the agent started
         self._owner = folder.name
         self._context = context

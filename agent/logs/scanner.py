@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from .troubles import Troubles
 
 _VISIBLE_MARKS = bytes(set(range(256)) - set(HIDDEN_MARKS))
-_REMOVED = "removed here to keep this log within its limits"
 
 
 class Scanner:
@@ -83,12 +82,12 @@ class Scanner:
         if after and after.seq > start:
             lines = count_of(min(stop, after.seq) - start)
             if start < self.log.first_seq():
-                words = f"{lines} {_REMOVED}"
+                words = f"{lines} {self.log.why_removed}"
             else:
                 words = f"{lines} lost here, as the log's files are damaged"
             yield notice(self.log.owner, start, after.ts, words)
         elif not after and start < (first := self.log.first_seq()):  # retention has left no line
-            words = f"{count_of(min(stop, first) - start)} {_REMOVED}"
+            words = f"{count_of(min(stop, first) - start)} {self.log.why_removed}"
             yield notice(self.log.owner, start, self.log.begun(first), words)
 
     def _matches_in(

@@ -23,6 +23,7 @@ ENTRY = struct.Struct("<QQQQIIIIIIBBQQQ")
 STREAMS = (Stream.STDOUT, Stream.STDERR, Stream.SYSTEM)
 DROPS = 3  # in place of a stream: a system line that counts the lines that the disk refused
 SUFFIXES = (".log", ".notes", ".idx")
+DELETED = ".deleted"  # an empty file: another program deleted the lines before this segment
 _LARGEST_FILE = 2**32
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...core.logs.excerpt import Excerpt, Role, Stream
 from ...core.logs.levels import Level
-from .segment import DROPS, STREAMS, Entry, Segment, list_segments, read_part, stem_of
+from .segment import DELETED, DROPS, STREAMS, Entry, Segment, list_segments, read_part, stem_of
 
 _BLOCK_BYTES = 2**19
 _FIRST_ENTRIES, _MOST_ENTRIES = 16, 4096
@@ -77,6 +77,13 @@ class StoredLog:
     def first_seq(self) -> int:
         """The oldest line that retention has left."""
         return min(list_segments(self.folder), default=1)
+
+    @property
+    def why_removed(self) -> str:
+        """Say what took the lines before the oldest."""
+        if os.path.exists(stem_of(self.folder, self.first_seq()) + DELETED):
+            return "deleted here by another program, such as git clean"
+        return "removed here to keep this log within its limits"
 
     def begun(self, first: int) -> int:
         """When a segment that is still empty was made, in epoch microseconds."""

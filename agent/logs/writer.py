@@ -11,8 +11,20 @@ from ...core.clock import DAY_S
 from ...core.errors import RuneyaError
 from ...core.logs.excerpt import Stream
 from ...core.paths import FOLDER_NAME, private_folder
+from ...core.removal import FolderHandle, wait_out_removal
 from .expiry import PAUSE_S, claimed, segment_bytes, trim
-from .segment import DROPS, ENTRY, HEADER, STREAMS, SUFFIXES, Entry, Segment, list_segments, stem_of
+from .segment import (
+    DELETED,
+    DROPS,
+    ENTRY,
+    HEADER,
+    STREAMS,
+    SUFFIXES,
+    Entry,
+    Segment,
+    list_segments,
+    stem_of,
+)
 
 _CLOCK_SLACK = 5  # seconds by which the clock may go back while timestamps just stand still
 
@@ -39,10 +51,14 @@ class Chunk(NamedTuple):
 
 
 class LogWriter:
-    """It holds no file open, so 2,000 services need no descriptors and a removed folder returns."""
+    """It holds no file open, so 2,000 services need no descriptors and a removed folder returns.
 
-    def __init__(self, folder: Path) -> None:
+    With a handle on the stack's folder, it follows that when it is moved.
+    """
+
+    def __init__(self, folder: Path, stack: FolderHandle | None = None) -> None:
         self.folder = folder
+        self._stack = stack
         self.max_bytes = 256 * 2**20
         self.max_age_days: float = 90
         self.next_seq = 1
@@ -62,20 +78,38 @@ class LogWriter:
         """Raises OSError, with the store as it was, if the disk refuses."""
         if not self._recovered:
             self._recover()
-        paused = abs(time.time() - self._written_at) > PAUSE_S
+        if paused := abs(time.time() - self._written_at) > PAUSE_S:
+            self._follow_move()
         with claimed(self.folder) if paused else nullcontext(True) as ours:
             if not ours:  # retention may be removing the open segment
                 self._first = None
             try:
                 self._append(chunk, position)
-            except FileNotFoundError:
-                self._first = None
+            except FileNotFoundError as error:
+                if not self._follow_move():
+                    self._first = None
+                    wait_out_removal(Path(error.filename))
                 self._append(chunk, position)
         self._written_at = time.time()
         if self._pruned_for != (limits := (self.max_bytes, self.max_age_days)):
             self._pruned_for = limits
             with suppress(OSError):
                 self.prune()
+
+    def prepare_folder(self) -> Path:
+        """Make sure of the log's folder, wherever the stack is now."""
+        self._follow_move()
+        if not self.folder.is_dir():
+            if self._began or self.next_seq > 1:
+                wait_out_removal(self.folder)
+            make_folders(self.folder)
+        return self.folder
+
+    def _follow_move(self) -> bool:
+        logs, before = self.folder.parent, self.folder
+        if self._stack:
+            self.folder = self._stack.follow(logs.parent) / logs.name / before.name
+        return self.folder != before
 
     def prune(self) -> None:
         trim(self.folder, self.max_bytes, self.max_age_days, time.time())
@@ -112,8 +146,8 @@ class LogWriter:
         self.next_seq, self._ts, self.position = self.next_seq + chunk.lines, ts, position
 
     def _begin_segment(self) -> None:
-        if not self.folder.is_dir():
-            make_folders(self.folder)
+        if not list_segments(self.prepare_folder()) and self.next_seq > 1:
+            _write_at(stem_of(self.folder, self.next_seq) + DELETED, 0, b"", os.O_CREAT)
         stem = stem_of(self.folder, self.next_seq)
         self._first, self._torn = None, False
         _write_at(stem + ".log", 0, b"", os.O_CREAT | os.O_TRUNC)

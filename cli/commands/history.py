@@ -45,32 +45,34 @@ def history(commit: str | None, lines: int | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("commit", metavar="[HASH]", required=False)
+@click.option("--only", is_flag=True, help="Take back that one commit, and keep the later ones.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 @click.option("--force", is_flag=True, help="Go ahead even if the result is invalid.")
 @json_option
-def undo(commit: str | None, dry_run: bool, force: bool, as_json: bool) -> None:
+def undo(commit: str | None, only: bool, dry_run: bool, force: bool, as_json: bool) -> None:
     """Take back the last change to the state files.
 
     Run it again to go back one more. With HASH, the files become what they were right after that
     commit, which takes back every change since. An undo is a new commit, so nothing is lost.
-    Personal settings and running services are left as they are.
+    Running services are left as they are, and so are personal settings, unless a restore set them.
 
     \b
     Examples:
       runeya undo
       runeya undo 3fa9 --dry-run
+      runeya undo --only 3fa9
     """
     from ...controller.history import undoing
     from ..history_view import describe_differences
 
-    undone = undoing.undo(open_store(), commit, dry_run=dry_run, force=force)
+    undone = undoing.undo(open_store(), commit, only=only, dry_run=dry_run, force=force)
     for warning in undone.warnings:
         warn(warning)
     if as_json:
         print_json(undone.to_json())
         return
     result("\n".join([one_line(undone.message), *describe_differences(undone.operations)]))
-    if not undone.operations:
+    if not (undone.operations or only):
         note("To take that commit back too, name the one before it, or run: runeya undo")
     elif undone.previous:
         note(f"Apply it with 'runeya up'. To redo: runeya undo {undone.previous[:8]}")

@@ -9,7 +9,7 @@ from ...core.clock import epoch_ms
 from ...core.errors import BadRequest, RuneyaError
 from ...core.logs.levels import Level
 from ..client import Client, find_stack
-from ..names import names_argument, resolve_names
+from ..names import logged_units, names_argument
 from ..options import ALL, Count, follow_option, json_option
 from ..output import note, warn
 
@@ -89,7 +89,7 @@ def logs(
     count = (ALL if everything else _DEFAULT_LINES) if lines is None else lines
 
     client = Client(find_stack())
-    units = resolve_names(client.data, names)
+    units = logged_units(client.data, names)
     labels = {unit.id: unit.label for unit in units}
     query = LogQuery(
         *(tuple(labels), wanted),

@@ -11,7 +11,7 @@ from ...core.logs.moments import parse_moment
 from ...core.logs.query import LogFilter, LogQuery
 from ..client import Client
 from ..commands.logs import catch_up
-from ..names import resolve_names
+from ..names import applied_units, logged_units
 from ..output import warn
 from ..stack_reader import StackReader
 from .answers import STACK_IS_DOWN, Setting, clip, fitting, flat, moment, paragraphs
@@ -27,7 +27,12 @@ class _Line(NamedTuple):
 
 def logs(setting: Setting, given: LogArguments) -> str:
     client = Client(setting.data)
-    units = resolve_names(client.data, tuple(given.services))
+    units = logged_units(client.data, tuple(given.services))
+    if (
+        given.before
+        and len(present := [u for u in units if u.id in applied_units(client.data)]) == 1
+    ):
+        units = present
     labels = {unit.id: unit.label for unit in units}
     if given.before and len(units) != 1:
         raise BadRequest(

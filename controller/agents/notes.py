@@ -10,6 +10,7 @@ from ...core.errors import RuneyaError
 from ...core.files import write_atomically
 from ...core.models.agent import Agent
 from ...core.paths import private_folder
+from ...core.removal import wait_out_removal
 from ..state.store import StateStore
 
 
@@ -50,6 +51,7 @@ class AgentNotes:
             path.unlink(missing_ok=True)
 
     def _write(self, path: Path, text: str) -> None:
+        wait_out_removal(self._store.data.run)
         if self._store.data.path.is_dir():  # never bring a deleted checkout back
             with suppress(OSError):
                 private_folder(self._store.data.run)

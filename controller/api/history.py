@@ -36,6 +36,7 @@ class UndoWish(Wire):
     dry_run: bool = False
     force: bool = False
     expected: str | None = None  # the `revision` of a dry run
+    only: bool = False  # take back the commit `to`, and keep the later ones
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,13 @@ async def undo_change(controller: Controller, body: UndoWish) -> Undone:
     """Take back the latest change, or go back to the commit `to`, as a new commit."""
     store = controller.state.store
     undone = await asyncio.to_thread(
-        undo, store, body.to, dry_run=body.dry_run, force=body.force, expected=body.expected
+        undo,
+        store,
+        body.to,
+        only=body.only,
+        dry_run=body.dry_run,
+        force=body.force,
+        expected=body.expected,
     )
     controller.state.refresh()
     return undone

@@ -1,12 +1,27 @@
 """The stack's logs, each service's from the agent that it was last on."""
 
-from ...core.unit import LOCAL_AGENT
+from collections.abc import Sequence
+from functools import cache
+
+from ...core.unit import LOCAL_AGENT, Unit
 from ..controller import Controller
 from ..logs.gathering import StackLogs
+from ..orchestration.former_logs import former_hosts, with_former_logs
+
+
+def logged_units(controller: Controller, names: Sequence[str]) -> list[Unit]:
+    """Select the units that `names` mean, and those whose logs they left behind."""
+    hosts = {key: entry.host for key, entry in controller.coordinator.board.entries.items()}
+    return with_former_logs(controller.state.store.data, hosts, names, controller.operations.units)
 
 
 def logs_of(controller: Controller) -> StackLogs:
+    data = controller.state.store.data
+    former = cache(lambda: former_hosts(data))
+
     def host_of(owner: str) -> str:
+        if "@" in owner and (host := former().get(owner)):
+            return host if host in controller.coordinator.links else LOCAL_AGENT  # it has no lines
         if entry := controller.coordinator.board.entries.get(owner):
             return entry.host
         planned = controller.state.plan.units.get(owner)

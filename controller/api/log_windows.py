@@ -8,7 +8,7 @@ from aiohttp import web
 from ..controller import Controller
 from ..logs import windows
 from ..logs.windows import Histogram, HistogramRequest, Stretch, Window, WindowRequest
-from .log_access import logs_of
+from .log_access import logged_units, logs_of
 from .routing import Routes, parse
 from .sockets import Socket
 
@@ -18,16 +18,14 @@ routes = Routes("logs")
 @routes.add("POST", "/logs/window")
 async def read_window(controller: Controller, body: WindowRequest) -> Window:
     """The first or the last lines of a stretch."""
-    return await windows.window(
-        logs_of(controller), controller.operations.units(body.service), body
-    )
+    return await windows.window(logs_of(controller), logged_units(controller, body.service), body)
 
 
 @routes.add("POST", "/logs/histogram")
 async def read_histogram(controller: Controller, body: HistogramRequest) -> Histogram:
     """How the matching lines are spread over time."""
     return await windows.histogram(
-        logs_of(controller), controller.operations.units(body.service), body
+        logs_of(controller), logged_units(controller, body.service), body
     )
 
 
@@ -37,7 +35,7 @@ async def download_logs(
 ) -> web.StreamResponse:
     """Every matching line, as text."""
     response = web.StreamResponse(headers={"Content-Type": "text/plain; charset=utf-8"})
-    units = controller.operations.units(body.service)
+    units = logged_units(controller, body.service)
     async with aclosing(windows.as_text(logs_of(controller), units, body)) as pieces:
         async for piece in pieces:
             if not response.prepared:  # until now, an error could still have its own status
@@ -55,8 +53,6 @@ async def follow_logs(controller: Controller, request: web.Request) -> web.WebSo
 
     def updates(opening: bytes) -> AsyncGenerator[Window, None]:
         asked = parse(Stretch, opening)
-        return windows.follow(
-            logs_of(controller), controller.operations.units(asked.service), asked
-        )
+        return windows.follow(logs_of(controller), logged_units(controller, asked.service), asked)
 
     return await Socket(request).serve(updates)

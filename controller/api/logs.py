@@ -11,7 +11,7 @@ from ...core.logs.excerpt import pack, pack_error, pack_summary
 from ...core.logs.query import LogQuery
 from ..controller import Controller
 from ..logs.search import Page, PagedSearch, search_page
-from .log_access import logs_of
+from .log_access import logged_units, logs_of
 from .routing import Routes
 
 routes = Routes("logs")
@@ -20,7 +20,7 @@ routes = Routes("logs")
 @routes.add("GET", "/logs")
 async def search_logs(controller: Controller, query: PagedSearch) -> Page:
     """Search all stored logs, newest first."""
-    return await search_page(logs_of(controller), controller.operations.units(query.service), query)
+    return await search_page(logs_of(controller), logged_units(controller, query.service), query)
 
 
 @routes.add("POST", "/logs/chunks", answer=bytes, media_type="application/octet-stream")

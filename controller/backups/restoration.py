@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from ...core.errors import RuneyaError
 from ...core.files import write_atomically
 from ...core.wire import Wire
 from ..events import record_event
+from ..history.commit import Op, Operation
 from ..history.recording import recorded
 from ..state.cipher import ciphertexts_in
 from ..state.document import claimed_version, refuse_newer_files
@@ -51,29 +53,73 @@ def restore(store: StateStore, archive: Archive, *, dry_run: bool = False) -> Re
     return restoration.result
 
 
+@contextmanager
+def partial_restore(
+    store: StateStore, backups: Mapping[str, str], *, dry_run: bool
+) -> Iterator[tuple[Restored, dict[str, Change], list[Operation]]]:
+    """Prepare taking each name from its backup, for an undo, which holds the lock and writes.
+
+    Yields what differs, the changes to write, and the marks for the commit.
+    """
+    result, changes, marks = Restored(""), dict[str, Change](), list[Operation]()
+    with ExitStack() as stack:
+        for backup in dict.fromkeys(backups.values()):
+            names = [name for name in backups if backups[name] == backup]
+            if not (path := store.data.path / backup).is_file():
+                result.warnings.append(f"{', '.join(names)} can't go back, as {path} is gone.")
+                continue
+            archive = Archive(stack.enter_context(path.open("rb")), str(path))
+            restoration = _Restoration(store, archive, only=names)
+            if restoration.prepare(dry_run=dry_run):
+                changes |= restoration.stage(stack.enter_context(store.folder.staging()))
+                marks += restoration.marks()
+            result.changes += restoration.result.changes
+            result.warnings += restoration.result.warnings
+        yield result, changes, marks
+
+
 class _Restoration:
-    def __init__(self, store: StateStore, archive: Archive) -> None:
+    def __init__(self, store: StateStore, archive: Archive, only: Collection[str] = ()) -> None:
+        self._only = only
         self.result = Restored(archive.manifest.created_at)
         self._store = store
         self._home = store.data.path
         self._archive = archive
         self._state: dict[str, bytes] = {}
 
-    def run(self, *, dry_run: bool) -> None:
-        """The caller holds the lock."""
+    def prepare(self, *, dry_run: bool) -> bool:
+        """Compare, and back up what is to be replaced. Returns whether to go on."""
         with taking_snapshot(self._store) as present:
             self.compare(present)
             if dry_run or not self.result.changes:
-                return
+                return False
             self._refuse_without_room()
             if present.files or present.folders:
                 saved = write_archive(self._store, present, "before restore")
                 self.result.saved = str(saved.path)
+        return True
+
+    def stage(self, scratch: Path) -> dict[str, Change]:
+        self._archive.unpack(scratch)
+        return {each.name: self._change(each, scratch) for each in self.result.changes}
+
+    def marks(self) -> list[Operation]:
+        """Tell an undo where to find what the history does not hold."""
+        if not self.result.saved:
+            return []
+        backup = os.path.relpath(self.result.saved, self._home)
+        names = [each.name for each in self.result.changes]
+        held = (HISTORY,) if HISTORY in names or self._only else COMMITTED_FILES
+        return [Operation(Op.RESTORE, f"{name}/{backup}") for name in names if name not in held]
+
+    def run(self, *, dry_run: bool) -> None:
+        """The caller holds the lock."""
+        if not self.prepare(dry_run=dry_run):
+            return
         message = f"Restored the backup {os.path.basename(self._archive.label)}."
         with self._store.folder.staging() as scratch:
-            self._archive.unpack(scratch)
-            changes = {each.name: self._change(each, scratch) for each in self.result.changes}
-            with recorded(self._store.folder, message):
+            changes = self.stage(scratch)
+            with recorded(self._store.folder, message, self.marks()):
                 self._store.folder.write(changes)
         if any(map(ciphertexts_in, self._state.values())):
             with suppress(OSError, RuneyaError):  # the next command does this too
@@ -104,7 +150,8 @@ class _Restoration:
         wanted = wanted_contents(self._archive.manifest, self._state)
         if HISTORY in held and has_whole_history(self._store, self._archive.head):
             wanted.pop(HISTORY, None)
-        self.result.changes = differences(held, wanted)
+        found = differences(held, wanted)
+        self.result.changes = [each for each in found if not self._only or each.name in self._only]
         for change in self.result.changes:
             self._check_saved(change.name, held, present)
 

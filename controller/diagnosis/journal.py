@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ...core.clock import epoch_ms
 from ...core.files import write_atomically
+from ...core.removal import wait_out_removal
 from ...core.status import Cause, ProcessStatus, Status
 from ...core.unit import LOCAL_AGENT
 from ..coordinator import Coordinator
@@ -30,6 +31,7 @@ _UNDER_WAY = (Status.WAITING, Status.STOPPING, Status.STOPPED)
 class RunJournal:
     def __init__(self, coordinator: Coordinator) -> None:
         self._coordinator = coordinator
+        self._has_saved = False
         self._data = coordinator.state.store.data
         self._memories = load_runs(self._data)
         self._seen: dict[str, ProcessStatus] = {}
@@ -62,6 +64,9 @@ class RunJournal:
                 self._encoded[key] = memory, f"{json.dumps(key)}:{memory.dumps()}"
         text = ",".join(each for key, (_, each) in self._encoded.items() if key in known)
         try:
+            if self._has_saved:
+                wait_out_removal(runs_path(self._data))
+            self._has_saved = True
             self._data.run.mkdir(mode=0o700, exist_ok=True)
             write_atomically(runs_path(self._data), f"{{{text}}}".encode(), sync=False)
         except OSError as error:

@@ -28,6 +28,7 @@ class Op(StrEnum):
     REFORMAT = "reformat"  # only shown: comments or layout
     REENCRYPT = "reencrypt"  # only shown
     UNDO = "undo"  # only stored
+    RESTORE = "restore"  # only stored: "NAME/BACKUP", for a file whose old content is in a backup
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,12 @@ class Commit(Wire):
     @property
     def went_back_to(self) -> str | None:
         return next((each.target for each in self.operations if each.op is Op.UNDO), None)
+
+    @property
+    def restored(self) -> dict[str, str]:
+        """Map what it changed beyond the history's reach to the backup that has it as it was."""
+        parts = (each.target.partition("/") for each in self.operations if each.op is Op.RESTORE)
+        return {name: backup for name, _, backup in parts}
 
 
 @dataclass(frozen=True, slots=True)

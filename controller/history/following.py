@@ -4,6 +4,9 @@ import asyncio
 import logging
 from typing import TYPE_CHECKING
 
+from ...core.removal import wait_out_removal
+from ..state.folder import StateFolder
+from ..state.layout import COMMITTED_FILES
 from .recording import record_outside_edits
 
 if TYPE_CHECKING:
@@ -18,7 +21,15 @@ async def record_edits(controller: "Controller") -> None:
     state = controller.state
     while True:
         rings = state.saved.rings
-        for warning in await asyncio.to_thread(record_outside_edits, state.store.folder):
+        for warning in await asyncio.to_thread(_record, state.store.folder):
             _log.info("%s", warning)
         await state.saved.after(rings)
         await asyncio.sleep(_SETTLE_S)
+
+
+def _record(folder: StateFolder) -> list[str]:
+    """Record nothing in a checkout that is being deleted, or on a branch that has no stack."""
+    paths = [folder.path / name for name in COMMITTED_FILES]
+    for path in paths:
+        wait_out_removal(path)
+    return record_outside_edits(folder) if any(path.exists() for path in paths) else []

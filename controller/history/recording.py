@@ -136,21 +136,25 @@ def write_with_commit(
 
 
 def record_outside_edits(
-    folder: StateFolder, *, message: str | None = None, keeping: Collection[str] = ()
+    folder: StateFolder,
+    *,
+    message: str | None = None,
+    keeping: Collection[str] = (),
+    marks: Collection[Operation] = (),
 ) -> list[str]:
     """Make a commit of what history has not seen yet, if anything. Returns warnings."""
     try:
         with folder.locked(writing=False):  # enough as a rule, and it brings back no removed folder
             refuse_unknown_schema(folder)
             look = Recorder(folder)
-            if not (look.outside_edits() or look.chain.unwritten):
+            if not (look.outside_edits() or look.chain.unwritten or marks):
                 return look.chain.warnings
         with folder.locked(writing=True):
             folder.finish_interrupted_write()
             recorder = Recorder(folder)
             recorder.chain.require_writable()
             if message:
-                recorder.commit(message, recorder.outside_edits())
+                recorder.commit(message, recorder.outside_edits(), *marks)
             else:
                 recorder.catch_up(keeping=keeping)
             folder.write(recorder.chain.unwritten)
@@ -161,7 +165,9 @@ def record_outside_edits(
 
 
 @contextmanager
-def recorded(folder: StateFolder, message: str) -> Iterator[None]:
+def recorded(
+    folder: StateFolder, message: str, marks: Collection[Operation] = ()
+) -> Iterator[None]:
     """Record pending outside edits on entry, and on exit what was changed inside.
 
     The caller holds the write lock. After a crash in between, the change is found as an outside
@@ -169,7 +175,7 @@ def recorded(folder: StateFolder, message: str) -> Iterator[None]:
     """
     warnings = record_outside_edits(folder, keeping=COMMITTED_FILES)
     yield
-    for warning in (*warnings, *record_outside_edits(folder, message=message)):
+    for warning in (*warnings, *record_outside_edits(folder, message=message, marks=marks)):
         _log.info("%s", warning)
 
 

@@ -1,19 +1,24 @@
 """Putting the committed files back as they were, as a new commit."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
 from textwrap import shorten
 
-from ...core.errors import Conflict, InvalidState, RuneyaError
+from ...core.errors import BadRequest, Conflict, InvalidState, RuneyaError
 from ...core.wire import Wire
 from ..state.assembly import inspect
 from ..state.document import read_document, refuse_unknown_schema
 from ..state.folder import StateFolder
 from ..state.problems import Problem, refusal
 from ..state.store import StateStore
+from ..state.transaction import Change
 from .commit import Commit, Op, Operation, digest_of
 from .differences import Difference
 from .reading import Reader
 from .recording import Files, Recorder
+from .reverting import revert
 
 _LONGEST_QUOTE = 160
 
@@ -33,13 +38,19 @@ def undo(
     store: StateStore,
     to: str | None = None,
     *,
+    only: bool = False,
     dry_run: bool = False,
     force: bool = False,
     expected: str | None = None,
 ) -> Undone:
-    """Go back to the commit `to`, or else to before the latest change that is not yet undone."""
+    """Go back to the commit `to`, or else to before the latest change that is not yet undone.
+
+    With `only`, take back the commit `to` and keep the later ones.
+    """
+    if only and to is None:
+        raise BadRequest("Name the commit to take back.", "List them with: runeya history")
     folder = store.folder
-    with folder.locked(writing=True):
+    with folder.locked(writing=True), ExitStack() as stack:
         refuse_unknown_schema(folder)
         if not dry_run:
             folder.finish_interrupted_write()
@@ -54,37 +65,65 @@ def undo(
             )
         recorder.catch_up(keeping=now)
         reader, previous = Reader(chain), chain.latest
+        verb = "Would undo" if dry_run else "Undid"
         if to is None:
-            target, undone = _step_back(recorder, reader)
-            message = f"{'Would undo' if dry_run else 'Undid'} {undone}"
+            target, last = _step_back(recorder, reader)
+            undone = [last] if last else []
+            message = f"{verb} {_quote(last) if last else 'an edit that was not recorded.'}"
+        elif only:
+            undone = [chain.named(to)]
+            if not (target := chain.parent_of(undone[0])):
+                raise BadRequest(f"The history begins at {undone[0].short}.", "Name a later one.")
+            message = f"{verb} only {_quote(undone[0])}"
         else:
             target = chain.named(to)
+            undone = list(takewhile(target.__ne__, chain.back_from(previous)))
             message = f"{'Would go' if dry_run else 'Went'} back to {_quote(target)}"
-        wanted = {
-            name: text and chain.texts.keyring.brought_back(name, text)
-            for name, text in reader.files_of(target.state_after).items()
-        }
+        wanted = _files_after(target, reader)
+        if only:
+            after = _files_after(undone[0], reader)
+            wanted = {name: revert(name, wanted[name], after[name], now[name]) for name in now}
         found = [each for each in reader.between(now, wanted) if each.op is not Op.REENCRYPT]
+        changes = {name: wanted[name] for name in {each.file for each in found}}
+        marks = [Operation(Op.UNDO, target.hash)] if to is None else []
+        restored: dict[str, Change] = {}
+        if backups := {name: path for each in undone for name, path in each.restored.items()}:
+            from ..backups.restoration import partial_restore
+
+            restoring = partial_restore(store, backups, dry_run=dry_run)
+            result, restored, saved = stack.enter_context(restoring)
+            found += [Difference(Op(each.action), each.name) for each in result.changes]
+            changes |= {
+                name: text.read_bytes() if isinstance(text, Path) else text
+                for name, text in restored.items()
+                if name in now
+            }
+            chain.warnings += result.warnings
+            marks += saved
         if not found:
             message = f"The files are already as {target.short} left them."
+            message = f"Nothing is left of {undone[0].short} to undo." if only else message
             return Undone(message, None, None, target.hash, [], chain.warnings, revision)
-        changes = {name: wanted[name] for name in {each.file for each in found}}
         warnings = [*chain.warnings, *_check(store, recorder, changes, force=force)]
         if dry_run:
             return Undone(message, None, None, target.hash, found, warnings, revision)
-        marks = [Operation(Op.UNDO, target.hash)] if to is None else []
         commit = recorder.commit(message, changes, *marks)
-        folder.write({**changes, **chain.unwritten})
+        folder.write({**changes, **restored, **chain.unwritten})
     made, before = commit and commit.hash, previous and previous.hash
     return Undone(message, made, before, target.hash, found, warnings, revision)
 
 
-def _step_back(recorder: Recorder, reader: Reader) -> tuple[Commit, str]:
-    """The commit to go back to, and what that undoes."""
+def _files_after(commit: Commit, reader: Reader) -> Files:
+    keyring, files = reader.chain.texts.keyring, reader.files_of(commit.state_after)
+    return {name: text and keyring.brought_back(name, text) for name, text in files.items()}
+
+
+def _step_back(recorder: Recorder, reader: Reader) -> tuple[Commit, Commit | None]:
+    """Find the commit to go back to, and the one that this undoes, if it was recorded."""
     chain = recorder.chain
     commit = chain.latest
     if commit and recorder.outside_edits():
-        return commit, "an edit that was not recorded."
+        return commit, None
     while commit:
         if commit.went_back_to:
             commit = chain.find(commit.went_back_to)
@@ -92,8 +131,9 @@ def _step_back(recorder: Recorder, reader: Reader) -> tuple[Commit, str]:
         if not (parent := chain.parent_of(commit)):
             break
         found = reader.between(reader.files_of(parent.state_after), recorder.files)
-        if any(each.op is not Op.REENCRYPT for each in found):  # a rotation is no step
-            return parent, _quote(commit)
+        # A rotation is no step.
+        if commit.restored or any(each.op is not Op.REENCRYPT for each in found):
+            return parent, commit
         commit = parent
     raise RuneyaError(
         " ".join(["There is no earlier change to undo.", *chain.warnings]),

@@ -31,12 +31,22 @@ class AgentLogs:
         keep_freed_chunks()
         link, unpacker = await self._link(), Unpacker()
         offset_ms = link.clock_offset_us // 1000
-        async with link.call(Call.LOGS, _shifted(query or self.query, offset_ms)) as channel:
+        query = _shifted(query or self.query, offset_ms)
+        # A log that a unit left behind here is asked for as ID@AGENT.
+        stored = {owner: owner.removesuffix(f"@{self.name}") for owner in query.owners}
+        asked = {there: owner for owner, there in stored.items()}
+        start, stop = _renamed(query.start, stored), _renamed(query.stop, stored)
+        query = replace(query, owners=tuple(asked), start=start, stop=stop)
+        async with link.call(Call.LOGS, query) as channel:
             while isinstance(data := await channel.receive_any(), bytes):
                 excerpts = list(unpacker.feed(data))
                 for excerpt in excerpts:
                     excerpt.ts -= link.clock_offset_us
-                yield excerpts, _unshifted(unpacker.summary, offset_ms)
+                    excerpt.owner = asked.get(excerpt.owner, excerpt.owner)
+                summary = _unshifted(unpacker.summary, offset_ms)
+                if "cursors" in summary:
+                    summary = summary | {"cursors": _renamed(summary["cursors"], asked)}
+                yield excerpts, summary
 
     async def follow(
         self, reachable: Callable[[Unreachable | None], None]
@@ -69,6 +79,10 @@ class AgentLogs:
             await link.attempted()
             await link.require(0)
         return link
+
+
+def _renamed(seqs: Mapping[str, int], names: Mapping[str, str]) -> dict[str, int]:
+    return {names[owner]: seq for owner, seq in seqs.items() if owner in names}
 
 
 def _shifted(query: LogQuery, ms: int) -> LogQuery:

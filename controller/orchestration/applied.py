@@ -10,6 +10,7 @@ from pathlib import Path
 from ...core.errors import BadRequest
 from ...core.files import write_atomically
 from ...core.paths import DataDir, private_folder
+from ...core.removal import wait_out_removal
 from ...core.unit import LOCAL_AGENT, Unit
 from ...core.wire import Wire
 
@@ -117,6 +118,8 @@ class AppliedFile:
         return found.st_size, found.st_mtime_ns
 
     def _rewrite(self, entries: Mapping[str, Entry]) -> None:
+        if self._left:
+            wait_out_removal(self._path)
         if self._data.path.is_dir():  # never bring a deleted checkout back
             content = _Line(tuple(entries.values())).dumps().encode() + b"\n"
             private_folder(self._data.run)

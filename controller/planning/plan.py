@@ -72,9 +72,13 @@ def _plan_one(planner: Planner, replica: Replica, stack_id: str) -> Planned:
         spec = planner.spec(replica, unit)
     except RuneyaError as problem:
         return Planned(unit, problem=problem.with_traceback(None))
+    return Planned(unit, spec, digest=spec_digest(stack_id, unit.agent, spec))
+
+
+def spec_digest(stack_id: str, agent: str, spec: ProcessSpec) -> str:
     # The stack id is private, so a digest that is shown can't be used to guess a secret.
-    content = json.dumps([stack_id, unit.agent, spec.to_json() | {"name": ""}], sort_keys=True)
-    return Planned(unit, spec, digest=hashlib.sha256(content.encode()).hexdigest())
+    content = json.dumps([stack_id, agent, spec.to_json() | {"name": ""}], sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()
 
 
 def _log_settings(stack: Stack, replicas: list[Replica]) -> LogSettings:

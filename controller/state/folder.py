@@ -26,6 +26,7 @@ class StateFolder:
 
     def __init__(self, data: DataDir) -> None:
         self.path = data.path
+        self.may_create = True  # a daemon never brings a deleted folder back
         self._run = data.run
         self._transaction = Transaction(data)
         self.journal = self._transaction.journal
@@ -36,8 +37,10 @@ class StateFolder:
         """Lock the folder itself, so that reading needs no file and no right to write."""
         if self.path.exists() and not self.path.is_dir():
             raise InvalidState(f"{self.path} is not a folder.", "Move it out of the way.")
-        if writing:
+        if writing and self.may_create:
             self.path.mkdir(parents=True, exist_ok=True)
+        elif writing and not self.path.exists():
+            raise InvalidState(f"{self.path} is gone.", "Restore it, or run: runeya down")
         if getattr(self._held, "lock", False) or not self.path.exists():
             yield
             return

@@ -71,3 +71,25 @@ def test_a_follower_misses_and_repeats_no_line_across_a_partition(hosts, new_age
     goes_on()
     seen = numbers()
     assert seen == list(range(len(seen)))
+
+
+def test_lines_stay_readable_after_a_rename_a_move_and_a_removal(checkout, remote_agent):  # noqa: F811
+    command = f"cat {checkout.root}/word; sleep 600"
+
+    def run(expected, **service):
+        (checkout.root / "word").write_text(expected[-1] + "\n")
+        checkout.services({"command": command, "readyAfterMs": 0, **service})
+        checkout.up()
+        until(lambda: said(service["name"]) == expected)
+
+    def said(*names):
+        return checkout.run("logs", "--plain", *names).stdout.split()
+
+    run(["one"], name="old")
+    run(["one", "two"], name="new")
+    run(["one", "two", "three"], name="new", agentId="far")
+    run(["four"], name="other", env={"A": "1"})
+    assert said("old") == ["one"]
+    assert said() == ["one", "two", "three", "four"]
+    found = checkout.api("GET", "/logs?service=new&stream=stdout")["lines"]
+    assert [line["text"] for line in found] == ["three", "two", "one"]

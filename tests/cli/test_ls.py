@@ -49,12 +49,16 @@ def test_worktrees_run_side_by_side_and_a_deleted_one_is_stopped_without_a_trace
     assert main.processes() == []
 
 
-def test_a_checkout_that_is_moved_while_it_runs_is_not_started_twice(checkout):
-    checkout.services({"name": "web", "command": "sleep 600", "readyAfterMs": 0})
+def test_a_checkout_that_is_moved_while_it_runs_drops_no_line_and_is_not_started_twice(checkout):
+    command = "i=0; while :; do echo $i; i=$((i+1)); echo $i >> count; sleep 0.02; done"
+    checkout.services({"name": "web", "command": command, "readyAfterMs": 0})
     checkout.up()
     moved = checkout.root.rename(checkout.root.with_name("moved"))
     for command in (["status"], ["up", "-d"], ["stop", "web"]):
         assert "was moved" in checkout.run(*command, cwd=moved, code=1).stderr
     checkout.run("down", cwd=moved)
+    lines = checkout.run("logs", "--plain", "-n", "all", cwd=moved).stdout.split()
+    assert lines == [str(number) for number in range(len(lines))]
+    assert len(lines) >= len((moved / "count").read_text().split())
     assert checkout.processes() == []
     assert checkout.json("status", cwd=moved)[0]["status"] == "stopped"

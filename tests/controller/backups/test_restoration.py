@@ -63,8 +63,22 @@ def test_a_restore_brings_all_back_and_can_itself_be_taken_back(files):
 
     assert restore_from(files, path).saved is None  # there is nothing left to change
     files.run("undo")
-    assert files.file("services").read_bytes() == new["services.json"]
+    assert state_of(files) == new
+    files.run("undo", files.json("history")[1]["hash"])  # the redo
+    assert state_of(files) == old
     restore_from(files, restored.saved)
+    assert state_of(files) == new
+
+
+def test_a_restore_of_personal_settings_alone_is_undone(files):
+    files.run("env", "set", "LEVEL=old", "--personal")
+    path = create_backup(files.store, "manual")
+    files.run("env", "set", "LEVEL=new", "--personal")
+    new = state_of(files)
+    restore_from(files, path)
+    assert "local.private.json" in files.run("undo", "--dry-run").stdout
+    assert state_of(files) != new
+    files.run("undo")
     assert state_of(files) == new
 
 

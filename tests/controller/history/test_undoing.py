@@ -123,3 +123,30 @@ def test_the_files_and_their_commit_agree_whatever_fails(files, tmp_path, operat
     )
     prove_all_or_nothing(*steps, store.folder.finish_interrupted_write)
     prove_on_a_full_disk(store.data.root, *steps, store.folder.finish_interrupted_write)
+
+
+def test_only_one_change_is_taken_back_or_the_conflict_is_named(files):
+    def change(*arguments):
+        files.run("service", *arguments)
+        return files.json("history")[0]["hash"]
+
+    path = files.file("services")
+    path.write_text(
+        '[\n  {"name": "web", "command": "a"}, // mine\n  {"name": "db", "command": "b"}\n]'
+    )
+    start = path.read_text()
+    variable = change("set", "web", "env.A=1")
+    first = change("set", "db", "command=c")
+    added = change("add", "api", "run")
+    change("set", "web", "env.B=2")
+    second = change("set", "db", "command=d")
+    with pytest.raises(Conflict, match=r"services\.json, db, command has changed again"):
+        undo(files.store, first, only=True)
+    for commit in (variable, added, second, first):
+        files.run("undo", "--only", commit)
+    expected = start.replace('"a"}', '"a", "env": {"B": "2"}}')
+    assert path.read_text() == expected
+    removed = change("rm", "web")
+    change("set", "db", "command=e")
+    files.run("undo", "--only", removed)
+    assert path.read_text() == expected.replace('"b"', '"e"')
