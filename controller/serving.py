@@ -48,6 +48,7 @@ async def serve(
     state = LiveState(StateStore(data))
     resuming = revived or unfinished_elsewhere(data)
     identity = _resume(runtime, state) if resuming else _begin(state)
+    state.store.folder.may_create = False
     keeper_survived = bool(runtime.keeper.occupant())  # asked before an agent can start one
     local = LocalAgent(data, runtime, _passphrase(state.store), agent)
     state.refresh()

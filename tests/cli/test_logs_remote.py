@@ -74,7 +74,7 @@ def test_a_follower_misses_and_repeats_no_line_across_a_partition(hosts, new_age
 
 
 def test_lines_stay_readable_after_a_rename_a_move_and_a_removal(checkout, remote_agent):  # noqa: F811
-    command = f"cat {checkout.root}/word; sleep 600"
+    command = f"sh -c 'cat {checkout.root}/word; sleep 600'"
 
     def run(expected, **service):
         (checkout.root / "word").write_text(expected[-1] + "\n")

@@ -51,7 +51,7 @@ def test_worktrees_run_side_by_side_and_a_deleted_one_is_stopped_without_a_trace
 
 def test_a_checkout_that_is_moved_while_it_runs_drops_no_line_and_is_not_started_twice(checkout):
     command = "i=0; while :; do echo $i; i=$((i+1)); echo $i >> count; sleep 0.02; done"
-    checkout.services({"name": "web", "command": command, "readyAfterMs": 0})
+    checkout.services({"name": "web", "command": f"sh -c '{command}'", "readyAfterMs": 0})
     checkout.up()
     moved = checkout.root.rename(checkout.root.with_name("moved"))
     for command in (["status"], ["up", "-d"], ["stop", "web"]):

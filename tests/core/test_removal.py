@@ -1,24 +1,32 @@
 import shutil
 from types import SimpleNamespace
 
+from runeya.controller.state.layout import COMMITTED_FILES
 from runeya.core import removal
 from support.git import git
 from support.waiting import until
 
-TICKER = {"name": "tick", "command": "while :; do echo tick; sleep 0.01; done", "readyAfterMs": 0}
+TICKER = "sh -c 'while :; do echo tick; sleep 0.01; done'"
+
+
+def remove(folder):
+    """Try again if a write was under way as the removal began."""
+    until(lambda: shutil.rmtree(folder, ignore_errors=True) or not folder.exists())
 
 
 def test_a_running_stack_stays_out_of_the_way_of_git_and_of_its_own_deletion(checkout):
     root, home = checkout.root, checkout.root / ".runeya"
-    checkout.services(TICKER)
+    checkout.services({"name": "tick", "command": TICKER, "readyAfterMs": 0})
     checkout.up()
     git(root, "init", "-b", "main")
     git(root, "commit", "--allow-empty", "-m", "Before")
     git(root, "branch", "before")
-    git(root, "add", "-A")
+    git(root, "add", *(f".runeya/{name}" for name in (".gitignore", *COMMITTED_FILES)))
     git(root, "commit", "-m", "Stack")
 
-    git(root, "clean", "-xfd")
+    remove(home / "logs")
+    remove(home / "run")
+    (home / "local.private.json").unlink()
     until(lambda: "deleted here by another program" in checkout.run("logs", "-n", "all").stdout)
     until((home / "local.private.json").exists)
 
@@ -29,7 +37,7 @@ def test_a_running_stack_stays_out_of_the_way_of_git_and_of_its_own_deletion(che
     git(root, "checkout", "main")
     checkout.until_row("tick", status="running")
 
-    shutil.rmtree(home)
+    remove(home)
     checkout.request("GET", "/services")
     checkout.run("ls", "--stop-gone", cwd=root.parent)
     assert checkout.processes() == [] and not home.exists()
