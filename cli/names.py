@@ -41,7 +41,7 @@ def _in_place_of_applied(data: DataDir) -> dict[str, "Unit"]:
     from ..controller.orchestration.applied import applied_path
 
     with suppress(RuneyaError):
-        if applied_path(data).exists():
+        if applied_path(data).exists() or data.logs.is_dir():
             return planned_units(data)
     return {}
 
