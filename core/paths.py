@@ -69,11 +69,11 @@ def _is_linked_worktree(folder: Path) -> bool:
 
 def private_folder(path: Path) -> Path:
     """Make sure of a folder that only its owner can enter."""
-    # A deleted stack's folder is never brought back on the way.
-    inside_stack = path.parent.name == FOLDER_NAME
-    if not inside_stack and path.parent != path and not path.parent.exists():
-        private_folder(path.parent)
-    path.mkdir(mode=0o700, exist_ok=True)
+    if any(folder.name == FOLDER_NAME for folder in path.parents) and not path.parent.exists():
+        if path.parent.name != FOLDER_NAME:  # a deleted stack's folder is never brought back
+            private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
     return path
 
 
