@@ -133,12 +133,14 @@ def use(name: str) -> None:
 @click.argument("words", metavar="KEY=VALUE...", nargs=-1, required=True)
 @_environment
 @click.option("--secret", is_flag=True, help="Encrypt it. The value comes from a prompt or stdin.")
+@click.option("--plain", is_flag=True, help="Don't encrypt it, even if it looks secret.")
 @_personal
 @_service
 def assign(
     words: tuple[str, ...],
     environment: str | None,
     secret: bool,
+    plain: bool,
     personal: bool,
     service: str | None,
 ) -> None:
@@ -156,12 +158,14 @@ def assign(
     from ...controller.state.variable_edits import set_personal_variables, set_variables
 
     _refuse_shared_service(service, personal, "--env KEY=VALUE")
+    if secret and plain:
+        raise BadRequest("--secret and --plain contradict each other.", "Give one of them.")
     store = open_store()
     environment, rest = split_off_environment(store, words, environment)
     values = read_variables(rest, secret=secret)
     scope: dict[str, Any] = {"environment": environment} | ({"service": service} if service else {})
     operation = set_personal_variables if personal else set_variables
-    report(operation(store, values, secret=secret, **scope))
+    report(operation(store, values, secret=secret if secret or plain else None, **scope))
 
 
 @env.command()

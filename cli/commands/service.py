@@ -16,6 +16,7 @@ from ..output import note, print_json, print_table
 from ..service_options import fields_from_options, service_options
 
 _FIELD = re.compile(r"[a-z][\w.]*=")
+_plain = click.option("--plain", is_flag=True, help="Don't encrypt variables that look secret.")
 
 
 @click.group(cls=Group)
@@ -56,7 +57,10 @@ def list_services(as_json: bool) -> None:
 @click.argument("words", metavar="COMMAND [FIELD=VALUE]...", nargs=-1)
 @service_options
 @click.option("--set", "extra", metavar="FIELD=VALUE", multiple=True, help="Any other field.")
-def add(name: str, words: tuple[str, ...], extra: tuple[str, ...], **options: Any) -> None:
+@_plain
+def add(
+    name: str, words: tuple[str, ...], extra: tuple[str, ...], plain: bool, **options: Any
+) -> None:
     """Add a service or a task.
 
     Give the command as one argument, or as its words after --. Options that take a list can be
@@ -75,7 +79,7 @@ def add(name: str, words: tuple[str, ...], extra: tuple[str, ...], **options: An
     if command is None:
         command, assignments = _split_off_command(words)
     fields = fields_from_options(options) | read_fields([*assignments, *extra])
-    report(add_service(open_store(), {"name": name, "command": command} | fields))
+    report(add_service(open_store(), {"name": name, "command": command} | fields, plain=plain))
 
 
 @service.command("set")
@@ -84,8 +88,13 @@ def add(name: str, words: tuple[str, ...], extra: tuple[str, ...], **options: An
 @click.option("--name", metavar="NAME", help="Rename it. Its id, logs and references follow.")
 @service_options
 @click.option("--unset", metavar="FIELD", multiple=True, help="Return a field to its default.")
+@_plain
 def change(
-    service_name: str, assignments: tuple[str, ...], unset: tuple[str, ...], **options: Any
+    service_name: str,
+    assignments: tuple[str, ...],
+    unset: tuple[str, ...],
+    plain: bool,
+    **options: Any,
 ) -> None:
     """Change a service.
 
@@ -104,7 +113,7 @@ def change(
     changes = dict.fromkeys(unset) | fields_from_options(options) | read_fields(assignments)
     if not changes:
         raise BadRequest("There is nothing to change.", "See how with: runeya service set --help")
-    report(set_service(open_store(), service_name, changes))
+    report(set_service(open_store(), service_name, changes, plain=plain))
 
 
 @service.command()

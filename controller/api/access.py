@@ -1,5 +1,6 @@
 """Routes that get the token into a browser."""
 
+import hmac
 import time
 from dataclasses import dataclass
 
@@ -18,6 +19,23 @@ class Ticket(Wire):
 @dataclass(frozen=True)
 class Token(Wire):
     token: str
+
+
+@dataclass(frozen=True)
+class Challenge(Wire):
+    nonce: str
+
+
+@dataclass(frozen=True)
+class Proof(Wire):
+    proof: str
+
+
+@routes.add("POST", "/proof", public=True)
+async def prove(controller: Controller, body: Challenge) -> Proof:
+    """Prove to know the token, before a client sends it: its HMAC-SHA256 of the nonce, in hex."""
+    token, nonce = controller.address.token.encode(), body.nonce.encode(errors="replace")
+    return Proof(hmac.new(token, nonce, "sha256").hexdigest())
 
 
 @routes.add("POST", "/tickets")

@@ -66,6 +66,11 @@ class Retention(Wire):
     temporary_days: float | None = None
 
 
+@dataclass(frozen=True)
+class Plainness(Wire):
+    plain: bool = False  # don't encrypt the variables that look secret
+
+
 @routes.add("GET", "/configuration")
 async def read_configuration(controller: Controller) -> Configuration:
     """Everything that can be edited, with each file's revision."""
@@ -95,17 +100,23 @@ async def remove_project(controller: Controller, request: web.Request, name: str
 
 
 @routes.add("POST", "/services")
-async def add_service(controller: Controller, request: web.Request, body: Fields) -> Saved:
+async def add_service(
+    controller: Controller, request: web.Request, body: Fields, query: Plainness
+) -> Saved:
     """Add a service, with the fields of services.json."""
-    return await save(controller, request, lambda s: service_edits.add_service(s, body))
+    return await save(
+        controller, request, lambda s: service_edits.add_service(s, body, plain=query.plain)
+    )
 
 
 @routes.add("PATCH", "/services/{name}")
 async def set_service(
-    controller: Controller, request: web.Request, name: str, body: Fields
+    controller: Controller, request: web.Request, name: str, body: Fields, query: Plainness
 ) -> Saved:
     """Change a service's fields. Null removes one, and `env.KEY` reaches inside."""
-    return await save(controller, request, lambda s: service_edits.set_service(s, name, body))
+    return await save(
+        controller, request, lambda s: service_edits.set_service(s, name, body, plain=query.plain)
+    )
 
 
 @routes.add("DELETE", "/services/{name}")

@@ -38,7 +38,7 @@ class Scope(Wire):
 @dataclass(frozen=True)
 class Assignment(Scope):
     value: str = ""
-    secret: bool = False
+    secret: bool | None = None  # left out, it is guessed
 
 
 @routes.add("POST", "/environments")

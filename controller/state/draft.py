@@ -61,7 +61,7 @@ class Draft:
     def before(self) -> "Stack":
         return self._inspect_original().stack
 
-    def seal(self, secret: str, *, replacing: object = None) -> str:
+    def seal(self, secret: str, *, replacing: object = None, personal: bool = False) -> str:
         """The ciphertext to store for `secret`, in place of the stored value `replacing`."""
         self._refuse_masks(secret, "value")
         keyring = Keyring(self._folder)
@@ -70,7 +70,10 @@ class Draft:
             disposable = [(local_record(self.agents) or {}).get("passphrase", "")]
         except InvalidState:
             disposable = []
-        key = keyring.key_for_writing(replacing=old, disposable=disposable)
+        if personal and keyring.committed() and not keyring.key_of_the_team():
+            key = keyring.personal_key()
+        else:
+            key = keyring.key_for_writing(replacing=old, disposable=disposable)
         if old and keyring.open(old[0]) == secret:
             return old[0]  # the same secret makes no diff
         self.hide(secret, *old)

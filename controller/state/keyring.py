@@ -170,6 +170,22 @@ class Keyring:
             self._adopt(key)
         return key
 
+    def personal_key(self) -> bytes:
+        """Return a key for the private secrets of someone who lacks the team's.
+
+        A new one is kept only among the user's copies, so it never passes for the checkout's.
+        """
+        used = map(self.key_of, self._ciphertexts(PRIVATE_FILES))
+        if key := self.current or next(filter(None, used), None):
+            return key
+        key_copies.keep_copy(key := os.urandom(KEY_BYTES))
+        if key not in key_copies.copies():
+            raise RuneyaError(
+                "A key for your own secrets can't be kept in your state folder.",
+                "Set XDG_STATE_HOME to a folder of yours.",
+            )
+        return key
+
     def _cannot_write(self, committed: list[str]) -> RuneyaError:
         if committed and all(map(self.key_of, committed)):
             return RuneyaError(

@@ -7,7 +7,7 @@ from ...core.errors import unknown_name
 from .draft import Draft
 from .records import Edited, child, objects_in, raw_record, touch
 from .store import StateStore
-from .variable_table import ids_of, put_variable, stored_value
+from .variable_table import ids_of, is_secret_by_default, put_variable, stored_value
 
 
 def set_secret(
@@ -20,12 +20,7 @@ def set_secret(
         if environment:
             _set_override(draft, record, environment, key, value)
         else:
-            entries = child(record, "envSecrets", list)
-            if not any(entry.get("key") == key for entry in objects_in(entries)):
-                entries.append({"key": key})
-            for entry in objects_in(entries):
-                if entry.get("key") == key:
-                    entry["value"] = stored_value(draft, entry, key, value, secret=True)
+            _put_secret(draft, record, key, value)
             if isinstance(plain := record.get("env"), dict) and key in plain:
                 draft.hide(str(plain.pop(key)))
                 draft.warnings.append(f"The secret takes the place of {key} in the service's env.")
@@ -59,6 +54,28 @@ def remove_secret(
             raise error
         touch(record)
     return Edited.by(draft)
+
+
+def encrypt_new_secrets(draft: Draft, record: dict[str, Any], before: dict[str, Any]) -> None:
+    """Move the secrets among the values that a service's `env` has gained to its `envSecrets`."""
+    env, old = record.get("env"), before.get("env")
+    if not isinstance(env, dict):
+        return
+    for key, value in list(env.items()):
+        is_new = isinstance(value, str) and not (isinstance(old, dict) and old.get(key) == value)
+        if is_new and is_secret_by_default(draft, key, value):
+            _put_secret(draft, record, key, env.pop(key))
+            if not env:
+                del record["env"]
+
+
+def _put_secret(draft: Draft, record: dict[str, Any], key: str, value: str) -> None:
+    entries = child(record, "envSecrets", list)
+    if not any(entry.get("key") == key for entry in objects_in(entries)):
+        entries.append({"key": key})
+    for entry in objects_in(entries):
+        if entry.get("key") == key:
+            entry["value"] = stored_value(draft, entry, key, value, secret=True)
 
 
 def _service_record(draft: Draft, name: str) -> dict[str, Any]:

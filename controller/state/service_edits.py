@@ -12,11 +12,12 @@ from .draft import Draft
 from .identity import derived_id
 from .mentions import dependencies_of, dependency_name, follow_renames, mentioners
 from .records import Edited, append_record, apply_changes, pin_id, raw_record, touch
+from .secret_edits import encrypt_new_secrets
 from .stack import Stack
 from .store import StateStore
 
 
-def add_service(store: StateStore, fields: Mapping[str, Any]) -> Edited:
+def add_service(store: StateStore, fields: Mapping[str, Any], *, plain: bool = False) -> Edited:
     """`fields` are spelled as in services.json; `env.KEY` and `healthCheck.path` work too."""
     name = str(fields.get("name", ""))
     with store.edit(f"Added the service '{name}'.") as draft:
@@ -34,11 +35,15 @@ def add_service(store: StateStore, fields: Mapping[str, Any]) -> Edited:
         service_id = derived_id(project.id, name, {service.id for service in stack.services})
         if stack.matching_services(name):
             follow_renames(draft, {service_id: (project.name, name)})
+        if not plain:
+            encrypt_new_secrets(draft, record, {})
         append_record(services, record, service_id)
     return Edited.by(draft)
 
 
-def set_service(store: StateStore, name: str, changes: Mapping[str, Any]) -> Edited:
+def set_service(
+    store: StateStore, name: str, changes: Mapping[str, Any], *, plain: bool = False
+) -> Edited:
     """A change to None removes the field, so that its default applies."""
     with store.edit("") as draft:
         services, stack = draft.services, draft.before
@@ -48,6 +53,8 @@ def set_service(store: StateStore, name: str, changes: Mapping[str, Any]) -> Edi
         unchanged = deepcopy(record)
         apply_changes(record, changes, Service)
         _name_the_agent(draft, record, changes)
+        if not plain:
+            encrypt_new_secrets(draft, record, unchanged)
         if record != unchanged:
             touch(record)
         if "name" in changes or "projectId" in changes:

@@ -12,7 +12,7 @@ from .identity import derived_id
 from .layout import LOCAL
 from .records import Edited, append_record, child, raw_record, touch
 from .store import StateStore
-from .variable_table import ids_of, put_variable, stored_value
+from .variable_table import ids_of, is_secret_by_default, put_variable, stored_value
 
 FIRST_ENVIRONMENT = "default"
 
@@ -22,7 +22,7 @@ def set_variables(
     values: Mapping[str, str],
     *,
     environment: str | None = None,
-    secret: bool = False,
+    secret: bool | None = None,
 ) -> Edited:
     """In the active environment unless one is named. With none at all, one is created."""
     with store.edit("") as draft:
@@ -34,7 +34,10 @@ def set_variables(
             record = _environment_record(draft, environment)
         unchanged, table = deepcopy(record), child(record, "variables", dict)
         for key, value in values.items():
-            put_variable(draft, table, ids_of(table, key), key, value, secret=secret)
+            ids = ids_of(table, key)
+            olds = map(table.get, ids)
+            sealed = is_secret_by_default(draft, key, value, olds) if secret is None else secret
+            put_variable(draft, table, ids, key, value, secret=sealed)
         if record != unchanged:
             touch(record)
         draft.message = f"Set {', '.join(values)} in the environment '{record.get('name')}'."
@@ -64,7 +67,7 @@ def set_personal_variables(
     *,
     environment: str | None = None,
     service: str | None = None,
-    secret: bool = False,
+    secret: bool | None = None,
 ) -> Edited:
     """For every environment and service, unless one is named."""
     with store.edit(f"Set {', '.join(values)} for this checkout alone.") as draft:
@@ -74,9 +77,10 @@ def set_personal_variables(
             if not matches:
                 matches = [{"key": key} | _scope(draft, environment, service)]
                 entries.append(matches[0])
+            sealed = is_secret_by_default(draft, key, value, matches) if secret is None else secret
             for entry in matches:
-                stored = stored_value(draft, entry, key, value, secret=secret)
-                entry.update(value=stored, secret=secret)
+                stored = stored_value(draft, entry, key, value, secret=sealed, personal=True)
+                entry.update(value=stored, secret=sealed)
     return Edited.by(draft)
 
 

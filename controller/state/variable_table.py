@@ -1,6 +1,6 @@
 """Changing a raw `{variableId: Variable}` object, in the long or the short spelling."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from shlex import quote
 from typing import Any
 
@@ -8,8 +8,10 @@ from ...core.errors import BadRequest
 from ...core.logs.masking import SHORTEST_SECRET
 from ...core.models.base import Invalid
 from ...core.models.environment import check_key
+from ...core.secret_keys import credentials_in, is_credential, is_placeholder
 from .draft import Draft
 from .identity import derived_id
+from .stored_secrets import stored_secrets
 
 LONGEST_SECRET = 128 * 1024  # Linux passes no longer variable to a process
 
@@ -27,6 +29,24 @@ def ids_of(
             or (implied or {}).get(variable_id, variable_id)
         )
     ]
+
+
+def is_secret_by_default(draft: Draft, key: str, value: str, olds: Iterable[object] = ()) -> bool:
+    """Decide for a value that the user called neither secret nor plain. It replaces `olds`."""
+    if not value or "{{" in value:  # a ciphertext's references would not be filled in
+        if credentials_in(value):
+            draft.warnings.append(
+                f"{key} has references, so the password in it is stored as plain text. "
+                "Make that a secret of its own, and refer to it as {{KEY}}."
+            )
+        return False
+    if any(isinstance(old, dict) and old.get("secret") is True for old in olds):
+        return True
+    replaces = any(each.key == key for each in stored_secrets(draft.before))
+    found = is_credential(key, value) or credentials_in(value) or "PRIVATE KEY-----" in value
+    if secret := bool(found) or (replaces and not is_placeholder(value)):
+        draft.warnings.append(f"{key} is taken for a secret, and encrypted. If it is none: --plain")
+    return secret
 
 
 def put_variable(
@@ -47,7 +67,13 @@ def put_variable(
 
 
 def stored_value(
-    draft: Draft, old: Mapping[str, Any], key: str, value: str, *, secret: bool
+    draft: Draft,
+    old: Mapping[str, Any],
+    key: str,
+    value: str,
+    *,
+    secret: bool,
+    personal: bool = False,
 ) -> str:
     """What to write for `value`, in place of the entry `old`."""
     try:
@@ -78,7 +104,7 @@ def stored_value(
         )
     if len(value) < SHORTEST_SECRET:
         draft.warnings.append(f"{key} is under {SHORTEST_SECRET} characters, so logs will show it.")
-    return draft.seal(value, replacing=old.get("value"))
+    return draft.seal(value, replacing=old.get("value"), personal=personal)
 
 
 def _is_unicode(text: str) -> bool:

@@ -83,6 +83,7 @@ RUNNING = {
     "GET /events": {"after": 1, "limit": 5},
     "GET /notifications": {},
     "GET /live": {"after": 1, "measure": True},
+    "POST /proof": {"nonce": "once"},
     "POST /tickets": {},
     "POST /tickets/redeem": {"ticket": "none"},
     "POST /stop": {"names": ["web"], "kill": False, "wait": True},

@@ -44,7 +44,7 @@ def test_no_route_answers_without_the_token_or_to_a_foreign_page(checkout):
             )
             assert status == refusal, (route.method, path, headers)
             assert b"private-name" not in body
-    assert [route.path for route in routes_of() if route.public] == ["/tickets/redeem"]
+    assert [route.path for route in routes_of() if route.public] == ["/proof", "/tickets/redeem"]
     assert checkout.row("private-name")["status"] == "running"
 
     by_browser = {"Origin": address.url, "Sec-WebSocket-Protocol": f"runeya, token.{address.token}"}

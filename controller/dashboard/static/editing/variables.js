@@ -73,6 +73,12 @@ export function editVariable(scope, variable) {
         when: (values) => values.secret,
       },
       { name: "secret", label: "It is a secret", type: "checkbox", when: () => !variable?.secret },
+      {
+        name: "plain",
+        label: "Keep it readable, even if it looks like a credential",
+        type: "checkbox",
+        when: (values) => !values.secret,
+      },
     ],
     files: [fileOf(scope)],
     read: (from) => {
@@ -81,12 +87,13 @@ export function editVariable(scope, variable) {
         key: variable?.key ?? "",
         value: stored?.secret ? "" : (stored?.value ?? ""),
         secret: Boolean(stored?.secret),
+        plain: false,
       };
     },
-    save: ({ values: { key, value, secret }, unchanged, base }) => {
+    save: ({ values: { key, value, secret, plain }, unchanged, base }) => {
       if (!variable) refuseTaken(key, variablesIn(base, scope));
       return api("PUT", path`/variables/${key.trim()}`, {
-        body: { ...scope, value, secret },
+        body: { ...scope, value, secret: secret || (plain ? false : undefined) },
         unchanged,
       });
     },

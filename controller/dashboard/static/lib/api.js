@@ -3,6 +3,9 @@
 
 const PREFIX = "/api/v1";
 const TOKEN = "runeya.token";
+const PUBLIC = ["/proof", "/tickets/redeem"];
+/** While one is open, the controller that proved itself still holds the port. @type {Set<WebSocket>} */
+const sockets = new Set();
 
 export class ApiError extends Error {
   /** @param {{ code: string, message: string, fix?: string | null, field?: string | null }} said */
@@ -38,6 +41,24 @@ export async function acceptLink() {
 }
 
 /**
+ * The token, once whoever answers here has proved to know it: another stack may have the port by now.
+ * @param {AbortSignal} [signal]
+ */
+async function tokenForOwnStack(signal) {
+  const token = `${localStorage.getItem(TOKEN)}`;
+  if ([...sockets].some((socket) => socket.readyState === WebSocket.OPEN)) return token;
+  const [nonce, text] = [crypto.randomUUID(), new TextEncoder()];
+  const { proof } = await api("POST", "/proof", { body: { nonce }, signal });
+  const hmac = { name: "HMAC", hash: "SHA-256" };
+  const key = await crypto.subtle.importKey("raw", text.encode(token), hmac, false, ["sign"]);
+  const signed = new Uint8Array(await crypto.subtle.sign(hmac, key, text.encode(nonce)));
+  if (proof === [...signed].map((byte) => byte.toString(16).padStart(2, "0")).join(""))
+    return token;
+  const message = "The stack at this address is not the one that this page was opened for.";
+  throw new ApiError({ code: "unauthorized", message, fix: "Run: runeya open" });
+}
+
+/**
  * @typedef {object} Options
  * @property {unknown} [body]
  * @property {Record<string, string>} [unchanged] Revisions that files must still have.
@@ -50,7 +71,9 @@ export async function acceptLink() {
  * @param {Options} [options]
  */
 export async function request(method, path, { body, unchanged, signal } = {}) {
-  const headers = new Headers({ Authorization: `Bearer ${localStorage.getItem(TOKEN)}` });
+  const headers = new Headers();
+  if (!PUBLIC.includes(path))
+    headers.set("Authorization", `Bearer ${await tokenForOwnStack(signal)}`);
   if (body) headers.set("Content-Type", "application/json");
   if (unchanged) {
     const pairs = Object.entries(unchanged).map((pair) => pair.join("="));
@@ -92,23 +115,39 @@ export function path(parts, ...values) {
  * @param {(error: ApiError | null) => void} lost Not called after `close`.
  */
 export function subscribe(route, opening, hear, lost) {
-  const protocols = ["runeya", `token.${localStorage.getItem(TOKEN)}`];
-  const socket = new WebSocket(`ws://${location.host}${PREFIX}${route}`, protocols);
+  /** @type {WebSocket | undefined} */
+  let socket;
+  let closed = false;
   /** @param {unknown} message */
   const send = (message) => {
-    if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
+    if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
   };
   const close = () => {
+    closed = true;
+    if (!socket) return;
+    sockets.delete(socket);
     socket.onclose = socket.onmessage = null;
     socket.close();
   };
-  socket.onopen = () => send(opening);
-  socket.onclose = () => lost(null);
-  socket.onmessage = (event) => {
-    const message = JSON.parse(event.data);
-    if (!message.error) return hear(message);
+  /** @param {ApiError | null} error */
+  const end = (error) => {
+    if (closed) return;
     close();
-    lost(new ApiError(message.error));
+    lost(error);
   };
+  /** @param {string} token */
+  const open = (token) => {
+    if (closed) return;
+    socket = new WebSocket(`ws://${location.host}${PREFIX}${route}`, ["runeya", `token.${token}`]);
+    sockets.add(socket);
+    socket.onopen = () => send(opening);
+    socket.onclose = () => end(null);
+    socket.onmessage = (event) => {
+      const message = JSON.parse(event.data);
+      if (message.error) end(new ApiError(message.error));
+      else hear(message);
+    };
+  };
+  tokenForOwnStack().then(open, () => end(null));
   return { send, close };
 }
