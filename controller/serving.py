@@ -52,7 +52,7 @@ async def serve(
     keeper_survived = bool(runtime.keeper.occupant())  # asked before an agent can start one
     local = LocalAgent(data, runtime, _passphrase(state.store), agent)
     state.refresh()
-    with listen_on_loopback(FIRST_PORT, identity.port) as listener:
+    with listen_on_loopback(FIRST_PORT, identity.port, reserved_ports(runtime)) as listener:
         identity = replace(identity, port=listener.getsockname()[1])
         runtime.write(runtime.identity, identity.dumps().encode())
         address = Address(os.getpid(), VERSION, f"http://127.0.0.1:{identity.port}", identity.token)
@@ -78,6 +78,17 @@ async def serve(
                 collect_garbage(),
             )
     return controller.is_down
+
+
+def reserved_ports(runtime: RuntimeDir) -> set[int]:
+    """List the live stacks' ports, which stay theirs while a controller is being replaced."""
+    ports = set[int]()
+    for path in runtime.path.parent.glob(f"*/{runtime.identity.name}"):
+        with suppress(OSError, BadRequest):
+            port = _Identity.loads(path.read_bytes()).port
+            if port and path != runtime.identity and RuntimeDir(path.parent).is_live():
+                ports.add(port)
+    return ports
 
 
 def _begin(state: LiveState) -> _Identity:

@@ -7,7 +7,7 @@ import resource
 import socket
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -122,9 +122,12 @@ def lift_file_limit() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
-def listen_on_loopback(first: int, preferred: int | None = None) -> socket.socket:
+def listen_on_loopback(
+    first: int, preferred: int | None = None, reserved: Container[int] = ()
+) -> socket.socket:
     """Take `first` or the next free port. Steps of two keep a controller off its agent's ports."""
-    for port in (preferred or first, *range(first, first + 2000, 2)):
+    others = (port for port in range(first, first + 2000, 2) if port not in reserved)
+    for port in filter(None, (preferred, *others)):
         try:
             return socket.create_server(("127.0.0.1", port), backlog=512)
         except OSError as error:

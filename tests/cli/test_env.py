@@ -32,7 +32,9 @@ def test_a_secret_is_never_taken_from_argv(files, words):
 
 def test_a_secret_does_not_become_plain_by_accident(files):
     files.run("env", "set", "T", "--secret", stdin="hunter2")
-    assert "--secret" in files.fails("env", "set", "T=other").fix
+    assert "--secret" in files.fails("env", "set", "T=other", "--plain").fix
+    files.run("env", "set", "T=other")
+    assert "other" not in str(files.read("environments"))
 
 
 def test_show_masks_secrets_and_names_sources(files, monkeypatch):

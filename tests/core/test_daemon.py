@@ -1,11 +1,14 @@
+import json
 import socket
 import subprocess
 import sys
 
 import pytest
 
+from runeya.controller.serving import reserved_ports
 from runeya.core.daemon import bare_environment, check_start, listen_on_loopback
 from runeya.core.errors import RuneyaError
+from runeya.core.runtime import RuntimeDir
 from support.faults import small_disk
 from support.programs import free_port
 
@@ -53,3 +56,16 @@ def test_a_controller_that_a_full_disk_keeps_from_starting_says_so(tmp_path):
     with pytest.raises(RuneyaError, match="No space left on device"):
         check_start(done.stdout, "controller", disk / "controller.log")
     assert not done.stderr
+
+
+def test_a_live_stack_keeps_its_port_while_its_controller_is_dead(tmp_path):
+    first = free_port()
+    for name, port in (("live", first), ("down", first + 2)):
+        (tmp_path / name).mkdir()
+        identity = {"stackId": name, "token": "t", "port": port}
+        RuntimeDir(tmp_path / name).identity.write_text(json.dumps(identity))
+    RuntimeDir(tmp_path / "live").ledger.write_text("{}")
+    reserved = reserved_ports(RuntimeDir(tmp_path / "new"))
+    assert reserved == {first}
+    with listen_on_loopback(first, None, reserved) as listener:
+        assert listener.getsockname()[1] != first

@@ -68,10 +68,14 @@ def test_only_a_link_from_the_command_line_unlocks_the_page(checkout, dashboard)
     page, token = dashboard.page, checkout.runtime.controller.occupant().token
     assert token not in link
 
+    sent = []  # a token that this stack does not know is another stack's
+    page.on("request", lambda request: sent.append(request.headers.get("authorization")))
+    page.on("websocket", sent.append)
     for wrong in ("", "#token=wrong", "#ticket=wrong"):
         page.goto(f"{dashboard.url}/{wrong}")
         expect(page.get_by_text("This page needs a fresh link")).to_be_visible()
         assert "hidden-service" not in page.content()
+    assert sent and not any(sent)
 
     page.goto(link)
     expect(dashboard.row("hidden-service")).to_contain_text("Stopped")
