@@ -180,7 +180,7 @@ class Import:
 
 
 class _Rehearsal(Draft):
-    def seal(self, secret: str, *, replacing: object = None) -> str:
+    def seal(self, secret: str, *, replacing: object = None, personal: bool = False) -> str:
         """A well-formed ciphertext of nothing in particular, for which no key is made."""
         return encrypt(bytes(KEY_BYTES), _HIDDEN)
 
