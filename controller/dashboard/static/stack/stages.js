@@ -13,6 +13,7 @@ const STAGES = {
   starting: { word: "Starting", icon: "busy", tone: "warn" },
   working: { word: "Running", icon: "busy", tone: "warn" },
   unhealthy: { word: "Unhealthy", icon: "warning", tone: "bad" },
+  suspended: { word: "Suspended", icon: "warning", tone: "bad" },
   waiting: { word: "Waiting", icon: "waiting", tone: "warn" },
   stopping: { word: "Stopping", icon: "busy", tone: "warn" },
   backoff: { word: "Backoff", icon: "restart", tone: "bad" },
@@ -30,6 +31,7 @@ export function stageOf(row) {
   if (store.connection !== "live") return STAGES.unknown; // what we last heard may be untrue now
   if (row.status !== "running") return Reflect.get(STAGES, row.status) ?? STAGES.unknown;
   if (row.ready) return STAGES.ready;
+  if (row.reason.startsWith("suspended")) return STAGES.suspended;
   if (row.health === "unhealthy") return STAGES.unhealthy;
   return row.kind === "task" ? STAGES.working : STAGES.starting;
 }
