@@ -66,7 +66,7 @@ def test_an_archive_and_its_copy_are_whole_or_absent(bare, prove):
 def test_a_restore_is_wholly_done_or_not_at_all_and_what_it_replaced_is_saved(
     bare, prove, tmp_path
 ):
-    lay(bare, {"enterprise-runs/a": "archived"})
+    lay(bare, {"enterprise-runs/a": "archived", "enterprise-runs/c": "archived too"})
     bare.write(services=[service("archived")])
     path = shutil.move(create_backup(bare.store, "manual"), tmp_path)
     old = {"services.json": b"[]", "memory.private.json": b"{}", "enterprise-runs/b": b"present"}
