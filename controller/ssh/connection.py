@@ -3,23 +3,23 @@
 import asyncio
 import os
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from ...core.concurrency import within
 from ...core.errors import RuneyaError, Unauthorized, Unreachable
 from .host_keys import Consent, KnownHost, refuse
 from .identities import Identities, open_identities
-from .library import asyncssh
+from .library import asyncssh, get_encryption_algs, get_kex_algs, get_mac_algs
 from .proxy_command import open_proxy
-from .settings import Settings, read_settings, user_and_port
+from .settings import Settings, read_settings
 from .target import Target
 
 _KEEPALIVE_SECONDS = 5
 _KEEPALIVES_MISSED = 3
 _MOST_HOPS = 8
 # asyncssh prefers ChaCha20, which costs it several cipher set-ups for each packet.
-_FAST_CIPHERS_FIRST = "^aes128-gcm@openssh.com,aes256-gcm@openssh.com"
+_FAST_CIPHERS = ("aes128-gcm@openssh.com", "aes256-gcm@openssh.com")
 
 
 @asynccontextmanager
@@ -59,7 +59,7 @@ async def _log_in(
     known = await asyncio.to_thread(KnownHost, settings)
     async with open_identities(settings) as identities:
         while True:
-            client, proxy = _Client(identities), None
+            client, proxy = _Client(identities, known), None
             try:
                 if settings.proxy_command and not through:
                     proxy = stack.enter_context(open_proxy(settings.proxy_command))
@@ -85,15 +85,22 @@ async def _attempt(
     kinds += [kind.decode() for kind in asyncssh.public_key.get_default_public_key_algs()]
     if known.authorities:
         kinds[:0] = [kind.decode() for kind in asyncssh.public_key.get_default_certificate_algs()]
+    supported = asyncssh.public_key.get_public_key_algs()
+    supported = supported + asyncssh.public_key.get_certificate_algs()
+    ciphers = sorted(settings.ciphers, key=lambda name: name not in _FAST_CIPHERS)
     return await asyncssh.connect(
-        settings.target.host,
-        **user_and_port(settings.target),
+        settings.hostname,
+        settings.port,
+        username=settings.user,
+        config=None,  # ssh has read it
+        family=settings.family,
+        local_addr=(settings.bind_address, 0) if settings.bind_address else (),
         tunnel=through,
         sock=proxy,
         proxy_command=None,
         client_factory=lambda: client,
-        known_hosts=(known.keys, known.authorities, known.revoked),
-        server_host_key_algs=_usable(kinds),
+        known_hosts=([], [], known.revoked),  # given the rest, it would offer no other kind
+        server_host_key_algs=_usable(kinds, supported),
         x509_trusted_certs=None,
         client_keys=None,
         preferred_auth="publickey",
@@ -101,21 +108,22 @@ async def _attempt(
         agent_forwarding=False,
         x11_forwarding=False,
         request_pty=False,
-        encryption_algs=() if settings.names_ciphers else _FAST_CIPHERS_FIRST,
+        encryption_algs=_usable(ciphers, get_encryption_algs()),
+        kex_algs=_usable(settings.key_exchanges, get_kex_algs()),
+        mac_algs=_usable(settings.macs, get_mac_algs()),
         connect_timeout=None,
         keepalive_interval=_KEEPALIVE_SECONDS,
         keepalive_count_max=_KEEPALIVES_MISSED,
     )
 
 
-def _usable(kinds: list[str]) -> list[str]:
-    supported = asyncssh.public_key.get_public_key_algs()
-    supported = supported + asyncssh.public_key.get_certificate_algs()
+def _usable(kinds: list[str], supported: Sequence[bytes]) -> list[str]:
     return [kind for kind in dict.fromkeys(kinds) if kind.encode() in supported]
 
 
 class _Client(asyncssh.SSHClient):
-    def __init__(self, identities: Identities) -> None:
+    def __init__(self, identities: Identities, known: KnownHost) -> None:
+        self._known = known
         self.identities = identities
         self.stranger: asyncssh.SSHKey | None = None
         self.offered_keys = False
@@ -123,8 +131,11 @@ class _Client(asyncssh.SSHClient):
     def validate_host_public_key(
         self, host: str, addr: str, port: int, key: asyncssh.SSHKey
     ) -> bool:
-        self.stranger = key  # asyncssh asks only about a key that known_hosts doesn't list
-        return False
+        self.stranger = None if key in self._known.keys else key
+        return not self.stranger
+
+    def validate_host_ca_key(self, host: str, addr: str, port: int, key: asyncssh.SSHKey) -> bool:
+        return key in self._known.authorities
 
     def public_key_auth_requested(self) -> list[asyncssh.SSHKeyPair] | None:
         offered, self.offered_keys = self.offered_keys, True

@@ -1,19 +1,21 @@
-"""What the user's ~/.ssh/config says about one host."""
+"""What the user's SSH configuration says about one host, as `ssh -G` resolves it."""
 
+import hashlib
 import os
+import pwd
 import re
+import socket
+import subprocess
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ...core.errors import Unreachable
-from .library import asyncssh
 from .target import Target
 
-_DEFAULT_IDENTITIES = ("id_ed25519", "id_ecdsa", "id_rsa")
-_USER_KNOWN_HOSTS = ("~/.ssh/known_hosts", "~/.ssh/known_hosts2")
-_SYSTEM_KNOWN_HOSTS = ("/etc/ssh/ssh_known_hosts",)
 _CONNECT_SECONDS = 20
+_RESOLVE_SECONDS = 60  # `Match exec` runs the user's programs
+_FAMILIES = {"inet": socket.AF_INET, "inet6": socket.AF_INET6}
 
 
 @dataclass(frozen=True)
@@ -31,66 +33,105 @@ class Settings:
     identities_only: bool
     certificates: list[Path]
     agent_socket: str | None
-    names_ciphers: bool
+    ciphers: list[str]
+    key_exchanges: list[str]
+    macs: list[str]
+    family: int
+    bind_address: str | None
     connect_seconds: float
 
 
 def read_settings(target: Target) -> Settings:
-    try:
-        options = asyncssh.SSHClientConnectionOptions(
-            config=(), host=target.host, client_keys=None, **user_and_port(target)
-        )
-        if options.config.has_match_final():
-            options.update(reload=True, final=True)
-    except (ValueError, OSError) as error:
-        fix = "Mend that line."
-        if "Extra data at end: #" in str(error):
-            fix = "Move the comment to a line of its own."
-        raise Unreachable(f"Your SSH configuration can't be used: {error}.", fix) from None
-    said: Any = options.config.get
-    hostname, port = options.host.lower(), options.port
-    tokens = {"d": "~", "h": hostname, "n": target.host, "p": str(port), "r": options.username}
-    tokens |= {"k": said("HostKeyAlias") or target.host, "%": "%"}
+    options = _ask_ssh(target)
 
-    def paths(option: str, default: tuple[str, ...] = ()) -> list[Path]:
-        return [Path(os.path.expanduser(each)) for each in said(option, default)]
+    def said(option: str) -> str:
+        return next((value for value in options[option] if value != "none"), "")
 
-    def known_hosts(option: str, default: tuple[str, ...]) -> list[Path]:
-        names = (
-            re.sub("%(.)", lambda token: tokens.get(token[1], token[0]), each)
-            for each in said(option, default)
-        )
-        return [Path(os.path.expanduser(name)) for name in names]
+    hostname, port, user = said("hostname"), int(said("port")), said("user")
+    # `ssh -G` leaves the tokens of some options for the moment that it would use them.
+    local = socket.gethostname()
+    tokens = {"h": hostname, "n": target.host, "p": str(port), "r": user, "%": "%"}
+    tokens |= {"k": said("hostkeyalias") or target.host, "j": said("proxyjump")}
+    tokens |= {"d": str(Path.home()), "u": _account().pw_name, "i": str(os.getuid())}
+    tokens |= {"l": local, "L": local.partition(".")[0]}
+    tokens["C"] = hashlib.sha1(f"{local}{hostname}{port}{user}{tokens['j']}".encode()).hexdigest()
+
+    def expand(text: str) -> str:
+        return re.sub("%(.)", lambda token: tokens.get(token[1], token[0]), text)
+
+    def key_files(option: str) -> list[Path]:
+        names = (name for name in options[option] if name != "none")
+        return [Path(os.path.expanduser(os.path.expandvars(expand(name)))) for name in names]
+
+    def known_hosts(option: str) -> list[Path]:
+        # The names come unquoted, so only the start of a path tells where the last one ended.
+        return [_under_home(name) for name in re.split(r" (?=[/~])", said(option)) if name]
 
     return Settings(
         target=target,
         hostname=hostname,
         port=port,
-        user=options.username,
-        jumps=[Target.parse(hop) for hop in (said("ProxyJump") or "").split(",") if hop],
-        proxy_command=_proxy_command(said("ProxyCommand")),
-        key_name=said("HostKeyAlias") or (hostname if port == 22 else f"[{hostname}]:{port}"),
-        user_known_hosts=known_hosts("UserKnownHostsFile", _USER_KNOWN_HOSTS),
-        system_known_hosts=known_hosts("GlobalKnownHostsFile", _SYSTEM_KNOWN_HOSTS),
-        identities=paths("IdentityFile", tuple(f"~/.ssh/{name}" for name in _DEFAULT_IDENTITIES)),
-        identities_only=bool(said("IdentitiesOnly")),
-        certificates=paths("CertificateFile"),
-        agent_socket=_agent_socket(said("IdentityAgent", "SSH_AUTH_SOCK")),
-        names_ciphers=bool(said("Ciphers")),
-        connect_seconds=said("ConnectTimeout") or _CONNECT_SECONDS,
+        user=user,
+        jumps=[Target.parse(hop) for hop in expand(said("proxyjump")).split(",") if hop],
+        proxy_command=expand(said("proxycommand")) or None,
+        key_name=said("hostkeyalias") or (hostname if port == 22 else f"[{hostname}]:{port}"),
+        user_known_hosts=known_hosts("userknownhostsfile"),
+        system_known_hosts=known_hosts("globalknownhostsfile"),
+        identities=key_files("identityfile"),
+        identities_only=said("identitiesonly") == "yes",
+        certificates=key_files("certificatefile"),
+        agent_socket=_agent_socket(next(iter(options["identityagent"]), "SSH_AUTH_SOCK")),
+        ciphers=said("ciphers").split(","),
+        key_exchanges=said("kexalgorithms").split(","),
+        macs=said("macs").split(","),
+        family=_FAMILIES.get(said("addressfamily"), socket.AF_UNSPEC),
+        bind_address=said("bindaddress") or None,
+        connect_seconds=int(said("connecttimeout") or 0) or _CONNECT_SECONDS,
     )
 
 
-def user_and_port(target: Target) -> dict[str, Any]:
-    """To asyncssh, an empty tuple means "as configured"."""
-    return {"username": target.user or (), "port": target.port or ()}
+def _ask_ssh(target: Target) -> defaultdict[str, list[str]]:
+    """Return each option's values, by its name in lower case."""
+    argv = ["ssh", "-G", "-T"]
+    if Path.home() != Path(_account().pw_dir):  # ssh itself ignores HOME
+        config = Path.home() / ".ssh" / "config"
+        argv += ["-F", str(config) if config.exists() else os.devnull]
+    argv += ["-l", target.user] if target.user else []
+    argv += ["-p", str(target.port)] if target.port else []
+    argv += ["--", target.host]
+    try:
+        done = subprocess.run(
+            argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=_RESOLVE_SECONDS
+        )
+    except OSError as error:
+        fix = "Install the OpenSSH client; on Debian and Ubuntu it is openssh-client."
+        raise Unreachable(f"Can't run ssh: {error.strerror}.", fix) from None
+    except subprocess.TimeoutExpired:
+        late = f"ssh did not read its configuration within {_RESOLVE_SECONDS} s."
+        raise Unreachable(late, "Check its `Match exec` commands.") from None
+    if done.returncode:
+        cause = " ".join(done.stderr.decode("utf-8", "replace").split()).rstrip(".")
+        raise Unreachable(f"Your SSH configuration can't be used: {cause}.", "Fix that line.")
+    options = defaultdict(list)
+    for line in os.fsdecode(done.stdout).splitlines():
+        name, _, value = line.partition(" ")
+        options[name].append(value)
+    return options
 
 
-def _proxy_command(said: str | None) -> str | None:
-    return said.lstrip("= \t") if said else None
+def _account() -> pwd.struct_passwd:
+    return pwd.getpwuid(os.getuid())
 
 
-def _agent_socket(said: str | None) -> str | None:
-    if said and (said == "SSH_AUTH_SOCK" or said.startswith("$")):
+def _under_home(name: str) -> Path:
+    """Apply HOME to a path in which ssh has expanded `~` to the account's own folder."""
+    path, account = Path(os.path.expanduser(name)), Path(_account().pw_dir)
+    if path.is_relative_to(account) and not path.is_relative_to(Path.home()):
+        return Path.home() / path.relative_to(account)
+    return path
+
+
+def _agent_socket(said: str) -> str | None:
+    if said == "SSH_AUTH_SOCK" or said.startswith("$"):
         return os.environ.get(said.removeprefix("$")) or None
-    return os.path.expanduser(said) if said else None
+    return None if said == "none" else str(_under_home(said))

@@ -52,7 +52,7 @@ async def test_a_proxy_command_is_run_by_a_shell(user, new_sshd):
 
 
 async def test_jumps_that_go_round_in_a_circle_are_named(user):
-    user.configure("Host *\nProxyJump 127.0.0.1")
+    user.configure("Host gate\nProxyJump 127.0.0.1\nHost *\nProxyJump gate")
     with pytest.raises(Unreachable, match="circle"):
         await run_on("127.0.0.1")
 
@@ -169,7 +169,7 @@ async def test_a_closed_port_and_a_silent_one_are_told_apart(user):
 
 async def test_a_fault_in_the_configuration_is_named_by_its_line(user):
     user.configure("Host *\nPort many")
-    with pytest.raises(Unreachable, match=r"config line 2: Invalid Port"):
+    with pytest.raises(Unreachable, match=r"config line 2: Bad port"):
         await run_on("127.0.0.1")
 
 
