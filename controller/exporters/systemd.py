@@ -106,6 +106,8 @@ def _launch(stack: Description, process: Process, export: Export) -> list[str]:
     lines = [f"Type={kind}"]
     if process.is_task and not service.schedule:
         lines.append("RemainAfterExit=yes")
+    if not process.is_task:
+        lines.append("TimeoutStartSec=infinity")  # or one that is not ready in 90 s is killed
     plain = {key: literal(_SHELL.settle(text)) for key, text in process.env.items()}
     # An environment file wins over Environment=, so a name that both hold is left to the shell.
     plain = {k: v for k, v in plain.items() if v is not None and k not in process.secrets}

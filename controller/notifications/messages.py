@@ -28,7 +28,9 @@ def post_for(destination: Destination, notice: Notice) -> Post:
         case ChannelKind.SLACK:
             return Post(destination.url, _slack(notice))
         case ChannelKind.DISCORD:
-            return Post(destination.url, _discord(notice))
+            # Without a version, Discord's oldest API answers, whose pauses are in milliseconds.
+            url = re.sub(r"/api(/v\d+)?/webhooks/", "/api/v10/webhooks/", destination.url, count=1)
+            return Post(url, _discord(notice))
         case ChannelKind.TELEGRAM:
             server = (destination.url or _TELEGRAM_API).rstrip("/")
             body = {"chat_id": destination.chat_id} | _telegram(notice)

@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
+import truststore
 
 from ...core.clock import describe_seconds
 from ...core.logs.masking import Masker
@@ -33,7 +34,7 @@ async def post(destination: Destination, notice: Notice, timeout: float) -> None
     request = post_for(destination, notice)
     # The controller's aiohttp has no certificates of its own: see `loading_quickly`.
     secure = urlsplit(request.url).scheme == "https"
-    trust = await asyncio.to_thread(ssl.create_default_context) if secure else True
+    trust = await asyncio.to_thread(_system_trust) if secure else True
     try:
         async with (
             aiohttp.ClientSession(
@@ -53,6 +54,14 @@ async def post(destination: Destination, notice: Notice, timeout: float) -> None
         raise Undelivered(late, "Check the network.", passing=True) from None
     except (aiohttp.ClientError, OSError, ValueError) as error:
         raise _no_answer(error) from None
+
+
+def _system_trust() -> ssl.SSLContext:
+    """Trust what the system does. Python's own list is empty in python.org's build for macOS."""
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if own := os.environ.get("SSL_CERT_FILE"):  # macOS itself does not read this
+        context.load_verify_locations(own)
+    return context
 
 
 async def _beginning_of(response: aiohttp.ClientResponse) -> str:

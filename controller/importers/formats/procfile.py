@@ -1,6 +1,7 @@
 """Procfiles, as foreman runs them, with Heroku's `release`."""
 
 import re
+import sys
 from collections.abc import Iterator
 
 from ....core.errors import InvalidState
@@ -12,7 +13,7 @@ from ..yaml_reader import read_yaml
 from . import env_file
 
 _ENTRY = re.compile(r"(\w[\w. -]{0,127}?)\s*:\s*(.*)")
-_FIRST_PORT, _PORT_STEP = 5000, 100
+_PORT_STEP = 100
 _USES_PORT = re.compile(r"\$\{?PORT\b")
 _LISTENS_ON_PORT = re.compile(r"""(?:(?:-p|--port|--listen|http\.server)[ =]|:)["']?\$\{?PORT\b""")
 _OWN_PORT = re.compile(r"(?:\s-p|--port|\bPORT)[ =]?[0-9]|:[0-9]{4}")
@@ -25,7 +26,8 @@ def read(source: Source) -> Reading:
     names = options.text("env").split(",") if options.text("env") else [".env"]
     files = [found for name in names for found in env_file.beside(source, reading, name.strip())]
     given = values_of(files).get("PORT", "")
-    first = options.number("port", int(given) if re.fullmatch("[0-9]{1,5}", given) else _FIRST_PORT)
+    usual = 5006 if sys.platform == "darwin" else 5000  # on a Mac, AirPlay holds 5000
+    first = options.number("port", int(given) if re.fullmatch("[0-9]{1,5}", given) else usual)
     formation = options.text(options.spelling("formation", "concurrency"))
     counts = {name: int(n) for name, n in re.findall(r"([\w-]+)\s*=\s*([0-9]{1,4})", formation)}
     entries = {}

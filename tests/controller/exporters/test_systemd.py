@@ -55,6 +55,7 @@ def test_systemd_reads_policies_replicas_and_schedules(tmp_path):
     units = verified(stack, tmp_path / "units")
     for said in ("Type: forking", "KillSignal: SIGINT", "KillMode: mixed", "Restart: always"):
         assert said in units["x-db.service"]
+    assert "TimeoutStartSec: infinity" in units["x-db.service"]
     assert "TimeoutStopSec: 2" in units["x-db.service"]
     assert "ExecStop:" in units["x-db.service"] and "db ping" in units["x-db.service"]
     assert "ConditionPathExists: !/var/lib/x/seed.done" in units["x-seed.service"]

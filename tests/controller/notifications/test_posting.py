@@ -104,3 +104,12 @@ async def test_a_loopback_hook_goes_through_no_proxy(receiver, monkeypatch):
     monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
     await post(Destination(ChannelKind.WEBHOOK, receiver.url + HOOK), TEST_NOTICE, 60)
     assert receiver.posts[HOOK] == [TEST_NOTICE.payload()]
+
+
+@pytest.mark.parametrize("version", ["", "/v6"])
+async def test_discord_is_asked_through_the_api_whose_pauses_are_in_seconds(receiver, version):
+    receiver.answers["/api/v10/webhooks/1/token"].append((429, {}, {"retry_after": 1.5}))
+    destination = Destination(ChannelKind.DISCORD, f"{receiver.url}/api{version}/webhooks/1/token")
+    with pytest.raises(Undelivered) as caught:
+        await post(destination, TEST_NOTICE, 60)
+    assert caught.value.wait == 1.5

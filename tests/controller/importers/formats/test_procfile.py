@@ -1,3 +1,8 @@
+from types import SimpleNamespace
+
+from runeya.controller.importers.formats import procfile
+
+
 def test_ports_go_up_by_a_hundred_and_release_runs_first(repo):
     services = repo.take("Procfile", "web: ./web -p $PORT\njob: echo $PORT $PS\nrelease: ./migrate")
     assert services["web"]["ports"] == [5000]
@@ -29,3 +34,8 @@ def test_foremans_options_give_the_port_and_the_replicas(repo):
 def test_a_line_with_no_name_is_refused_even_if_it_holds_a_url(repo):
     assert "Procfile, line 2" in repo.refusal("Procfile", "a: ./a\ncurl http://localhost")
     assert "Procfile, line 1" in repo.refusal("Procfile", "web npm run start:dev")
+
+
+def test_on_a_mac_the_first_port_is_not_airplays(repo, monkeypatch):
+    monkeypatch.setattr(procfile, "sys", SimpleNamespace(platform="darwin"))
+    assert repo.take("Procfile", "web: ./web -p $PORT")["web"]["ports"] == [5006]
