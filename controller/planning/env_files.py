@@ -10,6 +10,7 @@ from ...core.secret_keys import credentials_in, is_credential, looks_secret
 from ...core.spec import fill_inherited, if_secret
 from ..state.text_files import decode_text, read_bytes
 from .dotenv import evaluate, parse_dotenv
+from .references import ExpansionBudget
 
 _LARGEST_FILE = 4 * 2**20
 
@@ -46,7 +47,7 @@ class EnvFiles:
         return {secret for found in loaded for secret in (*found.secrets, *found.guessed)}
 
     def _load(self, names: tuple[str, ...]) -> FileVariables:
-        found = FileVariables()
+        found, budget = FileVariables(), ExpansionBudget()
         for name in names:
             content = read_bytes(self.path_of(name), name, _LARGEST_FILE)
             if content is None:
@@ -55,7 +56,8 @@ class EnvFiles:
                     "Create it, or remove it from envFiles.",
                 )
             for assignment in parse_dotenv(decode_text(content, name), name):
-                value = found.values[assignment.key] = evaluate(assignment, found.values)
+                value = budget.spend(evaluate(assignment, found.values), assignment.place)
+                found.values[assignment.key] = value
                 found.sources[assignment.key] = f"envFile {name}"
                 with suppress(InvalidState):
                     if looks_secret(assignment.key, written := fill_inherited(value, {})):

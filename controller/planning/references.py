@@ -43,6 +43,22 @@ def expand(text: str, resolve: Callable[[Reference], str]) -> str:
     )
 
 
+class ExpansionBudget:
+    """A limit on many values together, so that a small file can't expand to fill the memory."""
+
+    def __init__(self) -> None:
+        self._left = 8 * LONGEST_VALUE
+
+    def spend(self, value: str, place: str) -> str:
+        self._left -= len(value)
+        if self._left < 0:
+            raise InvalidState(
+                f"{place}: the values together grow past the limit of 8 MiB.",
+                "Keep large values in files, and pass their paths.",
+            )
+        return value
+
+
 def join_within_limit(pieces: list[str]) -> str:
     if sum(map(len, pieces)) > LONGEST_VALUE:
         raise InvalidState(

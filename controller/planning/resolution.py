@@ -1,5 +1,7 @@
 """From a service's definitions to their values: secrets opened and references followed."""
 
+import os
+import sys
 from collections.abc import Callable, Iterator
 from shlex import quote
 
@@ -7,7 +9,9 @@ from ...core.errors import InvalidState, RuneyaError
 from ...core.spec import inherited
 from ..state.keyring import Keyring
 from .layers import Definition, Form, Layers
-from .references import Reference, expand, split_references
+from .references import ExpansionBudget, Reference, expand, split_references
+
+_LONGEST_ENTRY = 128 * 1024  # Linux takes no longer KEY=value, counting the NUL that ends it
 
 
 class Resolver:
@@ -19,9 +23,24 @@ class Resolver:
         self._keyring = keyring
         self._address = address
         self._values: dict[Definition, str] = {}
+        self._budget = ExpansionBudget()
 
     def values(self) -> dict[str, str]:
-        return {key: self.value(definition) for key, definition in self.layers.given.items()}
+        """Return the service's variables, unless no program could be started with them."""
+        values = {key: self.value(definition) for key, definition in self.layers.given.items()}
+        sizes = {k: len(f"{k}={v}\0".encode("utf-8", "replace")) for k, v in values.items()}
+        largest = max(sizes, key=sizes.__getitem__, default="")
+        if sys.platform == "linux" and sizes.get(largest, 0) > _LONGEST_ENTRY:
+            limit = f"{_LONGEST_ENTRY // 1024} KiB for one variable"
+        elif sum(sizes.values()) > (most := os.sysconf("SC_ARG_MAX")):
+            limit = f"{most // 1024} KiB for all variables together"
+        else:
+            return values
+        raise InvalidState(
+            f"{largest} ({self.layers.given[largest].source}) has {sizes[largest] // 1024} KiB, "
+            f"and the system starts no program with more than {limit}.",
+            "Keep large values in a file, and pass its path.",
+        )
 
     def value(self, wanted: Definition) -> str:
         if wanted.form is not Form.CIPHERTEXT and "{{" not in wanted.text:
@@ -32,7 +51,8 @@ class Resolver:
             current = next(reversed(trail))
             needed = next((d for d in trail[current] if d not in self._values), None)
             if needed is None:
-                self._values[current] = self._compute(current)
+                place = f"In {current.key} ({current.source})"
+                self._values[current] = self._budget.spend(self._compute(current), place)
                 trail.popitem()
             elif needed in trail:
                 steps = list(trail)
