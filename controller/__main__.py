@@ -10,6 +10,7 @@ from ..core.given_key import take_over
 from ..core.loading import loading_quickly
 from ..core.paths import DataDir
 from ..core.runtime import RuntimeDir
+from ..core.spawning import avoid_fork
 from .agents.local_launch import launch_agent
 
 
@@ -18,6 +19,7 @@ def main() -> None:
     runtime = RuntimeDir.at(Path(sys.argv[2]), data)
     if not take_seat(runtime.controller):
         return report_start()  # another command was quicker
+    avoid_fork()
     take_over(sys.stdin.buffer.read())
     revived = runtime.has_remains()
     agent = None if runtime.agent.occupant() else launch_agent(data, runtime)
