@@ -3,6 +3,7 @@ import signal
 
 from runeya.core.spec import StopPolicy
 from support.agent_rig import NEVER, eventually
+from support.macos import on_both
 from support.programs import is_alive
 
 DAEMON = """
@@ -27,6 +28,7 @@ async def start_daemon(rig, **fields):
     return pid
 
 
+@on_both
 async def test_what_a_double_fork_leaves_is_the_service_until_it_is_stopped(rig):
     await start_daemon(rig, stop=StopPolicy(timeout_ms=170_000))
     await rig.until_line("db", "a worker")
@@ -34,6 +36,7 @@ async def test_what_a_double_fork_leaves_is_the_service_until_it_is_stopped(rig)
     assert rig.processes() == []
 
 
+@on_both
 async def test_a_daemons_death_is_a_crash_though_its_worker_lives(rig):
     pid = await start_daemon(rig, restart=NEVER)
     await eventually(lambda: rig.stack.find("db").record.settled)

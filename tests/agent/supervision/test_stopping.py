@@ -1,5 +1,6 @@
 from runeya.core.spec import StopPolicy, StopScope
 from support.agent_rig import eventually, wait_for_file
+from support.macos import on_both
 
 PATIENT = 170_000
 IDLE = "while :; do sleep 0.05; done"
@@ -13,6 +14,7 @@ async def test_the_stop_signal_is_the_one_asked_for_and_last_words_are_kept(rig)
     assert rig.lines("web") == ["up", "bye"]
 
 
+@on_both
 async def test_with_leader_scope_workers_are_signalled_only_after_their_leader(rig):
     worker = f"(trap 'echo worker; exit' TERM; echo up; {IDLE}) 2>/dev/null &"
     script = f"trap 'sleep 0.2; echo leader; exit' TERM; {worker} wait"
@@ -22,6 +24,7 @@ async def test_with_leader_scope_workers_are_signalled_only_after_their_leader(r
     assert rig.lines("db") == ["up", "leader", "worker"]
 
 
+@on_both
 async def test_with_group_scope_a_worker_is_signalled_while_its_leader_lives(rig):
     worker = f"(trap 'touch done; exit' TERM; echo up; {IDLE}) &"
     script = f"trap '{wait_for_file('done')}; exit 4' TERM; {worker} wait"

@@ -7,8 +7,10 @@ from runeya.core.control import Order
 from runeya.core.errors import RuneyaError
 from runeya.core.spec import Kind, RestartPolicy, RestartStrategy
 from support.agent_rig import FOREVER, NEVER, eventually
+from support.macos import on_both
 
 
+@on_both
 async def test_a_crash_loop_backs_off_and_gives_up_with_every_line_kept(rig):
     rig.start("web", "echo try; exit 3", restart=RestartPolicy(backoff_ms=1, max_restarts=3))
     status = await rig.until("web", status="failed")

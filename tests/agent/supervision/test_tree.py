@@ -14,36 +14,36 @@ from runeya.agent.supervision import process_table
 from runeya.agent.supervision.tree import Tree
 from runeya.core.spec import Kind, StopPolicy
 from support.agent_rig import NEVER, eventually, wait_for_file
+from support.macos import on_both
 from support.programs import PYTHON, is_alive, require
 
 PATIENT = StopPolicy(timeout_ms=170_000)  # a test that needs SIGKILL times out first
 LAST = "sh -c 'echo $$ > pid; exec sleep 600'"
+# macOS hides the environment of its own programs, such as sleep, and so their tag.
+OWN = f"sh -c 'echo $$ > pid; exec {PYTHON} -IS -c \"import signal; signal.pause()\"'"
 SETSID = f"{PYTHON} -IS -c 'import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])'"
 ESCAPES = {
     "wrappers": f"(({LAST}; true); true) &",
     "setsid": f"{SETSID} {LAST} &",
-    "double fork": f"({SETSID} {LAST} &);",
+    "double fork": f"({SETSID} {OWN} &);",
     "env -i": f"(env -i {LAST} &);",
 }
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's inherited tag")
 
 
-@pytest.fixture(params=["native", "portable"])
-def either_path(request, monkeypatch):
-    if request.param == "portable":
-        monkeypatch.setattr(process_table, "_LINUX", False)
-
-
 @pytest.mark.parametrize("escape", ESCAPES)
-async def test_a_stop_is_reported_only_when_every_grandchild_is_gone(rig, either_path, escape):
+@on_both
+async def test_a_stop_is_reported_only_when_every_grandchild_is_gone(rig, escape):
     rig.start("web", f"{ESCAPES[escape]} exec sleep 600", stop=PATIENT)
     assert await rig.pid_in("pid") in rig.processes()
     assert (await rig.stop("web")).reason == "stopped on request"
     assert rig.processes() == []
 
 
-async def test_a_crash_is_reported_only_when_its_leftovers_are_gone(rig, either_path):
-    escapes = (each.replace("> pid", f"> pid{n}") for n, each in enumerate(ESCAPES.values()))
+@on_both
+async def test_a_crash_is_reported_only_when_its_leftovers_are_gone(rig):
+    tagged = (each.replace(LAST, OWN) for each in ESCAPES.values())  # a crash ends all descent
+    escapes = (each.replace("> pid", f"> pid{n}") for n, each in enumerate(tagged))
     script = f"{' '.join(escapes)} {wait_for_file('crash')}; exit 3"
     rig.start("web", script, restart=NEVER, stop=PATIENT)
     for n in range(len(ESCAPES)):
@@ -99,7 +99,8 @@ async def test_a_restart_ends_the_old_tree_before_it_begins_the_new(rig):
     assert await eventually(lambda: rig.lines("web")[1:]) == ["alone"]
 
 
-async def test_a_child_that_ignores_the_signal_is_killed_at_the_timeout(rig, either_path):
+@on_both
+async def test_a_child_that_ignores_the_signal_is_killed_at_the_timeout(rig):
     rig.start("web", f"(trap '' TERM; {LAST}) & wait", stop=StopPolicy(timeout_ms=200))
     await rig.pid_in("pid")
     assert (await rig.stop("web")).reason == "killed, since it had not stopped after 200 ms"
@@ -133,7 +134,8 @@ async def test_a_tree_that_keeps_forking_is_ended(rig):
     assert rig.processes() == []
 
 
-async def test_a_stop_spares_siblings_and_lookalikes(rig, either_path):
+@on_both
+async def test_a_stop_spares_siblings_and_lookalikes(rig):
     rig.start("web")
     rig.start("sibling", f"{ESCAPES['double fork']} exec sleep 600")
     spared = [await rig.pid_in("pid"), (await rig.until("sibling", ready=True)).pid]
@@ -146,7 +148,8 @@ async def test_a_stop_spares_siblings_and_lookalikes(rig, either_path):
             lookalike.kill()
 
 
-async def test_a_stranger_who_has_come_by_an_old_pid_is_never_signalled(rig, either_path):
+@on_both
+async def test_a_stranger_who_has_come_by_an_old_pid_is_never_signalled(rig):
     with subprocess.Popen(["sleep", "600"], start_new_session=True) as stranger:
         try:
             run = Run(rig.agent.launcher.keeper, rig.agent.launcher.keeper.new_run_id())
