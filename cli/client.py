@@ -16,7 +16,7 @@ from ..core.given_key import HEADER, VARIABLE, given_keys, to_hand_over
 from ..core.paths import DataDir, search_path
 from ..core.runtime import Address, RuntimeDir, Seat, moved_from
 from ..core.suspension import Lookout, read_answer
-from ..core.version import API_PREFIX, VERSION
+from ..core.version import API_PREFIX, REQUEST_ID_HEADER, VERSION
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -25,6 +25,8 @@ _START_SECONDS = 60
 _SILENCE_SECONDS = 10
 _LOOKS_TO_REPLACE = 3  # a second apart
 _TRIES = 3
+# Sending one of these again does no harm. Any other change is carried out at most once.
+_REPEATABLE = ("/stop", "/down", "/wait", "/cancel", "/tickets", "/ai/borrow", "/ai/release")
 
 
 class NotRunning(RuneyaError):
@@ -170,22 +172,27 @@ class Client:
         return process
 
     def _retrying(self, method: str, path: str, body: dict[str, Any] | None) -> Any:
+        request_id = "" if method == "GET" or path.endswith(_REPEATABLE) else os.urandom(8).hex()
         for _ in range(_TRIES):
             try:
-                with self._request(method, path, body) as answer:
+                with self._request(method, path, body, request_id) as answer:
                     return answer.json()
             except _Dropped:
                 time.sleep(0.05)
-        raise Unreachable("The controller keeps dying.", f"See {self.runtime.controller.log}.")
+        kind = RuneyaError if request_id else Unreachable  # callers try again after the latter
+        raise kind("The controller keeps dying.", f"See {self.runtime.controller.log}.")
 
     @contextmanager
-    def _request(self, method: str, path: str, body: dict[str, Any] | None) -> Iterator["_Answer"]:
+    def _request(
+        self, method: str, path: str, body: dict[str, Any] | None, request_id: str = ""
+    ) -> Iterator["_Answer"]:
         address = self.address()
         self.controller_pid = address.pid
         url, payload = urlsplit(address.url), b"" if body is None else json.dumps(body).encode()
         head = (
             f"{method} {API_PREFIX}{path} HTTP/1.0\r\nHost: {url.netloc}\r\n"
             f"Authorization: Bearer {address.token}\r\nContent-Length: {len(payload)}\r\n"
+            f"{REQUEST_ID_HEADER}: {request_id}\r\n"
             f"{self._key_header(starts='inherit' in (body or ()))}\r\n"
         )
         try:

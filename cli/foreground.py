@@ -63,7 +63,7 @@ def run_in_foreground(
                         screen.write,
                         lambda found: [u for u in found if u.id in shown or not names],
                     ),
-                    done=lambda: leaving.is_set() or not client.runtime.identity.exists(),
+                    done=lambda: leaving.is_set() or _was_taken_down(client),
                 )
             except OSError:  # the terminal or the pipe is gone, which is a hang-up too
                 leaving.set()
@@ -75,6 +75,11 @@ def run_in_foreground(
                     _stop_what_we_started(client, screen, outcome, started_stack, signals)
             if not asked:
                 screen.note("The stack was taken down.")
+
+
+def _was_taken_down(client: Client) -> bool:
+    client.runtime.recover()
+    return not client.runtime.identity.exists()
 
 
 def _report_progress(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ..core.channel import Call, ChannelClosed
 from ..core.concurrency import first_of
 from ..core.errors import RuneyaError, Unreachable
+from ..core.files import write_atomically
 from ..core.operations import Info, Outcome, Pids, StopWish
 from ..core.runtime import Address, RuntimeDir
 from ..core.unit import LOCAL_AGENT
@@ -25,6 +26,8 @@ from .tickets import Tickets
 if TYPE_CHECKING:
     from .ai.borrowing import Loan
     from .ai.conversations.operations import Conversations
+
+_REQUESTS_NOTED = 256
 
 
 class Controller:
@@ -101,6 +104,19 @@ class Controller:
     async def _chores(self) -> None:
         await do_chores(self)
         await self.finished.wait()
+
+    def claim_request(self, request_id: str) -> None:
+        """Note a request before acting on it, so that no later controller acts on it again."""
+        path, noted = self._runtime.path / "requests", []
+        with suppress(OSError):
+            noted = path.read_bytes().split()
+        if (mark := request_id[:64].encode("utf-8", "replace").hex().encode()) in noted:
+            raise RuneyaError(
+                "The controller died while it handled this command, which may have taken effect.",
+                "It was not sent again. See 'runeya status', and repeat it if need be.",
+            )
+        with suppress(OSError):
+            write_atomically(path, b"\n".join([*noted[-_REQUESTS_NOTED:], mark]), sync=False)
 
     async def info(self) -> Info:
         await self._link.measure(5)  # so that the pids are those of live processes

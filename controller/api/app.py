@@ -9,7 +9,7 @@ from aiohttp import web
 
 from ...core import given_key
 from ...core.errors import BadRequest, NotFound, RuneyaError
-from ...core.version import API_PREFIX
+from ...core.version import API_PREFIX, REQUEST_ID_HEADER
 from ..controller import Controller
 from ..dashboard.page import page, static_file
 from .guard import require_own_origin, require_token
@@ -64,6 +64,8 @@ def build_app(controller: Controller) -> web.Application:
             if request.match_info.route not in public:
                 require_token(request, controller.address.token)
                 given_key.hold(request.headers.get(given_key.HEADER, ""))
+                if request_id := request.headers.get(REQUEST_ID_HEADER):
+                    controller.claim_request(request_id)
             if (request.content_length or 0) > LARGEST_REQUEST:
                 raise web.HTTPRequestEntityTooLarge(LARGEST_REQUEST, request.content_length or 0)
             if request.match_info.http_exception and request.path.startswith(API_PREFIX):
