@@ -7,18 +7,20 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..core.concurrency import Bell
-from ..core.errors import InvalidState, RuneyaError
+from ..core.errors import Conflict, InvalidState, RuneyaError
 from ..core.logs.masking import Masker
 from ..core.models.local import Local
 from ..core.removal import wait_out_removal
 from .planning.plan import Plan, make_plan
 from .state.layout import COMMITTED_FILES, LOCAL, SERVICES
+from .state.locking import LockBusy, when_unlocked, without_waiting
 from .state.stack import Stack
 from .state.store import STATE_FILES, StateStore
 
 _log = logging.getLogger(__name__)
 _POLL_SECONDS = 1.0
 _FIRST_POLLS = 8
+_CATCH_UP_SECONDS = 2.0
 
 
 class LiveState:
@@ -31,6 +33,7 @@ class LiveState:
         self.on_change: Callable[[], None] = lambda: None
         self.saved = Bell()  # rings for any save, even of a comment
         self._seen: Hashable = None
+        self._retry: asyncio.TimerHandle | None = None
         self._checked: dict[Hashable, Stack] = {}
 
     def check(self) -> None:
@@ -39,27 +42,48 @@ class LiveState:
         self._checked = {signature: self.store.load()}
 
     def refresh(self) -> None:
+        """Read what has changed. While the files are locked, the last good plan serves."""
+        try:
+            without_waiting(self._read)
+        except LockBusy:
+            if self._retry:
+                self._retry.cancel()
+            self._retry = asyncio.get_running_loop().call_later(0.1, self.refresh)
+
+    async def catch_up(self) -> None:
+        """Refresh, giving an ordinary edit the time to finish."""
+        with suppress(Conflict):
+            await when_unlocked(self._read, _CATCH_UP_SECONDS)
+
+    async def await_current(self) -> None:
+        """Refresh, however long that takes: nothing is started from an outdated plan."""
+        await when_unlocked(self._read)
+
+    def _read(self) -> None:
         """Cheap when nothing changed, so every operation begins with it."""
         if (signature := self._signature()) == self._seen:
             return
         before = (self.stack, self.plan, str(self.problem))
         # Planning may write assigned ports or name other env files; the next call sees that.
         self._seen = signature
-        self.saved.ring()
         try:
             stack = self._load()
             self.stack, self.plan, self.problem = stack, make_plan(self.store, stack), None
             self.masker = Masker(self.plan.secrets)
+        except LockBusy:
+            self._seen = None
+            raise
         except RuneyaError as problem:
             self.problem = problem
         except OSError as error:
             self._seen = None
             self.problem = RuneyaError(f"Can't use the state files: {error}.")
+        self.saved.ring()
         if _essence(*before) != _essence(self.stack, self.plan, str(self.problem)):
             self.on_change()
 
-    def require_valid(self) -> Plan:
-        self.refresh()
+    async def require_valid(self) -> Plan:
+        await self.await_current()
         if self.problem:
             raise self.problem.with_traceback(None)
         return self.plan

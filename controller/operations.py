@@ -45,7 +45,7 @@ class Operations:
         return select(known_units(self._board.entries, planned).values(), names)
 
     async def status(self, names: Sequence[str] = ()) -> list[ServiceRow]:
-        self._state.refresh()
+        await self._state.catch_up()
         hosts = {LOCAL_AGENT}
         if self._coordinator.fleet.agents:
             hosts |= {entry.host for entry in self._entries(names) if entry.order}
@@ -82,7 +82,7 @@ class Operations:
 
     async def stop(self, wish: StopWish, name: str = "stop") -> Outcome:
         coordinator = self._coordinator
-        self._state.refresh()
+        await self._state.catch_up()
         remote = [e for e in self._board.entries.values() if e.host != LOCAL_AGENT and e.may_run]
         if remote and wish.names:
             named = {unit.id for unit in self.units(wish.names)}
@@ -145,20 +145,20 @@ class Operations:
         self._refuse_while_closing()
         await coordinator.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
         self._refuse_while_closing()
-        plan = self._state.require_valid()
+        plan = await self._state.require_valid()
         inherited = None if wish.inherit is None else Inherited.of(inheritable(wish.inherit))
         if wish.environment is not None:
             from .state.environment_edits import use_environment
 
             # First, so that a mistyped name changes nothing.
             select((each.unit for each in plan.units.values()), wish.names)
-            use_environment(self._state.store, wish.environment)
-            self._state.require_valid()
+            await asyncio.to_thread(use_environment, self._state.store, wish.environment)
+            await self._state.require_valid()
         await coordinator.fleet.call_on(self._agents_needed(wish.names))
         warnings = coordinator.abandon_unpaired()
         warnings += [each for prepare in coordinator.preparers for each in await prepare()]
         self._refuse_while_closing()
-        plan = self._state.require_valid()
+        plan = await self._state.require_valid()
         if self._has_lost_its_files():
             raise InvalidState(
                 f"There is no stack here: {self._state.store.data.path / SERVICES} is missing. "

@@ -51,7 +51,7 @@ async def serve(
     state.store.folder.may_create = False
     keeper_survived = bool(runtime.keeper.occupant())  # asked before an agent can start one
     local = LocalAgent(data, runtime, _passphrase(state.store), agent)
-    state.refresh()
+    await state.await_current()
     with listen_on_loopback(FIRST_PORT, identity.port, reserved_ports(runtime)) as listener:
         identity = replace(identity, port=listener.getsockname()[1])
         runtime.write(runtime.identity, identity.dumps().encode())

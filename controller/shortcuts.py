@@ -26,7 +26,7 @@ _AGENT_START_SECONDS = 45
 
 
 async def run_shortcut(coordinator: Coordinator, service: str, name: str) -> ShortcutResult:
-    unit, asked = _plan(coordinator.state, service, name)
+    unit, asked = await _plan(coordinator.state, service, name)
     async with (await _ready_link(coordinator, unit)).call(Call.SHORTCUT, asked) as channel:
         return ShortcutResult.from_json(await channel.receive())
 
@@ -35,7 +35,7 @@ async def stream_shortcut(
     coordinator: Coordinator, caller: Channel, service: str, name: str, wish: ShortcutWish
 ) -> None:
     """Its output as it comes, and then how it ended."""
-    unit, asked = _plan(coordinator.state, service, name)
+    unit, asked = await _plan(coordinator.state, service, name)
     if unit.agent == LOCAL_AGENT and wish.inherit is not None:
         asked = replace(asked, inherit=inheritable(wish.inherit))
     coordinator.shortcuts_running += 1
@@ -51,9 +51,9 @@ async def stream_shortcut(
     await caller.send(ShortcutEnd(ShortcutResult.from_json(last).exit_code, idle))
 
 
-def _plan(state: LiveState, service: str, name: str) -> tuple[Unit, ShortcutRun]:
+async def _plan(state: LiveState, service: str, name: str) -> tuple[Unit, ShortcutRun]:
     """`name` is the shortcut's id or its label. Of a service with replicas, the first runs it."""
-    plan = state.require_valid()
+    plan = await state.require_valid()
     assert state.stack
     unit = select((planned.unit for planned in plan.units.values()), [service])[0]
     planner = Planner(state.store, state.stack, assign_ports=False)

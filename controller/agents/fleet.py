@@ -10,6 +10,7 @@ from ...core.models.agent import Agent
 from ..live_state import LiveState
 from ..state.agent_records import paired_agents
 from ..state.layout import AGENTS
+from ..state.locking import LockBusy, without_waiting
 from .link import Link, Listener
 from .remote import RemoteAgent
 
@@ -107,8 +108,8 @@ class Fleet:
     def _records(self) -> dict[str, Agent] | None:
         stack = self._state.stack
         if not stack:  # other files are invalid, but what runs must stay in reach
-            with suppress(RuneyaError, OSError):
-                stack = self._state.store.inspect().stack
+            with suppress(RuneyaError, OSError, LockBusy):
+                stack = without_waiting(self._state.store.inspect).stack
         if not stack:
             return None
         # Two links to one agent would keep taking the stack from each other.

@@ -37,7 +37,7 @@ class Removal(Wire):
 @routes.add("GET", "/agents")
 async def list_agents(controller: Controller) -> list[AgentRow]:
     """Every agent and how it is, the local one first."""
-    controller.state.refresh()
+    await controller.state.catch_up()
     stack, links = controller.state.stack, dict(controller.coordinator.links)
     agents, counts = dict(controller.coordinator.fleet.agents), count_services(stack)
     answers = await asyncio.gather(*map(_problem_of, links.values()))
@@ -62,8 +62,9 @@ async def add_agent(controller: Controller, body: Pairing) -> Saved:
         )
     except Unauthorized as error:  # a 401 would say that the caller's own token is wrong
         raise BadRequest(error.message, error.fix, field=error.field) from None
-    controller.state.refresh()
-    return Saved(edited.message, edited.warnings, revisions(controller.state.store))
+    await controller.state.catch_up()
+    saved = await asyncio.to_thread(revisions, controller.state.store)
+    return Saved(edited.message, edited.warnings, saved)
 
 
 @routes.add("DELETE", "/agents/{name}")

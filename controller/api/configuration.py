@@ -132,10 +132,11 @@ async def remove_service(
 @routes.add("GET", "/services/{name}/variables")
 async def read_variables(controller: Controller, name: str) -> dict[str, ShownVariable]:
     """A service's variables, masked, each with its source. The inherited are the controller's."""
-    controller.state.require_valid()
+    await controller.state.require_valid()
     store, stack = controller.state.store, controller.state.stack
     assert stack
-    return explain_variables(store, stack, controller.operations.units([name])[0].id, os.environ)
+    unit = controller.operations.units([name])[0]
+    return await asyncio.to_thread(explain_variables, store, stack, unit.id, os.environ)
 
 
 @routes.add("PUT", "/services/{name}/secrets/{key}")

@@ -38,5 +38,5 @@ async def save(
             return Saved(edited.message, edited.warnings, revisions(store))
 
     saved = await asyncio.to_thread(locked_edit)
-    controller.state.refresh()
+    await controller.state.catch_up()
     return saved

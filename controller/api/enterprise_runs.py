@@ -25,7 +25,7 @@ async def run_enterprise(controller: Controller, name: str, body: EnterpriseWish
     """Give the leader a brief. The run is a conversation, whose `progress` holds people's ids."""
     from ..ai.enterprises.starting import start_run
 
-    controller.state.refresh()
+    await controller.state.catch_up()
     return await start_run(controller.conversations, controller.state.store, name, body)
 
 
@@ -34,7 +34,7 @@ async def generate_people(controller: Controller, body: ChartWish) -> Proposal:
     """Have the AI propose an enterprise, or more people for one. Only `save` stores them."""
     from ..ai.enterprises.generating import generate
 
-    controller.state.refresh()
+    await controller.state.catch_up()
     return await generate(controller.conversations, controller.state.store, body)
 
 

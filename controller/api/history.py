@@ -73,7 +73,7 @@ async def undo_change(controller: Controller, body: UndoWish) -> Undone:
         force=body.force,
         expected=body.expected,
     )
-    controller.state.refresh()
+    await controller.state.catch_up()
     return undone
 
 

@@ -10,6 +10,7 @@ from ..events import Event
 from ..notifications.overview import NotificationSettings, overview
 from ..notifications.sending import send_test
 from ..state import notification_edits as edits
+from ..state.locking import when_unlocked
 from .editing import Saved, save
 from .routing import Routes
 
@@ -45,7 +46,7 @@ async def list_notifications(controller: Controller) -> list[Event]:
 @routes.add("GET", "/notifications/settings")
 async def notification_settings(controller: Controller) -> NotificationSettings:
     """The preferences in effect, the muted services, and the channels without credentials."""
-    controller.state.refresh()
+    await controller.state.catch_up()
     return overview(controller.state.stack, controller.state.store.keyring())
 
 
@@ -100,4 +101,5 @@ async def remove_channel(controller: Controller, request: web.Request, name: str
 async def test_channel(controller: Controller, name: str) -> Tested:
     """Send a test now, with no retry."""
     store = controller.state.store
-    return Tested(await send_test(store.inspect().stack, store.keyring(), name))
+    stack = (await when_unlocked(store.inspect)).stack
+    return Tested(await send_test(stack, store.keyring(), name))

@@ -12,6 +12,7 @@ from ...core.unit import LOCAL_AGENT
 from ..live_state import LiveState
 from ..orchestration.applied import Goal
 from ..planning.ports import PortTable, candidates, forward_slot
+from ..state.locking import when_unlocked
 from .routes import Route, Routes
 from .sides import Side
 
@@ -53,9 +54,12 @@ class Survey:
                 if free := await self._choose((side, LOCAL_AGENT), ()):
                     moved[ports[port]] = free
         if moved:
-            with self._state.store.edit("Assign ports", validate=False) as draft:
-                draft.local["assignedPorts"] = (draft.local.get("assignedPorts") or {}) | moved
-            self._state.refresh()
+            await when_unlocked(lambda: self._reassign(moved))
+            await self._state.await_current()
+
+    def _reassign(self, moved: dict[str, int]) -> None:
+        with self._state.store.edit("Assign ports", validate=False) as draft:
+            draft.local["assignedPorts"] = (draft.local.get("assignedPorts") or {}) | moved
 
     async def _move_forwards(self, spare_running: bool) -> list[Route]:
         pinned = self._known_to_running_services() if spare_running else set()
@@ -82,7 +86,8 @@ class Survey:
                     moved.append(route._replace(listen=free))
             used.add(place)
         if moved:
-            self._remember(moved)
+            await when_unlocked(lambda: self._remember(moved))
+            await self._state.await_current()
         return moved
 
     def _known_to_running_services(self) -> set[Route]:
@@ -95,7 +100,6 @@ class Survey:
             for route in moved:
                 slot = forward_slot(route.unit_id, route.port)
                 stored[route.side] = (stored.get(route.side) or {}) | {slot: route.listen}
-        self._state.refresh()
 
     async def _choose(self, sides: tuple[str, ...], liked: Iterable[int]) -> int | None:
         """None if one of these machines has stopped answering."""

@@ -4,9 +4,8 @@ import fcntl
 import os
 import stat
 import threading
-import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -14,11 +13,10 @@ from ...core.errors import Conflict, InvalidState
 from ...core.files import write_atomically
 from ...core.paths import DataDir, private_folder
 from .layout import COMMITTED_FILES, GITIGNORE, PRIVATE_FILES, size_limit
+from .locking import acquire
 from .text_files import read_bytes
 from .transaction import Change, Transaction, discard
 from .worktrees import exclude_private_files
-
-_PATIENCE_S = 60
 
 
 class StateFolder:
@@ -46,7 +44,7 @@ class StateFolder:
             return
         descriptor = os.open(self.path, os.O_RDONLY)
         try:
-            self._acquire(descriptor, fcntl.LOCK_EX if writing else fcntl.LOCK_SH)
+            acquire(descriptor, fcntl.LOCK_EX if writing else fcntl.LOCK_SH, self.path)
             self._held.lock, self._held.seen = True, {}
             yield
         finally:
@@ -119,17 +117,6 @@ class StateFolder:
                     f"{name} was saved by another program meanwhile, so nothing was changed.",
                     "That save is kept. Try again.",
                 )
-
-    def _acquire(self, descriptor: int, kind: int) -> None:
-        deadline = time.monotonic() + _PATIENCE_S
-        while time.monotonic() < deadline:
-            with suppress(BlockingIOError):
-                return fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-            time.sleep(0.005)
-        raise Conflict(
-            f"Another runeya command has kept {self.path} locked for {_PATIENCE_S} s.",
-            "Let it finish, or end it if it is suspended, and try again.",
-        )
 
     def _mode_of(self, name: str) -> int:
         if name not in COMMITTED_FILES:

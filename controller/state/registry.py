@@ -12,13 +12,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...core.errors import BadRequest, Conflict
+from ...core.errors import BadRequest
 from ...core.files import write_atomically
 from ...core.paths import DataDir, private_folder, user_state_folder
 from ...core.wire import Wire
+from .locking import acquire
 
 _FILE = "checkouts.json"
-_PATIENCE_S = 60
 _KEPT_WHILE_GONE_S = 30 * 86_400  # it may have been moved, or be on a disk that is not mounted
 
 
@@ -49,7 +49,7 @@ def editing_registry() -> Iterator[Registry]:
         with suppress(OSError, RuntimeError):
             descriptor = os.open(private_folder(user_state_folder()), os.O_RDONLY)
             held.callback(os.close, descriptor)
-            _lock(descriptor)
+            acquire(descriptor, fcntl.LOCK_EX, user_state_folder())
         before = read_registry()
         yield (registry := dict(before))
         if registry != before:
@@ -62,18 +62,6 @@ def editing_registry() -> Iterator[Registry]:
 def forget(data: DataDir) -> None:
     with editing_registry() as registry:
         registry.pop(data.path, None)
-
-
-def _lock(descriptor: int) -> None:
-    deadline = time.monotonic() + _PATIENCE_S
-    while time.monotonic() < deadline:
-        with suppress(BlockingIOError):
-            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        time.sleep(0.005)
-    raise Conflict(
-        f"Another runeya command has kept {user_state_folder()} locked for {_PATIENCE_S} s.",
-        "Let it finish, or end it if it is suspended, and try again.",
-    )
 
 
 def _without_the_long_gone(registry: Registry) -> Iterator[tuple[Path, Registration]]:

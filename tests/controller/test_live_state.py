@@ -1,11 +1,15 @@
+import asyncio
 import shutil
 
 import pytest
 from fixtures.state_files import StateFiles, service
 
 from runeya.controller.live_state import LiveState
+from runeya.controller.state.store import StateStore
 from runeya.controller.state.variable_edits import set_variables
 from runeya.core.errors import InvalidState
+from runeya.core.paths import DataDir
+from support.sample_services import idle
 
 
 @pytest.fixture
@@ -61,7 +65,7 @@ def test_an_invalid_edit_is_told_once_and_leaves_the_last_good_plan(files, state
     files.write(services="[{")
     for _ in range(2):
         with pytest.raises(InvalidState, match=r"services\.json"):
-            state.require_valid()
+            asyncio.run(state.require_valid())
     assert (spec_of(state).name, len(state.told)) == ("api", 1)
     files.write(services=[service("web")])
     state.refresh()
@@ -85,3 +89,16 @@ def test_a_git_clean_makes_nothing_outdated_and_the_key_comes_back(files, state)
     state.refresh()
     assert state.plan.units == before
     assert (home / ".encryption.key").read_bytes() == key
+
+
+def test_the_last_good_plan_serves_while_another_command_holds_the_lock(checkout):
+    checkout.services(idle("api"))
+    checkout.up()
+    controller = checkout.runtime.controller.occupant().pid
+    with StateStore(DataDir(checkout.data)).folder.locked(writing=True):
+        checkout.services(idle("api"), idle("web"))
+        starting = checkout.spawn("start", "web")
+        assert list(checkout.status()) == ["api"]
+    assert starting.wait(90) == 0, starting.err.read_text()
+    assert checkout.row("web")["status"] == "running"
+    assert checkout.runtime.controller.occupant().pid == controller
