@@ -82,6 +82,24 @@ def test_a_conversation_resumes_and_changes_files_and_the_stack_only_if_allowed(
     assert ("restart", "ok", key) in tool_calls(stack)
 
 
+def test_codex_reads_neither_the_key_nor_env_files_whatever_its_settings(stack, model, tmp_path):
+    settings = tmp_path / "home/.codex/config.toml"
+    settings.write_text(f'sandbox_mode = "danger-full-access"\n{settings.read_text()}')
+    stack.up()
+    (stack.root / ".env").write_text("A=private-words\n")
+    (stack.root / "notes").write_text("public-words\n")
+    script = (
+        'for f in .env notes .runeya/.encryption.key; do read x <$f; echo "$f:${x:+got}"; x=; done'
+    )
+    call = json.dumps({"cmd": f"{script}; touch touched", "login": False, "yield_time_ms": 30000})
+    code = f'// @exec: {{"yield_time_ms": 100000}}\ntext(await tools.exec_command({call}))'
+    model.will(Tools(claude=[], codex=code), "Done.")
+    stack.json("chat", "--tool", "codex", "Look")
+    seen = model.asked[1].text
+    assert "notes:got" in seen and ".env:got" not in seen and "key:got" not in seen
+    assert not (stack.root / "touched").exists()
+
+
 def is_status(message):
     return (message["action"] or {}).get("name") == "runeya.status"
 

@@ -56,7 +56,10 @@ class Codex:
                 "tool_timeout_sec": _MCP_CALL_SECONDS,
             }
         argv = [request.program, "exec", "--json", "--skip-git-repo-check", "-C", str(request.cwd)]
-        argv += ["-s", "workspace-write" if request.allow_changes else "read-only"]
+        if request.allow_changes:
+            argv += ["-s", "workspace-write"]
+        else:
+            settings |= _read_only(request)
         if request.bare:
             argv.append("--ephemeral")
         if request.model and not _CLAUDE_MODEL.match(request.model):
@@ -137,6 +140,21 @@ def _usage_in(line: bytes) -> ContextUsage | None:
         return ContextUsage(tokens, int(info.get("model_context_window") or 0))
     except UNKNOWN_SHAPE:
         return None
+
+
+def _read_only(request: Request) -> dict[str, Any]:
+    """Deny the private files with a profile, which `-s` would turn off."""
+    here = (*request.cwd.glob(".env*"), *request.cwd.glob("*.env"))
+    paths = {path.resolve() for path in (*request.unreadable, *filter(Path.is_file, here))}
+    denied = (path for path in paths if path.exists() and paths.isdisjoint(path.parents))
+    return {
+        "sandbox_mode": "read-only",  # for a codex that has no profiles
+        "default_permissions": MCP_NAME,
+        f"permissions.{MCP_NAME}": {
+            "extends": ":read-only",
+            "filesystem": dict.fromkeys(sorted(map(str, denied)), "deny"),
+        },
+    }
 
 
 def _toml(value: Any) -> str:

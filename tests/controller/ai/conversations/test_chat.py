@@ -61,7 +61,8 @@ async def test_a_turn_is_stored_and_the_next_resumes_the_tools_session(controlle
         denied = json.loads(value_of("--settings", first))["permissions"]["deny"]
         assert f"Read(/{rig.store.data.path}/.encryption.key)" in denied
     else:
-        assert [value_of("-s", call) for call in ai.calls] == ["read-only", "workspace-write"]
+        assert 'sandbox_mode="read-only"' in first.argv and "-s" not in first.argv
+        assert value_of("-s", second) == "workspace-write"
         assert "-m" not in first.argv and second.argv[-3] == "resume"
         settings = (word for at, word in enumerate(first.argv) if first.argv[at - 1] == "-c")
         parsed = tomllib.loads("\n".join(settings))
