@@ -32,7 +32,8 @@ def test_worktrees_run_side_by_side_and_a_deleted_one_is_stopped_without_a_trace
     assert one["ports"] == main.row("web")["ports"] != two["ports"]
     assert main.json("doctor")["ok"]  # its own services hold its ports
 
-    second.root.rename(tmp_path / "trash")
+    trash = second.root.rename(tmp_path / "trash")
+    until(lambda: shutil.rmtree(trash, ignore_errors=True) or not trash.exists())
     until(lambda: second.row("chatter")["droppedLines"])
     second.kill("controller")
     shutil.rmtree(private_home / "state")  # the runtime folder is enough to find it
