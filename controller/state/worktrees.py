@@ -21,7 +21,7 @@ class GitFolders(NamedTuple):
 def git_folders(path: Path) -> GitFolders | None:
     with suppress(OSError, ValueError):
         for top in (path, *path.parents):
-            if (git := top / ".git").exists():
+            if (git := top / ".git").is_file() or (git / "HEAD").exists():  # as git itself asks
                 own = _pointed_to(git) if git.is_file() else git
                 link = own / "commondir"
                 return GitFolders(top, own, _pointed_to(link) if link.is_file() else own)
