@@ -6,30 +6,30 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from ..core.loading import loading_quickly
+from ..core.process.loading import loading_quickly
 
 with loading_quickly():
     import asyncio
 
-    from ..core.daemon import (
-        keep_seat,
+    from ..core.errors import RuneyaError
+    from ..core.process.daemon import (
+        keep_pid_lock,
         lift_file_limit,
         listen_on_loopback,
         report_start,
         settle_in,
-        take_seat,
+        take_pid_lock,
     )
-    from ..core.errors import RuneyaError
-    from ..core.proof import random_passphrase_key
-    from ..core.runtime import AGENT_PORT, Address, RuntimeDir
+    from ..core.process.runtime import AGENT_PORT, Address, RuntimeDir
+    from ..core.protocol.proof import random_passphrase_key
     from ..core.version import VERSION
     from .agent import open_agent
-    from .server import AgentServer
+    from .server.app import AgentServer
 
 
 async def serve(runtime: RuntimeDir, logs: Path, passphrase: str) -> None:
     def restore_files() -> None:
-        if not keep_seat(runtime.agent):
+        if not keep_pid_lock(runtime.agent):
             os._exit(0)  # the keeper holds the services for the other agent
         with suppress(OSError):
             os.chdir(runtime.path)
@@ -53,7 +53,7 @@ def main() -> None:
     runtime = RuntimeDir(folder, backup[0] if backup else None)
     if not (passphrase := sys.stdin.buffer.read().decode()):
         return None  # the controller found that it can't start
-    if not take_seat(runtime.agent):
+    if not take_pid_lock(runtime.agent):
         return report_start()
     os.chdir(runtime.path)  # keeps the path to the keeper's socket short
     settle_in(runtime.agent.log)

@@ -10,23 +10,23 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.concurrency import first_of
-from ..core.control import Order
+from ..core.concurrency import race
 from ..core.errors import BadRequest
-from ..core.garbage import collect_garbage
-from ..core.runtime import RuntimeDir
-from ..core.suspension import LOOK_SECONDS, is_suspended, wake
+from ..core.process.garbage_collection import collect_garbage
+from ..core.process.runtime import RuntimeDir
+from ..core.process.suspension import LOOK_SECONDS, is_suspended, wake
+from ..core.protocol.control import Command
 from ..parsers.sandbox.host import ParserHost
-from .hosted_stack import HostedStack
 from .keeper.client import KeeperClient
 from .logs.sweeper import Sweeper
-from .supervision.launcher import Launcher
+from .supervision.hosted_stack import HostedStack
 from .supervision.ledger import Ledger
 from .supervision.process_table import ProcessTable
+from .supervision.spawner import Spawner
 from .supervision.supervisor import Supervisor
 
 if TYPE_CHECKING:
-    from .policy import Policy
+    from .server.policy import Policy
 
 _log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class Agent:
         self,
         runtime: RuntimeDir,
         logs_of: Callable[[str], Path],
-        launcher: Launcher,
+        launcher: Spawner,
         parsers: ParserHost,
     ) -> None:
         self.launcher = launcher
@@ -67,7 +67,7 @@ class Agent:
             stack.stop_watching()
         while busy := [each for each in self._supervisors() if not each.status().status.at_rest]:
             for supervisor in busy:  # again and again, since an order to start may cross ours
-                supervisor.obey(Order(supervisor.next.spec.id, -1, run=False))
+                supervisor.obey(Command(supervisor.next.spec.id, -1, run=False))
             await asyncio.sleep(0.01)
         for supervisor in self._supervisors():
             await supervisor.log.drain()
@@ -125,10 +125,10 @@ async def open_agent(
     """An agent that has adopted whatever its keeper holds. On exit, the services run on."""
     table = ProcessTable()
     ledger = Ledger(runtime, table)
-    keeper = await first_of(_join_keeper(runtime, table, ledger), _keep_awake(runtime))
+    keeper = await race(_join_keeper(runtime, table, ledger), _keep_awake(runtime))
     try:
         async with ParserHost() as parsers, asyncio.TaskGroup() as tasks:
-            agent = Agent(runtime, logs_of, Launcher(keeper, table, ledger, tasks, policy), parsers)
+            agent = Agent(runtime, logs_of, Spawner(keeper, table, ledger, tasks, policy), parsers)
             try:
                 agent.adopt()
                 tasks.create_task(agent.replace_lost_keepers())
@@ -155,7 +155,7 @@ async def _keep_awake(runtime: RuntimeDir) -> None:
     """Other daemons are replaced when they freeze, but the keeper would take the services along."""
     while True:
         await asyncio.sleep(LOOK_SECONDS)
-        if (keeper := runtime.keeper.occupant()) and keeper.pid and is_suspended(keeper.pid):
+        if (keeper := runtime.keeper.holder()) and keeper.pid and is_suspended(keeper.pid):
             _log.warning("The keeper was suspended; waking it.")
             with suppress(ProcessLookupError):
                 os.kill(keeper.pid, signal.SIGCONT)

@@ -1,4 +1,4 @@
-"""The agent behind `runeya agent serve`. The warden starts it, and gives it the socket.
+"""The agent behind `runeya agent serve`. The launcher starts it, and gives it the socket.
 
 SIGTERM ends it and leaves the services to the next one. SIGINT stops them first.
 """
@@ -10,14 +10,14 @@ import socket
 import sys
 from pathlib import Path
 
-from ..core.daemon import lift_file_limit, report_start, settle_in, take_seat
 from ..core.errors import RuneyaError
-from ..core.runtime import Address
+from ..core.process.daemon import lift_file_limit, report_start, settle_in, take_pid_lock
+from ..core.process.runtime import Address
 from ..core.version import VERSION
 from .agent import Agent, open_agent
-from .home import AgentHome
-from .policy import Policy
-from .server import AgentServer
+from .server.app import AgentServer
+from .server.home import AgentHome
+from .server.policy import Policy
 
 
 async def run(home: AgentHome, listener: socket.socket | None) -> None:
@@ -35,7 +35,7 @@ async def _serve(home: AgentHome, agent: Agent, listener: socket.socket) -> bool
         raise RuneyaError(f"There is no key in {home.path}.", "Run 'runeya agent serve' again.")
     tls = None
     if stored.fingerprint:
-        from .certificate import server_context
+        from .server.certificate import server_context
 
         tls = server_context(home.certificate)
     heard: set[int] = set()
@@ -55,10 +55,10 @@ async def _serve(home: AgentHome, agent: Agent, listener: socket.socket) -> bool
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # until we serve, the warden tidies up after us
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # until we serve, the launcher tidies up after us
     home = AgentHome(Path(sys.argv[1]))
     listener = socket.socket(fileno=int(sys.argv[2])) if sys.argv[2:] else None
-    if not take_seat(home.runtime.agent, patience=5):
+    if not take_pid_lock(home.runtime.agent, timeout=5):
         return report_start(RuneyaError(f"Another agent is using {home.path}."))
     if listener:
         listener.set_inheritable(False)

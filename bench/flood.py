@@ -13,7 +13,7 @@ from .processes import cpu_seconds, peak_mib, settle, wait
 from .tools import Result, Tool
 from .workload import LAST_LINE, LINE, Workload
 
-_PATIENCE_SECONDS = 10  # with no byte arriving anywhere
+_TIMEOUT_SECONDS = 10  # with no byte arriving anywhere
 _PARSER = r"""(raw) => {
   const found = /^L(\d+) (\w+)$/.exec(raw);
   if (!found) return;
@@ -99,7 +99,7 @@ def _pour(tool: Tool, stall: bool = False, keep: bool = True) -> Result:
             seen, grew = sizes, now
         if not keep and sizes[-1][1] > 2**27 and not has_last_line(stored):
             os.truncate(followed, 0)
-        return now - grew > _PATIENCE_SECONDS
+        return now - grew > _TIMEOUT_SECONDS
 
     wait(is_over)
     return {"seconds": seconds, "cpu": cpu_seconds() - cpu, "mib": peak_mib()}

@@ -47,8 +47,8 @@ def _measure(tool: Tool, work: Workload, others: dict[str, str]) -> Result:
     delays: list[float] = []
     deadline, rest = time.monotonic() + work.ticks / 100 + _GRACE_SECONDS, b""
     with output:
-        while len(delays) < work.ticks and (patience := deadline - time.monotonic()) > 0:
-            if select.select([output], [], [], patience)[0]:
+        while len(delays) < work.ticks and (timeout := deadline - time.monotonic()) > 0:
+            if select.select([output], [], [], timeout)[0]:
                 data, now = os.read(output.fileno(), 2**16), time.monotonic_ns()
                 if not data:
                     break

@@ -123,10 +123,10 @@ def _timed(work: Callable[[], object]) -> float:
     return time.monotonic() - began
 
 
-def _dial(port: int, wish: bytes) -> socket.socket:
+def _dial(port: int, request: bytes) -> socket.socket:
     client = socket.create_connection(("127.0.0.1", port), 60)
     client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    client.sendall(wish)
+    client.sendall(request)
     return client
 
 

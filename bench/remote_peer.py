@@ -26,14 +26,14 @@ class _Handler(socketserver.BaseRequestHandler):
     def handle(self) -> None:
         connection: socket.socket = self.request
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        wish = connection.recv(1)
-        if wish == DOWNLOAD:
+        request = connection.recv(1)
+        if request == DOWNLOAD:
             pour(connection)
-        elif wish == UPLOAD:
+        elif request == UPLOAD:
             connection.sendall(b"%d" % drain(connection))
-        while wish == ECHO:
-            connection.sendall(wish)
-            wish = connection.recv(1)
+        while request == ECHO:
+            connection.sendall(request)
+            request = connection.recv(1)
 
 
 if __name__ == "__main__":

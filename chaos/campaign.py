@@ -75,7 +75,7 @@ class Campaign:
             self._note(f"step {self._step}: {step} -> nothing there")
 
     def _check_round(self) -> None:
-        self._settle(self._compare_status)  # unaided, since `up` would mend what status got wrong
+        self._settle(self._compare_status)  # unaided, since `up` would fix what status got wrong
         self._require("up", "-d")
         self._settle(self._find_missing_services)
         self._check_files()

@@ -89,12 +89,12 @@ def _runs(site: Site, kind: str) -> int:
     return path.stat().st_size if path.exists() else 0
 
 
-def _post(site: Site, operation: str, **wish: object) -> None:
+def _post(site: Site, operation: str, **params: object) -> None:
     [lock] = site.runtime_files(Side.LOCAL, "controller.lock")
     address = json.loads(lock.read_bytes())
     request = urllib.request.Request(
         f"{address['url']}/api/v1/{operation}",
-        json.dumps(wish).encode(),
+        json.dumps(params).encode(),
         {"Authorization": f"Bearer {address['token']}"},
     )
     with _DIRECT.open(request, timeout=180) as answer:

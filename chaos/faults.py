@@ -19,7 +19,7 @@ from .stack import services_file
 
 Undo = Callable[[], None]
 
-# Users mend their own files, so the campaign puts these back.
+# Users fix their own files, so the campaign puts these back.
 _USERS_FILES = ("services", "environments", "settings", "agents", "local.private")
 _DAMAGE: tuple[Callable[[bytes], bytes], ...] = (
     lambda content: content[: len(content) // 2] + GARBAGE,

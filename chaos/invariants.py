@@ -13,7 +13,7 @@ from .reality import Role, Sighting
 from .site import SECRET_PREFIX, Side
 
 GARBAGE = b"\xff\0{chaos"  # in whatever the campaign itself broke
-_DAEMONS = (Role.CONTROLLER, Role.AGENT, Role.KEEPER, Role.WORKER, Role.WARDEN)
+_DAEMONS = (Role.CONTROLLER, Role.AGENT, Role.KEEPER, Role.WORKER, Role.LAUNCHER)
 _WITHOUT_PROCESSES = ("stopped", "waiting", "completed", "failed")
 
 

@@ -16,7 +16,7 @@ class Role(StrEnum):
     AGENT = "agent"
     KEEPER = "keeper"
     WORKER = "parser worker"
-    WARDEN = "warden"
+    LAUNCHER = "launcher"
     SERVICE = "service"
     DESCENDANT = "descendant"
     OTHER = "process"
@@ -26,7 +26,7 @@ _SIGNS = {
     "runeya.controller": Role.CONTROLLER,
     "runeya.agent": Role.AGENT,
     "runeya.agent.served": Role.AGENT,
-    "runeya.agent.warden": Role.WARDEN,
+    "runeya.agent.server.launcher": Role.LAUNCHER,
     "keeper/__main__.py": Role.KEEPER,
     "sandbox/worker_main.py": Role.WORKER,
     "chaos/service.py": Role.SERVICE,

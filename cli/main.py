@@ -6,7 +6,7 @@ import sys
 
 from ..core.errors import RuneyaError
 from ..core.given_key import withhold_from_children
-from .output import show_error
+from .views.output import show_error
 
 _PLAIN_STATUS = (["status"], ["status", "--json"])
 
@@ -35,7 +35,7 @@ def main() -> None:
 
 def _run(arguments: list[str]) -> object:
     if arguments in _PLAIN_STATUS:  # prompts and scripts poll it, and click is a third of its time
-        from .status_view import show_status
+        from .views.status import show_status
 
         return show_status((), as_json="--json" in arguments)
     import click

@@ -4,31 +4,31 @@ import os
 import sys
 from pathlib import Path
 
-from ..core.daemon import report_start, settle_in, take_seat
 from ..core.errors import RuneyaError
 from ..core.given_key import take_over
-from ..core.loading import loading_quickly
 from ..core.paths import DataDir
-from ..core.runtime import RuntimeDir
-from ..core.spawning import avoid_fork
+from ..core.process.daemon import report_start, settle_in, take_pid_lock
+from ..core.process.loading import loading_quickly
+from ..core.process.runtime import RuntimeDir
+from ..core.process.spawning import avoid_fork
 from .agents.local_launch import launch_agent
 
 
 def main() -> None:
     data = DataDir(Path(sys.argv[1]))
     runtime = RuntimeDir.at(Path(sys.argv[2]), data)
-    if not take_seat(runtime.controller):
+    if not take_pid_lock(runtime.controller):
         return report_start()  # another command was quicker
     avoid_fork()
     take_over(sys.stdin.buffer.read())
     revived = runtime.has_remains()
-    agent = None if runtime.agent.occupant() else launch_agent(data, runtime)
+    agent = None if runtime.agent.holder() else launch_agent(data, runtime)
 
     # Only now the heavy imports, while the agent does its own.
     with loading_quickly():
         import asyncio
 
-        from .serving import serve
+        from .startup import serve
 
     settle_in(runtime.controller.log)
     try:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Coroutine
 from typing import Any
 
 
-async def first_of(*coroutines: Coroutine[Any, Any, Any]) -> Any:
+async def race(*coroutines: Coroutine[Any, Any, Any]) -> Any:
     """The result or error of whichever ends first, once the others have been cancelled."""
     tasks = [asyncio.create_task(each) for each in coroutines]
     try:
@@ -30,14 +30,14 @@ async def within(seconds: float | None, work: Awaitable[object]) -> bool:
     return True
 
 
-class Bell:
+class ChangeSignal:
     """Wakes everyone who waits. Note `rings` before looking, and a ring in between isn't missed."""
 
     def __init__(self) -> None:
         self.rings = 0
         self._event = asyncio.Event()
 
-    def ring(self) -> None:
+    def notify(self) -> None:
         self.rings += 1
         self._event.set()
         self._event = asyncio.Event()

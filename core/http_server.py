@@ -18,7 +18,7 @@ async def serving_http(
 ) -> AsyncIterator[None]:
     """Requests still in progress at the end are cancelled.
 
-    aiohttp would wait for them, and logs a traceback if one ends just as its patience does.
+    aiohttp would wait for them, and logs a traceback if one ends just as its timeout does.
     """
     await runner.setup()
     assert runner.server

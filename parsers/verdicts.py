@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from ..core.logs.excerpt import Reading
+from ..core.logs.chunk import Reading
 from ..core.logs.levels import LEVEL_OF_MARK
 
 

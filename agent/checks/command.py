@@ -1,11 +1,11 @@
 """The exec check: a command in the service's folder and environment."""
 
 from ...core.logs.ansi import strip_escapes
-from ...core.spec import Check
-from .subject import Answer, Subject
+from ...core.protocol.spec import Check
+from .target import CheckResult, CheckTarget
 
 
-async def ask_command(check: Check, subject: Subject) -> Answer:
+async def ask_command(check: Check, subject: CheckTarget) -> CheckResult:
     timeout = check.timeout_ms / 1000
     code, output = await subject.launcher.run_command(
         subject.spec, subject.base, check.argv, timeout
@@ -15,9 +15,9 @@ async def ask_command(check: Check, subject: Subject) -> Answer:
     if code == 0:
         for port in subject.spec.ports[:1]:  # which such a command nearly always asks
             if objection := await subject.ownership.objection("127.0.0.1", port):
-                return Answer(False, objection)
-        return Answer(True, "the check command succeeds")
+                return CheckResult(False, objection)
+        return CheckResult(True, "the check command succeeds")
     # Masked before it is shortened, since half of a secret would no longer be recognised.
     lines = strip_escapes(subject.masker.mask(output)).decode(errors="replace").strip().splitlines()
     said = f": {lines[-1].strip()[:200]}" if lines else ""
-    return Answer(False, f"the check command exited with code {code}{said}")
+    return CheckResult(False, f"the check command exited with code {code}{said}")

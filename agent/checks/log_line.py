@@ -5,18 +5,18 @@ import re
 from contextlib import aclosing
 
 from ...core.errors import RuneyaError
-from ...core.logs.excerpt import Role, Stream, Unpacker
+from ...core.logs.chunk import Role, Stream, Unpacker
 from ...core.logs.query import LogFilter, LogQuery
-from ...core.spec import Check
+from ...core.protocol.spec import Check
+from ...parsers.search.scanner import Scanner
 from ..logs.reader_process import read_in_process
-from ..logs.scanner import Scanner
-from .subject import Answer, Subject
+from .target import CheckResult, CheckTarget
 
 _OWN_OUTPUT = (Stream.STDOUT, Stream.STDERR)
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 
 
-async def await_line(check: Check, subject: Subject) -> Answer:
+async def await_line(check: Check, subject: CheckTarget) -> CheckResult:
     """It reads the store, so a line that came while no agent was there counts too."""
     try:
         if _SPECIAL.search(check.pattern):
@@ -24,11 +24,11 @@ async def await_line(check: Check, subject: Subject) -> Answer:
         else:
             await _await_text(check.pattern, subject)
     except RuneyaError as error:
-        return Answer(False, str(error))
-    return Answer(True, f"a line matched '{check.pattern}'")
+        return CheckResult(False, str(error))
+    return CheckResult(True, f"a line matched '{check.pattern}'")
 
 
-async def _await_text(text: str, subject: Subject) -> None:
+async def _await_text(text: str, subject: CheckTarget) -> None:
     wanted = LogFilter(text=text, streams=_OWN_OUTPUT, raw=True)
     scanner, start = Scanner(subject.log.folder, wanted), subject.first_seq
     while True:
@@ -39,7 +39,7 @@ async def _await_text(text: str, subject: Subject) -> None:
         await asyncio.sleep(0.025)
 
 
-async def _await_pattern(pattern: str, subject: Subject) -> None:
+async def _await_pattern(pattern: str, subject: CheckTarget) -> None:
     """In a process of its own, because a regex that backtracks would freeze the agent."""
     folder = subject.log.folder
     query = LogQuery(

@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from ...core.clock import describe_seconds
 from ...core.errors import RuneyaError
-from ...core.spec import Check, CheckType
+from ...core.protocol.spec import Check, CheckType
 from .command import ask_command
 from .log_line import await_line
 from .network import ask_http, ask_tcp
-from .subject import Answer, Subject
+from .target import CheckResult, CheckTarget
 
 _ASK = {CheckType.HTTP: ask_http, CheckType.TCP: ask_tcp, CheckType.EXEC: ask_command}
 
@@ -23,7 +23,7 @@ def pause_before_next(check: Check, waited: float, was_healthy: bool) -> float:
 
 
 async def monitor(
-    check: Check, subject: Subject, was_healthy: bool, report: Callable[[bool, str], None]
+    check: Check, subject: CheckTarget, was_healthy: bool, report: Callable[[bool, str], None]
 ) -> None:
     if not was_healthy:
         await asyncio.sleep(check.initial_delay_ms / 1000)
@@ -44,13 +44,15 @@ async def monitor(
         await asyncio.sleep(pause)
 
 
-async def _ask(check: Check, subject: Subject) -> Answer:
+async def _ask(check: Check, subject: CheckTarget) -> CheckResult:
     try:
         return await _ASK[check.type](check, subject)
     except TimeoutError:
         url = re.sub(r"//[^/]*@", "//", check.url, count=1)  # less any password
         what = {CheckType.HTTP: url, CheckType.TCP: f"port {check.port}"}
         limit = describe_seconds(check.timeout_ms / 1000)
-        return Answer(False, f"no answer from {what.get(check.type, 'the check')} within {limit}")
+        return CheckResult(
+            False, f"no answer from {what.get(check.type, 'the check')} within {limit}"
+        )
     except RuneyaError as error:
-        return Answer(False, str(error))
+        return CheckResult(False, str(error))

@@ -9,33 +9,33 @@ from ssl import CERT_NONE, PROTOCOL_TLS_CLIENT, SSLContext, SSLError
 from urllib.parse import quote, urlsplit
 
 from ...core.loopback import is_loopback
-from ...core.spec import Check
-from .subject import Answer, Subject
+from ...core.protocol.spec import Check
+from .target import CheckResult, CheckTarget
 
 _URL_CHARACTERS = "/?&=%:@!$'()*+,;~"
 _NOBODY_THERE = (errno.ECONNREFUSED, errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT, errno.ENETUNREACH)
 
-_Reply = tuple[Answer, str | None]  # with the address that gave it, if that is this machine's
+_Reply = tuple[CheckResult, str | None]  # with the address that gave it, if that is this machine's
 
 
-async def ask_tcp(check: Check, subject: Subject) -> Answer:
+async def ask_tcp(check: Check, subject: CheckTarget) -> CheckResult:
     async def knock(address: str) -> _Reply:
         _, writer = await asyncio.open_connection(address, check.port)
         writer.close()
         # With nobody listening, the system may give us that very port, and we reach ourselves.
         if writer.get_extra_info("sockname") == writer.get_extra_info("peername"):
             raise OSError(errno.ECONNREFUSED, "")
-        return Answer(True, f"port {check.port} accepts connections"), _local_peer(writer)
+        return CheckResult(True, f"port {check.port} accepts connections"), _local_peer(writer)
 
     return await _on_any_address(check, subject, check.host, check.port, knock)
 
 
-async def ask_http(check: Check, subject: Subject) -> Answer:
+async def ask_http(check: Check, subject: CheckTarget) -> CheckResult:
     try:
         url = urlsplit(check.url)
         host, port = url.hostname or "localhost", url.port or (443 if url.scheme == "https" else 80)
     except ValueError as error:
-        return Answer(False, f"the check's url is not valid: {error}")
+        return CheckResult(False, f"the check's url is not valid: {error}")
     target = quote((url.path or "/") + (f"?{url.query}" if url.query else ""), _URL_CHARACTERS)
     headers = [
         f"{check.method} {target} HTTP/1.1",
@@ -61,16 +61,20 @@ async def ask_http(check: Check, subject: Subject) -> Answer:
         finally:
             writer.transport.abort()
         if status is None:
-            return Answer(False, f"{asked} got no HTTP answer"), peer
+            return CheckResult(False, f"{asked} got no HTTP answer"), peer
         passed = status in check.expected_status if check.expected_status else 200 <= status < 400
-        return Answer(passed, f"{asked} answers {status}"), peer
+        return CheckResult(passed, f"{asked} answers {status}"), peer
 
     return await _on_any_address(check, subject, host, port, request)
 
 
 async def _on_any_address(
-    check: Check, subject: Subject, host: str, port: int, ask: Callable[[str], Awaitable[_Reply]]
-) -> Answer:
+    check: Check,
+    subject: CheckTarget,
+    host: str,
+    port: int,
+    ask: Callable[[str], Awaitable[_Reply]],
+) -> CheckResult:
     """`localhost` means both loopbacks: servers differ in which of them they bind."""
     local = host == "localhost" or host.endswith(".localhost")
     place = f"port {port}" if local else f"{host} port {port}"
@@ -91,7 +95,7 @@ async def _on_any_address(
         if not (objection := peer and await subject.ownership.objection(peer, port)):
             return answer
         telling.append(objection)
-    return Answer(False, (telling or absent)[0])
+    return CheckResult(False, (telling or absent)[0])
 
 
 def _local_peer(writer: asyncio.StreamWriter) -> str | None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 
-from ...core.listeners import Listener, answering, describe_holder, listeners, still_listens
+from ...core.process.listeners import Listener, answering, describe_holder, listeners, still_listens
 from ..supervision.tree import Tree
 
 # The programs with which container engines publish a container's port.

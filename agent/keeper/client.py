@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...core.daemon import SHELLS_FILE_LIMIT, check_start, launch
 from ...core.errors import RuneyaError
-from ...core.runtime import RuntimeDir
-from ...core.suspension import read_answer
+from ...core.process.daemon import SHELLS_FILE_LIMIT, check_start, launch
+from ...core.process.runtime import RuntimeDir
+from ...core.process.suspension import read_answer
 from . import protocol
 
 _HELLO_SECONDS = 20
@@ -107,7 +107,7 @@ class KeeperClient(asyncio.Protocol):
                     try:
                         _, client = await loop.create_unix_connection(cls, _socket_path(runtime))
                     except (ConnectionError, FileNotFoundError):
-                        if runtime.keeper.occupant():
+                        if runtime.keeper.holder():
                             await asyncio.sleep(0.02)
                         else:
                             await asyncio.to_thread(_start_keeper, runtime)
@@ -120,10 +120,10 @@ class KeeperClient(asyncio.Protocol):
                     if not client.lost.is_set():
                         return client
         except TimeoutError:
-            occupant = runtime.keeper.occupant()
+            holder = runtime.keeper.holder()
             raise RuneyaError(
                 "The keeper does not answer.",
-                f"If it was frozen, run: kill -CONT {occupant.pid if occupant else 'PID'}",
+                f"If it was frozen, run: kill -CONT {holder.pid if holder else 'PID'}",
             ) from None
 
     def new_run_id(self) -> int:

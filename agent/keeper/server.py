@@ -40,9 +40,9 @@ class Keeper:
         self._epoch = int.from_bytes(os.urandom(4)) >> 2 | 1
 
     def serve(self) -> None:
-        alarm, bell = socket.socketpair()
-        bell.setblocking(False)
-        signal.set_wakeup_fd(bell.fileno(), warn_on_full_buffer=False)
+        alarm, change_signal = socket.socketpair()
+        change_signal.setblocking(False)
+        signal.set_wakeup_fd(change_signal.fileno(), warn_on_full_buffer=False)
         for number in (
             signal.SIGCHLD,
             signal.SIGTERM,
@@ -90,7 +90,7 @@ class Keeper:
         os.makedirs(self._folder, 0o700, exist_ok=True)
         os.chdir(self._folder)
         if not os.fstat(self._lock).st_nlink:
-            if (lock := _take_seat()) is None:
+            if (lock := _take_pid_lock()) is None:
                 return
             os.close(self._lock)
             self._lock = lock
@@ -272,7 +272,7 @@ def main(folder: str) -> None:
         os._exit(0)
     os.chdir(folder)  # a socket's path may be no longer than about 100 bytes
     try:
-        if (lock := _take_seat()) is None:
+        if (lock := _take_pid_lock()) is None:
             return _report_start()  # the agent joins whoever has it, or else tries again
     except OSError as error:
         return _report_start({"message": f"Can't write {folder}/keeper.lock: {error.strerror}."})
@@ -292,7 +292,7 @@ def _listen() -> socket.socket:
     return listener
 
 
-def _take_seat() -> int | None:
+def _take_pid_lock() -> int | None:
     lock = os.open("keeper.lock", os.O_RDWR | os.O_CREAT, 0o600)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,4 +1,4 @@
-"""A reader's process: a query on stdin, packed excerpts on stdout. It ends when stdin closes."""
+"""A reader's process: a query on stdin, packed chunks on stdout. It ends when stdin closes."""
 
 import os
 import sys
@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...core.errors import RuneyaError
-from ...core.logs.excerpt import Excerpt, pack, pack_error, pack_summary
+from ...core.logs.chunk import LogChunk, pack, pack_error, pack_summary
 from ...core.logs.query import LogQuery
+from ...parsers.search.histogram import histogram
+from ...parsers.search.reader import LogReader
 from ..keeper.spawning import widen_pipe
-from .histogram import histogram
-from .reader import LogReader
 
 
 def answer(folder: Path, query: LogQuery) -> None:
@@ -26,8 +26,8 @@ def answer(folder: Path, query: LogQuery) -> None:
     return None
 
 
-def _send(excerpts: Iterable[Excerpt], **summary: object) -> None:
-    sys.stdout.buffer.writelines(pack(excerpts))
+def _send(chunks: Iterable[LogChunk], **summary: object) -> None:
+    sys.stdout.buffer.writelines(pack(chunks))
     if summary:
         sys.stdout.buffer.write(pack_summary(summary))
     sys.stdout.buffer.flush()

@@ -5,8 +5,8 @@ from collections.abc import AsyncGenerator
 from contextlib import suppress
 from pathlib import Path
 
-from ...core.daemon import bare_environment, python_command
 from ...core.logs.query import LogQuery
+from ...core.process.daemon import bare_environment, python_command
 
 
 async def read_in_process(folder: Path, query: LogQuery) -> AsyncGenerator[bytes, None]:

@@ -1,29 +1,139 @@
 """Parses whole lines, masks what a parser changed, counts errors, and stores the chunk."""
 
+import asyncio
 import logging
+import os
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
 from ...core.clock import epoch_us
-from ...core.control import ErrorBurst
 from ...core.errors import RuneyaError
 from ...core.logs.ansi import strip_escapes
-from ...core.logs.excerpt import Stream
+from ...core.logs.chunk import Stream
 from ...core.logs.levels import NO_MARK, Level
 from ...core.logs.masking import Masker
 from ...core.logs.parsed_fields import mask_fields
+from ...core.logs.stored import NO_END, StoredLog, count_of
+from ...core.protocol.control import ErrorBurst
+from ...core.protocol.spec import LogSettings, ParserSource
 from ...core.removal import FolderHandle
-from ...core.spec import LogSettings, ParserSource
 from ...parsers.formats.errors import ErrorSpotter
 from ...parsers.sandbox.host import Batch, ParserHost
-from .error_tally import ErrorTally
 from .lines import Cut
-from .losses import Losses
-from .stored import NO_END, StoredLog
 from .writer import Chunk, LogWriter, Position
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
+
+
+class ErrorTally:
+    def __init__(self, report: Callable[[ErrorBurst], None]) -> None:
+        self.total = 0  # since the last start that was asked for
+        self._report = report
+        self._burst: ErrorBurst | None = None
+        self._pause = _FIRST_PAUSE
+        self._timer: asyncio.TimerHandle | None = None
+
+    def add(self, count: int, seq: int, first_line: str) -> None:
+        self.total += count
+        burst = self._burst or ErrorBurst(0, seq, first_line)
+        self._burst = replace(burst, count=burst.count + count)
+        if not self._timer:
+            self._pause = _FIRST_PAUSE
+            self._wait()
+
+    def reset(self) -> None:
+        self.total = 0
+
+    def _wait(self) -> None:
+        self._timer = asyncio.get_running_loop().call_later(self._pause, self._close_burst)
+
+    def _close_burst(self) -> None:
+        burst, self._burst, self._timer = self._burst, None, None
+        if burst:
+            self._report(burst)
+            self._pause = min(self._pause * 2, _LONGEST_PAUSE)
+            self._wait()
+
+
+# What a log is missing and has yet to say so.
+#
+# It is kept in the names of empty files, which outlive every daemon and fit on a full disk.
+#
+#     unfinished     a run's output may still be with the keeper
+#     owed-12-28-1   12 lines were dropped for errno 28; the 1 says that a run was also cut short
+
+_UNFINISHED = "unfinished"
+_OWED = re.compile(r"owed-(\d{1,18})-(\d{1,4})-([01])")
+_CUT_SHORT = "the keeper died during the last run, so its last lines may be missing"
+
+
+class Losses:
+    def __init__(self, writer: LogWriter) -> None:
+        self.dropped = 0
+        self.cut_short = False
+        self._writer = writer
+        self._errno = 0
+        self._name: str | None = None
+        names: list[str] = []
+        with suppress(OSError):
+            names = os.listdir(writer.folder)
+        self.unfinished = _UNFINISHED in names
+        if found := next(filter(None, map(_OWED.fullmatch, names)), None):
+            self._name, self.cut_short = found[0], found[3] == "1"
+            self.dropped, self._errno = int(found[1]), int(found[2])
+
+    @property
+    def _folder(self) -> Path:
+        return self._writer.folder
+
+    def __bool__(self) -> bool:
+        return bool(self.dropped or self.cut_short)
+
+    @property
+    def notice(self) -> str:
+        trouble = os.strerror(self._errno).lower()
+        drops = f"{count_of(self.dropped)} dropped because the log could not be written: {trouble}"
+        return "; ".join([drops] * bool(self.dropped) + [_CUT_SHORT] * self.cut_short)
+
+    def begin_run(self) -> None:
+        self.unfinished = True
+        self._touch(_UNFINISHED)
+
+    def end_run(self, whole: bool) -> None:
+        if self.unfinished and not whole:
+            self.cut_short = True
+            self._save()
+        self.unfinished = False
+        with suppress(OSError):
+            os.unlink(self._folder / _UNFINISHED)
+
+    def drop(self, lines: int, error: OSError) -> None:
+        self.dropped, self._errno = self.dropped + lines, error.errno or 0
+        self._save()
+
+    def told(self) -> None:
+        self.dropped, self.cut_short = 0, False
+        if self._name:
+            with suppress(OSError):
+                os.unlink(self._folder / self._name)
+        self._name = None
+
+    def _save(self) -> None:
+        before, self._name = self._name, f"owed-{self.dropped}-{self._errno}-{self.cut_short:d}"
+        with suppress(OSError):
+            if before:
+                return os.rename(self._folder / before, self._folder / self._name)
+        return self._touch(self._name)
+
+    def _touch(self, name: str) -> None:
+        with suppress(OSError):  # then it is in memory alone
+            os.close(os.open(self._writer.prepare_folder() / name, os.O_WRONLY | os.O_CREAT, 0o600))
+
 
 _log = logging.getLogger(__name__)
 _ERROR_MARKS = b"ef"

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from ...core.concurrency import Bell
+from ...core.concurrency import ChangeSignal
 from ...core.errors import BadRequest
 from ...core.files import write_atomically
+from ...core.logs.expiry import GRACE_S, pause_for, sweep
 from ...core.paths import private_folder
-from ...core.pruning_pace import GRACE_S, pause_for
-from ...core.spec import LogSettings
-from ...core.wire import Wire
-from .expiry import sweep
+from ...core.protocol.spec import LogSettings
+from ...core.protocol.wire import Wire
 
 _LIMITS = "log-limits.json"
 _HEAD_START_S = 2.0  # for the first services
@@ -36,13 +35,13 @@ class Sweeper:
     def __init__(self) -> None:
         self.stacks: Path | None = None
         self._told: dict[Path, Limits] = {}
-        self._news = Bell()
+        self._news = ChangeSignal()
 
     def tell(self, logs: Path, settings: LogSettings) -> None:
         limits = Limits(settings.max_bytes, settings.max_age_days)
         if self._told.get(logs) != limits:
             self._told[logs] = limits
-            self._news.ring()
+            self._news.notify()
 
     async def run(self) -> NoReturn:
         await asyncio.sleep(_HEAD_START_S)

@@ -9,22 +9,22 @@ from typing import NamedTuple
 
 from ...core.clock import DAY_S
 from ...core.errors import RuneyaError
-from ...core.logs.excerpt import Stream
-from ...core.paths import FOLDER_NAME, private_folder
-from ...core.removal import FolderHandle, wait_out_removal
-from .expiry import PAUSE_S, claimed, segment_bytes, trim
-from .segment import (
+from ...core.logs.chunk import Stream
+from ...core.logs.expiry import PAUSE_S, claimed, segment_bytes, trim
+from ...core.logs.segment import (
     DELETED,
     DROPS,
     ENTRY,
     HEADER,
     STREAMS,
     SUFFIXES,
-    Entry,
+    IndexEntry,
     Segment,
     list_segments,
     stem_of,
 )
+from ...core.paths import FOLDER_NAME, private_folder
+from ...core.removal import FolderHandle, wait_out_removal
 
 _CLOCK_SLACK = 5  # seconds by which the clock may go back while timestamps just stand still
 
@@ -171,7 +171,7 @@ class LogWriter:
             raise OSError(errno.EINVAL, error.message) from None
         self._recovered = True
 
-    def _resume(self, segment: Segment, last: Entry) -> None:
+    def _resume(self, segment: Segment, last: IndexEntry) -> None:
         self._first = segment.first
         self._began = (segment.entries(0, 1) or [last])[0].ts / 1e6
         self._sizes[".idx"] = len(HEADER) + segment.length * ENTRY.size

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from ...core.concurrency import first_of, within
+from ...core.concurrency import race, within
 from .process_table import Process, is_alive
 from .tree import Tree
 
@@ -24,4 +24,4 @@ async def settle(tree: Tree, found: Callable[[int], None]) -> Process | None:
 
 async def outlive(tree: Tree, daemon: Process) -> None:
     """Returns at the daemon's death, or at the keeper's, which takes its output along."""
-    await first_of(tree.outlast([daemon], slowest=0.25), tree.run.closed.wait())
+    await race(tree.outlast([daemon], slowest=0.25), tree.run.closed.wait())

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from ...core.runtime import RuntimeDir
+from ...core.process.runtime import RuntimeDir
 from .process_table import Process, ProcessTable, is_alive
 
 _GRACE_SECONDS = 5

@@ -8,9 +8,9 @@ from enum import StrEnum
 
 from ...core.clock import describe_seconds
 from ...core.logs.levels import Level
-from ...core.spec import Kind, ProcessSpec
-from ...core.status import KILLED_LATE, Cause, Health
-from ...core.wire import Wire
+from ...core.protocol.spec import Kind, ProcessSpec
+from ...core.protocol.status import KILLED_LATE, Cause, Health
+from ...core.protocol.wire import Wire
 from . import restart_policy
 from .restart_policy import Ending
 
@@ -134,12 +134,12 @@ class EndTree:
 
 
 @dataclass(frozen=True)
-class Say:
+class Log:
     text: str
     level: Level | None = None
 
 
-Effect = Spawn | Watch | EndTree | Say
+Effect = Spawn | Watch | EndTree | Log
 Step = tuple[State, list[Effect]]
 
 _ALIVE = (Phase.SPAWNING, Phase.RUNNING)
@@ -161,7 +161,7 @@ def step(spec: ProcessSpec, state: State, event: Event, now: float) -> Step:
         case _, Changed(what):
             started, effects = step(spec, state, Start(), now)
             reason = f"restarting: {what}"
-            return replace(started, reason=reason, change=what), [Say(reason), *effects]
+            return replace(started, reason=reason, change=what), [Log(reason), *effects]
 
         case phase, Stop(kill) if phase in _ALIVE:
             return replace(_ending(state, Then.REST, "stopping"), killing=kill), [EndTree(kill)]
@@ -169,23 +169,23 @@ def step(spec: ProcessSpec, state: State, event: Event, now: float) -> Step:
             stopping = replace(_ending(state, Then.REST, "stopping"), killing=kill or state.killing)
             return stopping, [EndTree(kill=True)] if kill and not state.killing else []
         case Phase.BACKOFF, Stop():
-            return _stopped(state, "stopped on request"), [Say("stopped")]
+            return _stopped(state, "stopped on request"), [Log("stopped")]
         case Phase.COMPLETED | Phase.FAILED, Stop():
             return _stopped(state, f"stopped; before that: {state.reason}"), []
 
         case Phase.SPAWNING, Spawned(pid):
-            return _running(spec, state, pid, now), [Say(f"started (pid {pid})"), Watch()]
+            return _running(spec, state, pid, now), [Log(f"started (pid {pid})"), Watch()]
         case Phase.SPAWNING, SpawnFailed(problem):
             return _judge(spec, state, Ending(Cause.CANNOT_START, problem), now)
 
         case Phase.RUNNING, Forked(pid):
-            return replace(state, pid=pid, forked=True), [Say(f"went on as a daemon (pid {pid})")]
+            return replace(state, pid=pid, forked=True), [Log(f"went on as a daemon (pid {pid})")]
         case Phase.RUNNING, Tick() if state.wake_at is not None:
             return replace(state, ready=True, wake_at=None, reason=_again("up", state)), []
         case Phase.RUNNING, Checked(True, answer) if state.health is not Health.HEALTHY:
             reason = _again(answer, state)
             healthy = replace(state, health=Health.HEALTHY, ready=True, reason=reason)
-            return replace(healthy, failed_checks=0), [Say(f"healthy: {answer}")]
+            return replace(healthy, failed_checks=0), [Log(f"healthy: {answer}")]
         case Phase.RUNNING, Checked(True):
             return replace(state, failed_checks=0), []
         case Phase.RUNNING, Checked(False, answer):
@@ -240,7 +240,7 @@ def _check_failed(spec: ProcessSpec, state: State, answer: str, now: float) -> S
     state = replace(state, failed_checks=state.failed_checks + 1)
     if state.failed_checks < spec.check.retries:
         return state, []
-    news: list[Effect] = [Say(f"unhealthy: {answer}", Level.WARN)]
+    news: list[Effect] = [Log(f"unhealthy: {answer}", Level.WARN)]
     if state.health is Health.UNHEALTHY:
         news = []
     elif spec.check.restart:
@@ -267,11 +267,11 @@ def _gone(spec: ProcessSpec, state: State, gone: Gone, now: float) -> Step:
     state = replace(state, code=gone.code)
     if state.then is Then.JUDGE and state.ending:
         return _judge(spec, state, restart_policy.with_leftovers(state.ending, gone.leftovers), now)
-    said, reason = Say("stopped"), "stopped on request"
+    said, reason = Log("stopped"), "stopped on request"
     if gone.timed_out:
         grace = describe_seconds(spec.stop.timeout_ms / 1000)
         reason = f"{KILLED_LATE} {grace}"
-        said = Say(reason, Level.WARN)
+        said = Log(reason, Level.WARN)
     if state.then is Then.START:
         reason = state.reason if state.change else "starting"
         return State(Phase.SPAWNING, reason=reason, change=state.change), [said, Spawn()]
@@ -292,4 +292,4 @@ def _judge(spec: ProcessSpec, state: State, ending: Ending, now: float) -> Step:
     )
     if verdict.delay is not None:
         judged = replace(judged, phase=Phase.BACKOFF, ready=False, wake_at=now + verdict.delay)
-    return judged, [Say(verdict.reason, None if ending.clean else Level.ERROR)]
+    return judged, [Log(verdict.reason, None if ending.clean else Level.ERROR)]

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ...core.errors import RuneyaError
-from ...core.listeners import describe_holder, listeners
+from ...core.process.listeners import describe_holder, listeners
 
 # Our own last run is wholly gone by now, but a proxy such as Docker's lets go a moment later.
-_PATIENCE_AFTER_OWN_RUN = 3.0
+_TIMEOUT_AFTER_OWN_RUN = 3.0
 _ADDRESSES = [
     (socket.AF_INET, "0.0.0.0"),
     (socket.AF_INET, "127.0.0.1"),
@@ -27,7 +27,7 @@ class Ports:
         self._claims: dict[int, tuple[str, str]] = {}  # port: owner, name
 
     async def require_free(self, ports: Sequence[int], ran_just_now: bool) -> None:
-        deadline = time.monotonic() + (_PATIENCE_AFTER_OWN_RUN if ran_just_now else 0)
+        deadline = time.monotonic() + (_TIMEOUT_AFTER_OWN_RUN if ran_just_now else 0)
         while busy := [port for port in ports if port in self._claims or _is_taken(port)]:
             if time.monotonic() < deadline:
                 await asyncio.sleep(0.05)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from ...core.daemon import RUN_MARKER
+from ...core.process.daemon import RUN_MARKER
 
 _LINUX = sys.platform == "linux"
 _YOUTH_SECONDS = 1.0

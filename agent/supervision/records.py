@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from ...core.spec import ProcessSpec
-from ...core.status import ProcessStatus, Status
-from ...core.wire import Wire
+from ...core.protocol.spec import ProcessSpec
+from ...core.protocol.status import ProcessStatus, Status
+from ...core.protocol.wire import Wire
 from .lifecycle import Phase, State
 from .restart_policy import signal_name
 
@@ -15,7 +15,7 @@ _STATUS = {phase: Status(phase) for phase in Phase if phase in set(Status)} | {
 
 
 @dataclass(frozen=True, slots=True)
-class Recipe(Wire):
+class LaunchSpec(Wire):
     spec: ProcessSpec
     base: str | None  # the key of the environment that it inherits
 

@@ -4,8 +4,8 @@ import errno
 import os
 from collections.abc import Mapping
 
-from ...core.environment import compose
-from ...core.spec import ProcessSpec, fill_inherited
+from ...core.process.environment import compose
+from ...core.protocol.spec import ProcessSpec, fill_inherited
 from ..keeper.client import SpawnRefused
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...core.clock import describe_seconds
-from ...core.spec import ProcessSpec, RestartStrategy
-from ...core.status import Cause
-from ...core.wire import Wire
+from ...core.protocol.spec import ProcessSpec, RestartStrategy
+from ...core.protocol.status import Cause
+from ...core.protocol.wire import Wire
 
 LONGEST_DELAY = 30.0
 STABLE_RUN = 30.0  # a run this long wipes the slate
@@ -24,29 +24,31 @@ class Ending(Wire):
         return self.cause in (Cause.FINISHED, Cause.FORKED_AWAY)
 
 
-class Verdict(NamedTuple):
+class RestartDecision(NamedTuple):
     delay: float | None  # None: leave it be
     crashes: int
     reason: str
 
 
-def judge(spec: ProcessSpec, ending: Ending, crashes: int) -> Verdict:
+def judge(spec: ProcessSpec, ending: Ending, crashes: int) -> RestartDecision:
     policy = spec.restart
     crashes = 1 if ending.lasted >= STABLE_RUN else crashes + 1
     if policy.strategy is not RestartStrategy.ALWAYS:
         if ending.clean:
-            return Verdict(None, 0, ending.story)
+            return RestartDecision(None, 0, ending.story)
         retried = policy.strategy is RestartStrategy.ON_FAILURE or ending.cause is Cause.UNHEALTHY
-        # A missing program or a taken port does not mend itself, so say so at once.
+        # A missing program or a taken port does not fix itself, so say so at once.
         if not retried or ending.cause is Cause.CANNOT_START:
-            return Verdict(None, crashes, ending.story)
+            return RestartDecision(None, crashes, ending.story)
         if crashes > policy.max_restarts:
             tries = f"{policy.max_restarts} restart{'' if policy.max_restarts == 1 else 's'}"
-            return Verdict(None, crashes, f"{ending.story}; gave up after {tries}")
+            return RestartDecision(None, crashes, f"{ending.story}; gave up after {tries}")
     # Doubling nothing would never slow a crash loop down.
     first = policy.backoff_ms if crashes == 1 else max(policy.backoff_ms, 1)
     delay = min(first / 1000 * 2 ** min(crashes - 1, 20), max(LONGEST_DELAY, first / 1000))
-    return Verdict(delay, crashes, f"{ending.story}; restarting in {describe_seconds(delay)}")
+    return RestartDecision(
+        delay, crashes, f"{ending.story}; restarting in {describe_seconds(delay)}"
+    )
 
 
 def describe_exit(code: int | None, story: str | None, lasted: float) -> Ending:

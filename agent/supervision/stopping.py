@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping
 from ...core.concurrency import within
 from ...core.errors import RuneyaError
 from ...core.logs.levels import Level
-from ...core.spec import ProcessSpec
-from .launcher import Launcher
+from ...core.protocol.spec import ProcessSpec
+from .spawner import Spawner
 from .tree import Tree
 
 Speak = Callable[[str, Level | None], None]
 
 
 async def stop_gently(
-    tree: Tree, spec: ProcessSpec, base: Mapping[str, str], launcher: Launcher, say: Speak
+    tree: Tree, spec: ProcessSpec, base: Mapping[str, str], launcher: Spawner, say: Speak
 ) -> bool:
     """Returns whether the tree ended within its timeout."""
     policy = spec.stop
@@ -33,7 +33,7 @@ async def stop_gently(
 
 
 async def _stop_command(
-    spec: ProcessSpec, base: Mapping[str, str], launcher: Launcher, say: Speak
+    spec: ProcessSpec, base: Mapping[str, str], launcher: Spawner, say: Speak
 ) -> bool:
     try:
         code, output = await launcher.run_command(spec, base, spec.stop.argv, None)

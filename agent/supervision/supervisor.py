@@ -9,23 +9,23 @@ from typing import Any, Protocol
 
 from ...core.clock import epoch_ms
 from ...core.concurrency import within
-from ...core.control import Order
 from ...core.errors import RuneyaError
 from ...core.logs.levels import Level
 from ...core.logs.masking import Masker
-from ...core.spec import Kind
-from ...core.status import Cause, Health, ProcessStatus
-from ...core.wire import Wire
+from ...core.protocol.control import Command
+from ...core.protocol.spec import Kind
+from ...core.protocol.status import Cause, Health, ProcessStatus
+from ...core.protocol.wire import Wire
 from ..checks.monitor import monitor
 from ..checks.ownership import Ownership
-from ..checks.subject import Subject
+from ..checks.target import CheckTarget
 from ..keeper.client import Run
-from ..logs.intake import Intake
+from ..logs.pipeline import LogPipeline
 from . import daemons, lifecycle
-from .launcher import Launcher
 from .lifecycle import Effect, Event, Phase, State
-from .records import Recipe, Record
+from .records import LaunchSpec, Record
 from .refusals import explain_refusal
+from .spawner import Spawner
 from .stopping import stop_gently
 from .tree import Tree
 
@@ -47,7 +47,7 @@ class Home(Protocol):
 
 class Supervisor:
     def __init__(
-        self, key: str, recipe: Recipe, launcher: Launcher, log: Intake, home: Home
+        self, key: str, recipe: LaunchSpec, launcher: Spawner, log: LogPipeline, home: Home
     ) -> None:
         self.key = key
         self.next = recipe  # for the next spawn
@@ -69,16 +69,16 @@ class Supervisor:
     def state(self) -> State:
         return self.record.state
 
-    def obey(self, order: Order) -> None:
+    def obey(self, order: Command) -> None:
         if order.number == self.record.order:
             return
         if order.spec or order.base:
-            self.next = Recipe(order.spec or self.next.spec, order.base or self.next.base)
+            self.next = LaunchSpec(order.spec or self.next.spec, order.base or self.next.base)
             self._note("next", self.next)
         self.record = replace(self.record, order=order.number)
         self._feed(lifecycle.Start() if order.run else lifecycle.Stop(order.kill), always_tell=True)
 
-    def adopt(self, record: Record, current: Recipe | None) -> None:
+    def adopt(self, record: Record, current: LaunchSpec | None) -> None:
         """Carry on from where another agent left off."""
         self.record, self.current = record, current or self.next
         self.log.recorder.recount_errors(record.first_seq)
@@ -166,7 +166,7 @@ class Supervisor:
 
     def _carry_out(self, effect: Effect) -> None:
         match effect:
-            case lifecycle.Say(text, level):
+            case lifecycle.Log(text, level):
                 self.log.say(text, level)
             case lifecycle.Spawn():
                 self._begin(self._spawn)
@@ -255,7 +255,7 @@ class Supervisor:
             checking = None
             if spec.check and spec.kind is Kind.SERVICE:
                 base = self._home.environment(self.current.base)
-                subject = Subject(
+                subject = CheckTarget(
                     spec,
                     base,
                     self._launcher,

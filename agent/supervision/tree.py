@@ -8,8 +8,8 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from ...core.concurrency import within
-from ...core.spec import StopScope
-from ...core.suspension import is_suspended
+from ...core.process.suspension import is_suspended
+from ...core.protocol.spec import StopScope
 from ..keeper.client import Run
 from .process_table import Process, ProcessTable, Snapshot, inspect, is_alive
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 
-from ...core.status import Usage
+from ...core.protocol.status import Usage
 from .process_table import ProcessTable, consumption
 from .tree import Tree
 

@@ -1,15 +1,105 @@
 """The copy of a root in a workdir. Each file changes in one step."""
 
+import errno
 import hashlib
+import json
 import os
 import stat
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ...core.errors import RuneyaError
-from ...core.sync import TEMPORARY_PREFIX, Action, Change, Manifest, new_digest, unpack
-from .confinement import Confinement
-from .index import Index, Placed
+from ...core.files import write_atomically
+from ...core.paths import private_folder
+from ...core.protocol.sync import TEMPORARY_PREFIX, Action, Change, Manifest, new_digest, unpack
+
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+_FORBIDDEN = {"", ".", "..", ".git"}
+
+
+class Confinement:
+    """Opens one folder at a time and follows no symlink, so not even a race leads outside."""
+
+    def __init__(self, workdir: Path) -> None:
+        self._workdir = workdir
+        self._names: list[str] = []
+        self._descriptors: list[int] = []  # the workdir's, and one for each name
+
+    def locate(self, path: str, *, create: bool = False) -> tuple[int, str]:
+        """The folder that holds `path`, open until the next call, and the name in it."""
+        if "\0" in path or _FORBIDDEN.intersection(path.lower().split("/")):
+            raise RuneyaError("sync may not write there")
+        *folders, name = path.split("/")
+        if not self._descriptors:
+            self._workdir.mkdir(parents=True, exist_ok=True)
+            self._descriptors.append(os.open(self._workdir, os.O_RDONLY | os.O_DIRECTORY))
+        while self._names != folders[: len(self._names)]:
+            self._names.pop()
+            os.close(self._descriptors.pop())
+        for folder in folders[len(self._names) :]:
+            self._descriptors.append(self._enter(folder, create))
+            self._names.append(folder)
+        return self._descriptors[-1], name
+
+    def close(self) -> None:
+        self._names.clear()
+        while self._descriptors:
+            os.close(self._descriptors.pop())
+
+    def _enter(self, name: str, create: bool) -> int:
+        parent = self._descriptors[-1]
+        if create:
+            with suppress(FileExistsError):
+                os.mkdir(name, dir_fd=parent)
+        try:
+            return os.open(name, _FOLDER, dir_fd=parent)
+        except OSError as error:
+            if error.errno not in (errno.ELOOP, errno.ENOTDIR):
+                raise
+            place = "/".join([*self._names, name])
+            raise NotADirectoryError(
+                errno.ENOTDIR, f"{place} is a symlink or a file there, and not a folder"
+            ) from None
+
+
+# What sync has put in a workdir. It is a journal, so that a save costs one line.
+
+
+class Placed(NamedTuple):
+    stamp: str  # of the original
+    digest: str
+    trace: str  # of the copy, as sync left it
+    owned: bool  # False for what was there already, which sync never deletes
+
+
+class Index:
+    def __init__(self, path: Path) -> None:
+        """A lost file or a torn line only costs sending those files again."""
+        self.entries: dict[str, Placed] = {}
+        self._path = path
+        self._unsaved: dict[str, Placed | None] = {}
+        with suppress(FileNotFoundError, ValueError, TypeError, AttributeError):
+            for line in path.read_bytes().splitlines():
+                for key, fields in json.loads(line).items():
+                    self.note(key, fields and Placed(*fields))
+        self._unsaved.clear()
+        private_folder(path.parent)
+        write_atomically(path, json.dumps(self.entries).encode() + b"\n", sync=False)
+
+    def note(self, path: str, placed: Placed | None) -> None:
+        self._unsaved[path] = placed
+        if placed:
+            self.entries[path] = placed
+        else:
+            self.entries.pop(path, None)
+
+    def save(self) -> None:
+        if self._unsaved:
+            with self._path.open("a") as file:
+                file.write(json.dumps(self._unsaved) + "\n")
+            self._unsaved.clear()
+
 
 _PERMISSIONS = 0o777  # never setuid, since the owner differs
 _OURS_TO_FILL = 0o700

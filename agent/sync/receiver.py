@@ -12,11 +12,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ...core.channel import Channel
-from ...core.concurrency import first_of
+from ...core.concurrency import race
 from ...core.errors import RuneyaError
-from ...core.sync import SyncReady, SyncRequest, SyncResult
-from ..hosted_stack import HostedStack
+from ...core.protocol.channel import Channel
+from ...core.protocol.sync import SyncReady, SyncRequest, SyncResult
+from ..supervision.hosted_stack import HostedStack
 from .copy import Copy
 
 _MANIFEST_PIECE = 10_000
@@ -41,11 +41,11 @@ class Receiver:
         try:
             async with self._turns[stack]:
                 with _alone_in(workdir):
-                    await first_of(_receive(channel, ready, stack.state_folder), replaced.wait())
+                    await race(_receive(channel, ready, stack.state_folder), replaced.wait())
         except OSError as error:
             raise RuneyaError(
                 f"The agent can't write to {error.filename or workdir}: {error.strerror}.",
-                "Mend that on its machine, or give the agent another workdir.",
+                "Fix that on its machine, or give the agent another workdir.",
             ) from None
 
 

@@ -7,16 +7,16 @@ import click
 
 from ...core.clock import describe_seconds, epoch_ms
 from ...core.errors import BadRequest
-from ..editing import one_line, open_store, report
+from ..arguments.options import json_option
+from ..arguments.secret_input import read_value
 from ..group import Group
-from ..options import json_option
-from ..output import note, print_json, print_table, result
-from ..secret_input import read_value
+from ..views.output import note, print_json, print_table, result
 from .agent_install import install
 from .agent_serve import policy, serve, stop
+from .editing import one_line, open_store, report
 
 if TYPE_CHECKING:
-    from ...controller.state.store import StateStore
+    from ...controller.state.store.state_store import StateStore
 
 Row = dict[str, Any]
 
@@ -68,7 +68,7 @@ def list_agents(as_json: bool) -> None:
     Examples:
       runeya agent list --json
     """
-    from ..client import Client, NotRunning, find_stack
+    from ..client.connection import Client, NotRunning, find_stack
 
     data = find_stack()
     try:
@@ -126,7 +126,7 @@ def rotate(name: str, passphrase: bool) -> None:
     import asyncio
 
     from ...controller.agents import pairing
-    from ...core.passphrase import generate_passphrase
+    from ...core.protocol.passphrase import generate_passphrase
 
     store = _store_with(name)
     new = _read_passphrase() if passphrase else generate_passphrase()
@@ -164,7 +164,7 @@ def place(service: str, name: str | None, reset: bool) -> None:
       runeya agent place db local
       runeya agent place db --reset
     """
-    from ...controller.state.agent_edits import place_service
+    from ...controller.state.edits.agents import place_service
 
     if reset == (name is not None):
         raise BadRequest("Give either an agent or --reset.", "'local' is this machine.")
@@ -172,7 +172,7 @@ def place(service: str, name: str | None, reset: bool) -> None:
 
 
 def _store_with(name: str) -> "StateStore":
-    from ...controller.state.agent_edits import paired_agent
+    from ...controller.state.edits.agents import paired_agent
 
     store = open_store()
     paired_agent(store.inspect().stack, name)
@@ -192,12 +192,12 @@ def _read_passphrase() -> str:
 def _probe_all(store: "StateStore") -> list[Row]:
     import asyncio
 
+    from ...controller.agents.host_stats import AgentStats
     from ...controller.agents.listing import local_row
     from ...controller.agents.pairing import probe
-    from ...controller.agents.vitals import Vitals
-    from ...controller.state.agent_records import paired_agents
-    from ..client import NotRunning
-    from ..output import warn
+    from ...controller.state.config.agent_records import paired_agents
+    from ..client.connection import NotRunning
+    from ..views.output import warn
 
     inspection = store.inspect()
     for problem in inspection.problems:
@@ -208,7 +208,7 @@ def _probe_all(store: "StateStore") -> list[Row]:
         probes = (probe(store, each.id) for each in paired_agents(inspection.stack))
         return [row.to_json() for row in await asyncio.gather(*probes)]
 
-    own = local_row(inspection.stack, None, Vitals(), NotRunning())
+    own = local_row(inspection.stack, None, AgentStats(), NotRunning())
     return [own.to_json(), *asyncio.run(probe_all())]
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ..editing import open_store, report
+from .editing import open_store, report
 
 
 @click.command()
@@ -61,15 +61,15 @@ def install(
     """
     import asyncio
 
-    from ...controller.ssh.installation import install_agent
-    from ...controller.ssh.target import Target
-    from ...controller.ssh.wishes import Wishes
-    from ..install_view import InstallView
+    from ...controller.agents.ssh.installation import install_agent
+    from ...controller.agents.ssh.options import InstallOptions
+    from ...controller.agents.ssh.target import Target
+    from ..views.agent_install import InstallView
 
-    wishes = Wishes(
+    requests = InstallOptions(
         Target.parse(host), name, workdir, port, systemd, python, wheels, host_keys, new_passphrase
     )
     store = open_store()
     with InstallView() as view:
-        edited = asyncio.run(install_agent(store, wishes, view))
+        edited = asyncio.run(install_agent(store, requests, view))
     report(edited)

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from ...core.errors import BadRequest
-from ..options import json_option
-from ..output import note, print_json, result
-from ..secret_input import read_value
+from ..arguments.options import json_option
+from ..arguments.secret_input import read_value
+from ..views.output import note, print_json, result
 
 _state_dir_option = click.option(
     "--state-dir",
@@ -60,9 +60,9 @@ def serve(
       runeya agent serve
       runeya agent serve --listen 127.0.0.1:9546 --tls --detach
     """
-    from ...agent.home import AgentHome
-    from ...agent.listening import Listen
-    from .. import agent_serving
+    from ...agent.server.home import AgentHome
+    from ...agent.server.listening import Listen
+    from ..client import agent_daemon
 
     address = Listen.parse(listen)
     given = os.environ.pop("RUNEYA_AGENT_PASSPHRASE", None) or None
@@ -72,8 +72,8 @@ def serve(
             "--new-passphrase generates a passphrase, but one was given too.",
             "Leave out the flag, or else --passphrase-stdin and RUNEYA_AGENT_PASSPHRASE.",
         )
-    wish = agent_serving.Serving(address, tls, detach, keep_services, new_passphrase, given)
-    agent_serving.serve(AgentHome(state_dir), wish)
+    request = agent_daemon.Serving(address, tls, detach, keep_services, new_passphrase, given)
+    agent_daemon.serve(AgentHome(state_dir), request)
 
 
 @click.command()
@@ -85,11 +85,11 @@ def stop(state_dir: Path | None) -> None:
     Examples:
       runeya agent stop
     """
-    from ...agent.home import AgentHome
-    from .. import agent_serving
+    from ...agent.server.home import AgentHome
+    from ..client import agent_daemon
 
     home = AgentHome(state_dir)
-    if agent_serving.stop(home):
+    if agent_daemon.stop(home):
         note("The agent and its services have stopped.")
     else:
         note(f"No agent runs on {home.path}.")
@@ -119,8 +119,8 @@ def policy(
     """
     import json
 
-    from ...agent.home import AgentHome
-    from ...agent.policy import Policy, Rules
+    from ...agent.server.home import AgentHome
+    from ...agent.server.policy import Policy, Rules
     from ...core.files import write_atomically
 
     if not all(each.strip() for each in (*allow_dir, *deny)):

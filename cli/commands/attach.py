@@ -2,8 +2,8 @@
 
 import click
 
-from ..client import Client, find_stack
-from ..names import complete_names
+from ..client.connection import Client, find_stack
+from ..client.names import complete_names
 
 
 @click.command()
@@ -21,6 +21,6 @@ def attach(service: str) -> None:
     """
     import asyncio
 
-    from ..attachment import attach_to
+    from ..interactive.attach import attach_to
 
     asyncio.run(attach_to(Client(find_stack()).address(), service))

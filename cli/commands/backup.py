@@ -9,14 +9,14 @@ import click
 
 from ...core.errors import BadRequest, InvalidState
 from ...core.paths import DataDir
-from ..editing import open_store, report
+from ..arguments.options import json_option
+from ..arguments.secret_input import read_value, secret_in_argv
 from ..group import Group
-from ..options import json_option
-from ..output import note, print_json, result, show_error, warn
-from ..secret_input import read_value, secret_in_argv
+from ..views.output import note, print_json, result, show_error, warn
+from .editing import open_store, report
 
 if TYPE_CHECKING:
-    from ...controller.state.store import StateStore
+    from ...controller.state.store.state_store import StateStore
 
 _PARTS = ("schedule", "folder", "s3", "endpoint", "region", "credentials", "all")
 
@@ -46,10 +46,10 @@ def create(context: click.Context, local: bool) -> None:
       runeya backup create
       tar -tf "$(runeya backup create --local)"
     """
-    from ...controller.backups.backing_up import back_up
-    from ...controller.backups.names import MANUAL
-    from ...controller.state.document import refuse_newer_files
-    from ..backup_view import show_omissions
+    from ...controller.state.backups.backup import back_up
+    from ...controller.state.backups.names import MANUAL
+    from ...controller.state.store.document import refuse_newer_files
+    from ..views.backup import show_omissions
 
     store = open_store()
     if not store.data.path.exists():
@@ -84,9 +84,9 @@ def list_archives(context: click.Context, as_json: bool) -> None:
     Examples:
       runeya backup list --json
     """
-    from ...controller.backups.catalogue import list_backups
-    from ...controller.backups.places import own_folder
-    from ..backup_view import show_backups
+    from ...controller.state.backups.catalogue import list_backups
+    from ...controller.state.backups.places import own_folder
+    from ..views.backup import show_backups
 
     store = open_store()
     _warn_of_an_old_layout(store)
@@ -117,10 +117,10 @@ def restore(file: str, dry_run: bool, as_json: bool) -> None:
       runeya backup restore ~/shop.tar.gz --dry-run
       runeya backup restore s3://my-bucket/shop.tar.gz
     """
-    from ...controller.backups import restoration
-    from ...controller.backups.catalogue import opened
-    from ...core.runtime import RuntimeDir
-    from ..backup_view import show_restored
+    from ...controller.state.backups import restore as restoration
+    from ...controller.state.backups.catalogue import opened
+    from ...core.process.runtime import RuntimeDir
+    from ..views.backup import show_restored
 
     store = open_store(DataDir.search() or DataDir.here())
     with opened(store, file) as archive:
@@ -144,8 +144,8 @@ def show(as_json: bool) -> None:
     Examples:
       runeya backup show
     """
-    from ...controller.backups.overview import overview
-    from ..backup_view import show_overview
+    from ...controller.state.backups.overview import overview
+    from ..views.backup import show_overview
 
     store = open_store()
     _warn_of_an_old_layout(store)
@@ -186,7 +186,7 @@ def set_settings(
       runeya backup set --schedule @daily --folder ~/backups
       runeya backup set --s3 s3://my-bucket/shop --region eu-west-1 --credentials
     """
-    from ...controller.state.backup_edits import BackupWish, set_backup
+    from ...controller.state.edits.backups import BackupRequest, set_backup
 
     if context.args and credentials:
         raise secret_in_argv("runeya backup set --credentials")
@@ -194,7 +194,7 @@ def set_settings(
         raise BadRequest("This command takes options alone.", "Put a schedule in quotes.")
     store = open_store()
     keys = _read_credentials() if credentials else None
-    report(set_backup(store, BackupWish(schedule, folder, s3, endpoint, region, keys, days)))
+    report(set_backup(store, BackupRequest(schedule, folder, s3, endpoint, region, keys, days)))
     if schedule:
         note("It runs while the stack is up. A missed time is made up for at the next start.")
     if folder or s3 or endpoint or keys:
@@ -211,14 +211,14 @@ def unset(parts: tuple[str, ...]) -> None:
       runeya backup unset schedule
       runeya backup unset s3 folder
     """
-    from ...controller.state.backup_edits import Part, unset_backup
+    from ...controller.state.edits.backups import Part, unset_backup
 
     report(unset_backup(open_store(), [Part(part) for part in parts]))
 
 
 def _warn_of_an_old_layout(store: "StateStore") -> None:
     """No refusal, since backups are the way back from a migration."""
-    from ...controller.state.document import sign_of_single_project
+    from ...controller.state.store.document import sign_of_single_project
 
     with suppress(InvalidState):
         if sign := sign_of_single_project(store.folder):

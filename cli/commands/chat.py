@@ -9,9 +9,9 @@ import click
 
 from ...core.errors import BadRequest, NotFound
 from ...core.paths import DataDir
-from ..ai_options import run_options, run_wish, text_of
-from ..names import complete_names
-from ..options import json_option
+from ..arguments.ai_options import run_options, run_request, text_of
+from ..arguments.options import json_option
+from ..client.names import complete_names
 
 _QUESTIONS = (
     "What is the matter with this service, if anything, and how do I fix it?",
@@ -54,12 +54,12 @@ def chat(
     """
     if (resume is not None) + go_on + (about is not None) > 1:
         raise BadRequest("--resume, --continue and --about exclude each other.", "Give one.")
-    from ...core.conversation import About
-    from ..ai_runs import AiRuns
-    from ..chatting import Chat
-    from ..conversation_access import StoredConversations
+    from ...core.protocol.conversation import About
+    from ..client.ai_runs import AiRuns
+    from ..client.conversation_access import StoredConversations
+    from ..interactive.chat import Chat
 
-    data, wish = DataDir.find(), run_wish(**options)
+    data, request = DataDir.find(), run_request(**options)
     stored, known, subject = StoredConversations(data), None, None
     if resume is not None:
         known = stored.read(resume).conversation.id
@@ -78,7 +78,7 @@ def chat(
     if not (text or interactive):
         raise BadRequest("There is no prompt.", 'Give one, as in: runeya chat "Why is web slow?"')
     with AiRuns(data) as runs:
-        session = Chat(runs, wish, known, subject, as_json)
+        session = Chat(runs, request, known, subject, as_json)
         return session.converse(text) if interactive else session.turn(text).exit_code
 
 

@@ -6,9 +6,9 @@ import click
 
 from ...core.errors import InvalidState
 from ...core.wording import counted
-from ..editing import open_store
-from ..options import json_option
-from ..output import print_json, result, show_error, warn
+from ..arguments.options import json_option
+from ..views.output import print_json, result, show_error, warn
+from .editing import open_store
 
 
 @click.command()
@@ -25,7 +25,7 @@ def check(context: click.Context, as_json: bool) -> None:
       runeya check
       runeya check --json | jq -r '.errors[].message'
     """
-    from ...controller.planning.review import review
+    from ...controller.plan.review import review
 
     found = review(open_store(), os.environ)
     for warning in found.warnings:

@@ -5,10 +5,10 @@ import time
 import click
 
 from ...core.paths import DataDir
-from ..client import Client, NotRunning, find_stack
-from ..names import names_argument, resolve_names
-from ..options import kill_option, timeout_option
-from ..output import note
+from ..arguments.options import kill_option, timeout_option
+from ..client.connection import Client, NotRunning, find_stack
+from ..client.names import names_argument, resolve_names
+from ..views.output import note
 
 _START_GRACE_SECONDS = 3  # for `runeya up & runeya wait`
 
@@ -54,8 +54,8 @@ def stop(names: tuple[str, ...], kill: bool) -> None:
       runeya stop worker
       runeya stop --kill stuck
     """
-    from ..live import stop_services
-    from ..screen import Screen
+    from ..client.operations import stop_services
+    from ..views.screen import Screen
 
     client = Client(find_stack())
     client.resume_for_other_machines()
@@ -78,8 +78,8 @@ def wait(names: tuple[str, ...], timeout: float) -> None:
     Example:
       runeya wait api && ./smoke-test.sh
     """
-    from ...core.operations import WaitWish
-    from ..progress import wait_for
+    from ...core.protocol.operations import WaitRequest
+    from ..views.progress import wait_for
 
     client = Client(find_stack())
     if not client.runtime.is_live():
@@ -87,11 +87,11 @@ def wait(names: tuple[str, ...], timeout: float) -> None:
         deadline = time.monotonic() + min(timeout, _START_GRACE_SECONDS)
         while not client.runtime.is_live() and time.monotonic() < deadline:
             time.sleep(0.05)
-    wait_for(client, WaitWish(names, timeout=timeout))
+    wait_for(client, WaitRequest(names, timeout=timeout))
 
 
 def _run(path: str, names: tuple[str, ...], timeout: float) -> None:
-    from ..live import await_ready, begin, explain_empty_stack
+    from ..client.operations import await_ready, begin, explain_empty_stack
 
     client = Client(DataDir.find(), may_start=True)
     outcome = begin(client, path, names)

@@ -7,14 +7,14 @@ import click
 from ...core.clock import describe_seconds, epoch_ms
 from ...core.errors import BadRequest
 from ...core.paths import DataDir
-from ..ai_options import model_option, run_wish, tool_option
+from ..arguments.ai_options import model_option, run_request, tool_option
+from ..arguments.options import json_option
 from ..group import Group
-from ..options import json_option
-from ..output import note, print_json, print_table, result, warn
+from ..views.output import note, print_json, print_table, result, warn
 
 if TYPE_CHECKING:
-    from ...core.conversation import ConversationRow
-    from ..conversation_access import StoredConversations
+    from ...core.protocol.conversation import ConversationRow
+    from ..client.conversation_access import StoredConversations
 
 _id_argument = click.argument("reference", metavar="ID")
 
@@ -74,7 +74,7 @@ def show(reference: str, as_json: bool) -> None:
     Example:
       runeya conversation show 3f2a
     """
-    from ..conversation_view import describe_transcript
+    from ..views.conversation import describe_transcript
 
     found = _stored().read(reference)
     return print_json(found.to_json()) if as_json else result(describe_transcript(found))
@@ -99,12 +99,12 @@ def rename(
     if by_ai == (title is not None):
         raise BadRequest("It takes either a TITLE or --ai.", "Give one of them.")
     if by_ai:
-        from ..ai_runs import AiRuns
-        from ..conversation_access import path_of
+        from ..client.ai_runs import AiRuns
+        from ..client.conversation_access import path_of
 
-        path, wish = path_of(_stored().read(reference).conversation.id), run_wish(tool, model)
+        path, request = path_of(_stored().read(reference).conversation.id), run_request(tool, model)
         with AiRuns(DataDir.find()) as runs:
-            title = runs.post(f"{path}/title", wish.to_json())["title"]
+            title = runs.post(f"{path}/title", request.to_json())["title"]
     else:
         title = _stored().amend(reference, title).title
     result(f"Renamed it to '{title}'.")
@@ -179,19 +179,19 @@ def cancel(reference: str) -> None:
 
 
 def _stored() -> "StoredConversations":
-    from ..conversation_access import StoredConversations
+    from ..client.conversation_access import StoredConversations
 
     return StoredConversations(DataDir.find())
 
 
 def _name(row: "ConversationRow") -> str:
-    from ..conversation_view import glimpse
+    from ..views.conversation import glimpse
 
     return f"'{glimpse(row.title or row.id)}'"
 
 
 def _print(rows: list["ConversationRow"], as_json: bool, if_none: str) -> None:
-    from ..conversation_view import glimpse, short_id
+    from ..views.conversation import glimpse, short_id
 
     for row in (each for each in rows if each.problem):
         warn(f"The conversation {short_id(row)} can't be read: {row.problem}.")

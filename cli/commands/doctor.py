@@ -5,8 +5,8 @@ import os
 import click
 
 from ...core.wording import counted
-from ..options import json_option
-from ..output import pad, print_json, result
+from ..arguments.options import json_option
+from ..views.output import pad, print_json, result
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗", "red")}
 _AREA_WIDTH = 11
@@ -26,10 +26,10 @@ def doctor(context: click.Context, as_json: bool) -> None:
       runeya doctor
       runeya doctor --json | jq -r '.findings[] | select(.level != "ok") | .fix'
     """
-    from ...controller.diagnosis.doctor.examination import examine
-    from ...core.runtime import RuntimeDir
-    from ..editing import open_store
-    from ..glance import glance
+    from ...controller.observe.diagnosis.doctor.checks import examine
+    from ...core.process.runtime import RuntimeDir
+    from ..client.glance import glance
+    from .editing import open_store
 
     store = open_store()
     rows = glance(RuntimeDir.of(store.data), "/services")

@@ -2,10 +2,10 @@
 
 import click
 
-from ...core.runtime import moved_from
-from ..client import Client, find_stack
-from ..options import kill_option
-from ..output import note
+from ...core.process.runtime import moved_from
+from ..arguments.options import kill_option
+from ..client.connection import Client, find_stack
+from ..views.output import note
 
 
 @click.command()
@@ -24,8 +24,8 @@ def down(kill: bool) -> None:
     client = Client(moved_from(data) or data)
     if not (client.runtime.is_live() or client.resume_for_other_machines()):
         return note("Nothing is running.")
-    from ..live import take_down
-    from ..screen import Screen
+    from ..client.operations import take_down
+    from ..views.screen import Screen
 
     take_down(client, Screen(), kill)
     return note(click.style("The stack is down.", dim=True))

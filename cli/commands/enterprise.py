@@ -4,9 +4,9 @@ from typing import BinaryIO
 
 import click
 
-from ..editing import open_store, report
+from ..arguments.options import json_option
 from ..group import Group
-from ..options import json_option
+from .editing import open_store, report
 from .enterprise_members import person, team
 from .enterprise_runs import generate, run
 
@@ -42,8 +42,8 @@ def list_enterprises(as_json: bool) -> None:
     Examples:
       runeya enterprise list --json | jq -r '.[].name'
     """
-    from ...controller.state.designs import ENTERPRISE
-    from ..designs import print_list
+    from ...controller.state.config.ai_definitions import ENTERPRISE
+    from .ai_definitions import print_list
 
     print_list(ENTERPRISE, ("people", "teams"), as_json)
 
@@ -59,9 +59,9 @@ def show(name: str, as_json: bool) -> None:
       runeya enterprise show review
       runeya enterprise show review --json > review.json
     """
-    from ...controller.state.designs import ENTERPRISE
-    from ..design_view import draw_enterprise
-    from ..designs import print_one
+    from ...controller.state.config.ai_definitions import ENTERPRISE
+    from ..views.ai_definition import draw_enterprise
+    from .ai_definitions import print_one
 
     print_one(ENTERPRISE, name, draw_enterprise, as_json)
 
@@ -78,12 +78,12 @@ def add(name: str, file: BinaryIO | None, description: str | None) -> None:
       runeya enterprise add review
       runeya enterprise add review review.json
     """
-    from ...controller.state.designs import ENTERPRISE
-    from ...controller.state.enterprise_edits import found_enterprise
-    from .. import designs
+    from ...controller.state.config.ai_definitions import ENTERPRISE
+    from ...controller.state.edits.enterprises import found_enterprise
+    from . import ai_definitions
 
     if file:
-        designs.add(ENTERPRISE, name, file, description)
+        ai_definitions.add(ENTERPRISE, name, file, description)
     else:
         report(found_enterprise(open_store(), name, description))
 
@@ -101,10 +101,10 @@ def change(name: str, file: BinaryIO | None, new_name: str | None, description: 
       runeya enterprise set review review.json
       runeya enterprise set review --name review-2
     """
-    from ...controller.state.designs import ENTERPRISE
-    from .. import designs
+    from ...controller.state.config.ai_definitions import ENTERPRISE
+    from . import ai_definitions
 
-    designs.change(ENTERPRISE, name, file, new_name, description)
+    ai_definitions.change(ENTERPRISE, name, file, new_name, description)
 
 
 @enterprise.command()
@@ -116,7 +116,7 @@ def rm(name: str) -> None:
     Examples:
       runeya enterprise rm review
     """
-    from ...controller.state.designs import ENTERPRISE
-    from ..designs import remove
+    from ...controller.state.config.ai_definitions import ENTERPRISE
+    from .ai_definitions import remove
 
     remove(ENTERPRISE, name)

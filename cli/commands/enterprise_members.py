@@ -6,9 +6,9 @@ from typing import Any, BinaryIO
 import click
 
 from ...core.errors import BadRequest
-from ...core.wire import camel
-from ..editing import open_store, report
+from ...core.protocol.wire import camel
 from ..group import Group
+from .editing import open_store, report
 
 _PERSON_OPTIONS = (
     click.option("--last-name", metavar="TEXT", help="Shown after the first name."),
@@ -51,7 +51,7 @@ def add_person(enterprise: str, leader: bool, **options: Any) -> None:
     Examples:
       runeya enterprise person add review Tester --reports-to Leader --team Quality
     """
-    from ...controller.state import enterprise_edits
+    from ...controller.state.edits import enterprises as enterprise_edits
 
     report(enterprise_edits.add_person(open_store(), enterprise, _fields(**options), leader=leader))
 
@@ -69,7 +69,7 @@ def set_person(enterprise: str, who: str, leader: bool, **options: Any) -> None:
       runeya enterprise person set review Tester --prompt-file tester.md
       runeya enterprise person set review Tester --leader
     """
-    from ...controller.state import enterprise_edits
+    from ...controller.state.edits import enterprises as enterprise_edits
 
     if not (fields := _fields(**options)) and not leader:
         raise BadRequest("There is nothing to change.", "Give an option, such as --prompt.")
@@ -86,7 +86,7 @@ def remove_person(enterprise: str, who: str) -> None:
     Examples:
       runeya enterprise person rm review Tester
     """
-    from ...controller.state import enterprise_edits
+    from ...controller.state.edits import enterprises as enterprise_edits
 
     report(enterprise_edits.remove_person(open_store(), enterprise, who))
 
@@ -112,7 +112,7 @@ def add_team(enterprise: str, **options: Any) -> None:
     Examples:
       runeya enterprise team add review Quality --description "Tests and releases"
     """
-    from ...controller.state import enterprise_edits
+    from ...controller.state.edits import enterprises as enterprise_edits
 
     report(enterprise_edits.add_team(open_store(), enterprise, _fields(**options)))
 
@@ -129,7 +129,7 @@ def set_team(enterprise: str, which: str, **options: Any) -> None:
     Examples:
       runeya enterprise team set review Quality --name QA
     """
-    from ...controller.state import enterprise_edits
+    from ...controller.state.edits import enterprises as enterprise_edits
 
     if not (fields := _fields(**options)):
         raise BadRequest("There is nothing to change.", "Give --name or --description.")
@@ -146,14 +146,14 @@ def remove_team(enterprise: str, which: str) -> None:
     Examples:
       runeya enterprise team rm review Quality
     """
-    from ...controller.state import enterprise_edits
+    from ...controller.state.edits import enterprises as enterprise_edits
 
     report(enterprise_edits.remove_team(open_store(), enterprise, which))
 
 
 def _fields(prompt_file: BinaryIO | None = None, **options: Any) -> dict[str, Any]:
     if prompt_file:
-        from ..parser_input import read_text
+        from ..arguments.parser_input import read_text
 
         if options["prompt"] is not None:
             raise BadRequest("--prompt and --prompt-file don't go together.", "Leave one out.")

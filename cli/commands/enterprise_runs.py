@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ...core.paths import DataDir
-from ..ai_options import (
+from ..arguments.ai_options import (
     deadline_option,
     effort_option,
     model_option,
@@ -13,9 +13,9 @@ from ..ai_options import (
     text_of,
     tool_option,
 )
-from ..editing import one_line, open_store
-from ..options import json_option
-from ..output import note, print_json, result, warn
+from ..arguments.options import json_option
+from ..views.output import note, print_json, result, warn
+from .editing import one_line, open_store
 
 
 @click.command()
@@ -57,26 +57,26 @@ def run(
     from urllib.parse import quote
 
     from ...controller.ai.conversations.store import workspace_of
-    from ...controller.ai.enterprises.wishes import EnterpriseWish
-    from ...controller.state.designs import ENTERPRISE, load_design
-    from ..ai_options import run_wish
-    from ..ai_runs import AiRuns
-    from ..enterprise_view import ProgressView, print_ending
+    from ...controller.ai.enterprises.requests import EnterpriseRequest
+    from ...controller.state.config.ai_definitions import ENTERPRISE, load_design
+    from ..arguments.ai_options import run_request
+    from ..client.ai_runs import AiRuns
+    from ..views.enterprise import ProgressView, print_ending
 
     data = DataDir.find()
     found = load_design(open_store(data), ENTERPRISE, name)  # before any daemon starts
-    wish = EnterpriseWish(
-        **vars(run_wish(**options)),
+    request = EnterpriseRequest(
+        **vars(run_request(**options)),
         brief=text_of(words),
         max_calls=max_calls,
         concurrency=concurrency,
         is_cli=True,
     )
-    wish.check()
+    request.check()
     reference = found.name if {"{", "}"} & set(found.id) else found.id  # no route takes these
     with AiRuns(data) as runs:
         path = f"/enterprises/{quote(reference, '')}/runs"
-        ending = runs.run(path, wish.to_json(), ProgressView())
+        ending = runs.run(path, request.to_json(), ProgressView())
         print_ending(ending, data.path / str(workspace_of(ending.conversation.id)), as_json)
     click.get_current_context().exit(ending.exit_code)
 
@@ -110,15 +110,15 @@ def generate(
       runeya enterprise generate --name review "A team that reviews a change before it ships"
       runeya enterprise generate --add-to review --people 2 "Accessibility and translations"
     """
-    from ...controller.ai.enterprises.wishes import ChartWish, Proposal
-    from ...core.models.enterprise import Enterprise
-    from ..ai_options import run_wish
-    from ..ai_runs import AiRuns
-    from ..design_view import draw_enterprise
+    from ...controller.ai.enterprises.requests import ChartRequest, Proposal
+    from ...controller.state.models.enterprise import Enterprise
+    from ..arguments.ai_options import run_request
+    from ..client.ai_runs import AiRuns
+    from ..views.ai_definition import draw_enterprise
 
     data = DataDir.find()
-    wish = ChartWish(
-        **vars(run_wish(**options)),
+    request = ChartRequest(
+        **vars(run_request(**options)),
         brief=text_of(words),
         people=people,
         name=name,
@@ -126,10 +126,10 @@ def generate(
         parent_id=reports_to,
         save=not dry_run,
     )
-    wish.check()
+    request.check()
     with AiRuns(data) as runs:
         note("Drawing up the chart…")
-        proposal = Proposal.from_json(runs.post("/enterprises/generate", wish.to_json()))
+        proposal = Proposal.from_json(runs.post("/enterprises/generate", request.to_json()))
     for repair in proposal.repairs:
         warn(one_line(repair))
     if as_json:

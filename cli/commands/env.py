@@ -6,12 +6,12 @@ from typing import Any
 import click
 
 from ...core.errors import BadRequest
-from ..editing import one_line, open_listings, open_store, report
+from ..arguments.options import json_option
+from ..arguments.variables import read_variables, split_off_environment
+from ..client.names import complete_names
 from ..group import Group
-from ..names import complete_names
-from ..options import json_option
-from ..output import note, print_json, print_table, result, warn
-from ..variable_arguments import read_variables, split_off_environment
+from ..views.output import note, print_json, print_table, result, warn
+from .editing import one_line, open_listings, open_store, report
 
 _environment = click.option(
     "--env", "-e", "environment", metavar="ENV", help="This environment, not the active one."
@@ -75,7 +75,7 @@ def create(name: str, copy_of: str | None, immutable: bool) -> None:
     Examples:
       runeya env create staging --from dev
     """
-    from ...controller.state.environment_edits import create_environment
+    from ...controller.state.edits.environments import create_environment
 
     report(create_environment(open_store(), name, copy_of=copy_of, immutable=immutable))
 
@@ -90,7 +90,7 @@ def rename(name: str, new_name: str) -> None:
     Examples:
       runeya env rename default dev
     """
-    from ...controller.state.environment_edits import rename_environment
+    from ...controller.state.edits.environments import rename_environment
 
     report(rename_environment(open_store(), name, new_name))
 
@@ -104,7 +104,7 @@ def rm(name: str) -> None:
     Examples:
       runeya env rm staging
     """
-    from ...controller.state.environment_edits import remove_environment
+    from ...controller.state.edits.environments import remove_environment
 
     report(remove_environment(open_store(), name))
 
@@ -120,8 +120,8 @@ def use(name: str) -> None:
     Examples:
       runeya env use staging
     """
-    from ...controller.state.environment_edits import use_environment
-    from ..live import apply_environment
+    from ...controller.state.edits.environments import use_environment
+    from ..client.operations import apply_environment
 
     store = open_store()
     use_environment(store, name)
@@ -155,7 +155,7 @@ def assign(
       runeya env set DB_PASSWORD --secret --env staging
       runeya env set LOG_LEVEL=trace --personal --service api
     """
-    from ...controller.state.variable_edits import set_personal_variables, set_variables
+    from ...controller.state.edits.variables import set_personal_variables, set_variables
 
     _refuse_shared_service(service, personal, "--env KEY=VALUE")
     if secret and plain:
@@ -184,7 +184,7 @@ def unset(
       runeya env unset LOG_LEVEL --env staging
       runeya env unset LOG_LEVEL --personal
     """
-    from ...controller.state.variable_edits import unset_personal_variables, unset_variables
+    from ...controller.state.edits.variables import unset_personal_variables, unset_variables
 
     _refuse_shared_service(service, personal, "--unset env.KEY")
     store = open_store()
@@ -212,8 +212,8 @@ def show(service: str, environment: str | None, everything: bool, as_json: bool)
       runeya env show api
       runeya env show api --env staging --json
     """
-    from ...controller.planning.addresses import find_replica
-    from ...controller.planning.variables import INHERITED, explain_variables
+    from ...controller.plan.addresses import find_replica
+    from ...controller.plan.variables import INHERITED, explain_variables
 
     store = open_store()
     stack = store.load()

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...core.errors import RuneyaError
-from ..client import Client, find_stack
-from ..options import ALL, Count, follow_option, json_option
-from ..output import result
+from ..arguments.options import ALL, Count, follow_option, json_option
+from ..client.connection import Client, find_stack
+from ..views.output import result
 
 if TYPE_CHECKING:
-    from ...controller.events import Event
+    from ...controller.state.events import Event
 
 TOOL_CALL = "mcp_tool_call"
 _HEADLINE = ("status", "health", "operation", "kind", "agent", "channel", "environment")
@@ -32,7 +32,7 @@ def events(follow: bool, lines: int, as_json: bool) -> None:
       runeya events -n 20
       runeya events -f --json
     """
-    from ...controller.events import read_events
+    from ...controller.state.events import read_events
 
     client = Client(find_stack())
     path = client.data.events
@@ -54,7 +54,7 @@ def events(follow: bool, lines: int, as_json: bool) -> None:
 
 def revive(client: Client) -> None:
     """The agent holds what happened while the controller was dead."""
-    if not client.runtime.controller.occupant() and client.runtime.has_remains():
+    if not client.runtime.controller.holder() and client.runtime.has_remains():
         with suppress(RuneyaError):
             client.get("/services")
 
@@ -62,8 +62,8 @@ def revive(client: Client) -> None:
 def _refuse_an_old_layout(client: Client) -> None:
     """A stack that runs has events, whatever the files hold."""
     if not client.runtime.is_live():
-        from ...controller.state.document import refuse_single_project
-        from ...controller.state.folder import StateFolder
+        from ...controller.state.store.document import refuse_single_project
+        from ...controller.state.store.folder import StateFolder
 
         refuse_single_project(StateFolder(client.data))
 

@@ -8,8 +8,8 @@ import click
 
 from ...core.errors import BadRequest, RuneyaError
 from ...core.paths import DataDir
-from ..names import complete_names
-from ..output import note, show_error
+from ..client.names import complete_names
+from ..views.output import note, show_error
 
 
 @click.command(
@@ -28,11 +28,11 @@ def execute(service: str, command: tuple[str, ...]) -> int:
       runeya exec api -- python manage.py shell
       runeya exec db -- sh -c 'psql -p $PORT'
     """
-    from ...controller.planning.plan import make_plan
-    from ...controller.planning.selection import select
-    from ...controller.state.store import StateStore
-    from ...core.environment import compose, inheritable
-    from ...core.unit import LOCAL_AGENT
+    from ...controller.plan.plan import make_plan
+    from ...controller.plan.selection import select
+    from ...controller.state.store.state_store import StateStore
+    from ...core.process.environment import compose, inheritable
+    from ...core.protocol.unit import LOCAL_AGENT
 
     if not (argv := command[1:] if command[0] == "--" else command):
         raise BadRequest("There is no command to run.", f"Write: runeya exec {service} -- COMMAND")

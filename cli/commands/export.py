@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import click
 
 from ...core.errors import BadRequest
-from ..editing import one_line, open_store
-from ..names import complete_names
-from ..output import note, result, warn
+from ..client.names import complete_names
+from ..views.output import note, result, warn
+from .editing import one_line, open_store
 
 if TYPE_CHECKING:
-    from ...controller.exporters.exporting import Exporter
+    from ...controller.convert.exporters.export import Exporter
 
 
 @click.command()
@@ -54,7 +54,7 @@ def export(
       runeya export systemd -o ~/.config/systemd/user
       runeya export procfile api -o Procfile
     """
-    from ...controller.exporters.exporting import Exporter, Request, Target
+    from ...controller.convert.exporters.export import Exporter, Request, Target
 
     output = None if output == Path("-") else output
     if secrets and not output and target == Target.SYSTEMD:

@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from ..ai_options import deadline_option, effort_option, model_option, tool_option
-from ..editing import open_store, report
+from ..arguments.ai_options import deadline_option, effort_option, model_option, tool_option
+from ..arguments.options import json_option
 from ..group import Group
-from ..options import json_option
-from ..output import note, print_json, result, warn
+from ..views.output import note, print_json, result, warn
+from .editing import open_store, report
 
 
 @click.group(cls=Group)
@@ -38,13 +38,13 @@ def on(cron: str | None, **options: Any) -> None:
       runeya heartbeat on
       runeya heartbeat on "0 9-18 * * mon-fri" --model haiku
     """
-    from ...controller.state.ai_schedule_edits import set_heartbeat
-    from ...core.ai_schedule import DEFAULT_HEARTBEAT
-    from ..schedule_view import announce, schedule_wish
+    from ...controller.state.edits.ai_schedules import set_heartbeat
+    from ...core.protocol.ai_schedule import DEFAULT_HEARTBEAT
+    from ..views.schedule import announce, schedule_request
 
     store = open_store()
-    wish = schedule_wish(DEFAULT_HEARTBEAT if cron is None else cron, **options)
-    report(set_heartbeat(store, wish))
+    request = schedule_request(DEFAULT_HEARTBEAT if cron is None else cron, **options)
+    report(set_heartbeat(store, request))
     announce(store, None)
 
 
@@ -56,7 +56,7 @@ def off() -> None:
     Examples:
       runeya heartbeat off
     """
-    from ...controller.state.ai_schedule_edits import set_heartbeat
+    from ...controller.state.edits.ai_schedules import set_heartbeat
 
     report(set_heartbeat(open_store(), None))
 
@@ -71,8 +71,8 @@ def show(as_json: bool) -> None:
       runeya heartbeat show --json | jq .last.outcome
     """
     from ...controller.ai.schedule_listing import list_schedules
-    from ...core.wire import encode
-    from ..schedule_view import describe_heartbeat
+    from ...core.protocol.wire import encode
+    from ..views.schedule import describe_heartbeat
 
     listed = list_schedules(open_store())
     for problem in listed.problems:
@@ -97,18 +97,18 @@ def run(as_json: bool, **options: Any) -> None:
       runeya heartbeat run
     """
     from ...controller.ai.schedule_listing import list_schedules
-    from ...core.ai_schedule import Beat, Pulse
-    from ..ai_options import run_wish
-    from ..ai_runs import AiRuns
-    from ..conversation_view import harmless
+    from ...core.protocol.ai_schedule import Beat, HeartbeatOutcome
+    from ..arguments.ai_options import run_request
+    from ..client.ai_runs import AiRuns
+    from ..views.conversation import harmless
 
     store = open_store()
     if (usual := list_schedules(store).heartbeat) and not options["tool"]:
         options = {key: value or getattr(usual, key) for key, value in options.items()}
-    wish = run_wish(**options)
+    request = run_request(**options)
     note(click.style("The AI is looking at the stack.", dim=True))
     with AiRuns(store.data) as runs:
-        beat = Beat.from_json(runs.post("/heartbeat/runs", wish.to_json()))
+        beat = Beat.from_json(runs.post("/heartbeat/runs", request.to_json()))
     if as_json:
         print_json(beat.to_json())
     elif beat.conversation_id:
@@ -116,4 +116,4 @@ def run(as_json: bool, **options: Any) -> None:
         note(click.style(f"To go on: runeya chat --resume {beat.conversation_id[:8]}", dim=True))
     else:
         result("Nothing is wrong.")
-    click.get_current_context().exit(0 if beat.outcome is Pulse.QUIET else 1)
+    click.get_current_context().exit(0 if beat.outcome is HeartbeatOutcome.QUIET else 1)

@@ -4,9 +4,9 @@ from itertools import islice
 
 import click
 
-from ..editing import one_line, open_store
-from ..options import ALL, Count, json_option
-from ..output import note, print_json, result, warn
+from ..arguments.options import ALL, Count, json_option
+from ..views.output import note, print_json, result, warn
+from .editing import one_line, open_store
 
 
 @click.command()
@@ -24,8 +24,8 @@ def history(commit: str | None, lines: int | None, as_json: bool) -> None:
       runeya history -n 5
       runeya history 3fa9
     """
-    from ...controller.history.reading import open_history
-    from ..history_view import describe_commit
+    from ...controller.state.history.reading import open_history
+    from ..views.history import describe_commit
 
     reader = open_history(open_store().folder)
     chain = reader.chain
@@ -62,8 +62,8 @@ def undo(commit: str | None, only: bool, dry_run: bool, force: bool, as_json: bo
       runeya undo 3fa9 --dry-run
       runeya undo --only 3fa9
     """
-    from ...controller.history import undoing
-    from ..history_view import describe_differences
+    from ...controller.state.history import undo as undoing
+    from ..views.history import describe_differences
 
     undone = undoing.undo(open_store(), commit, only=only, dry_run=dry_run, force=force)
     for warning in undone.warnings:

@@ -7,10 +7,10 @@ import click
 
 from ...core.errors import NotFound
 from ...core.paths import DataDir
-from ..editing import open_store
-from ..import_view import show_outcome
-from ..options import json_option
-from ..output import note, print_json
+from ..arguments.options import json_option
+from ..views.imports import show_outcome
+from ..views.output import note, print_json
+from .editing import open_store
 
 
 @click.command("import")
@@ -39,10 +39,10 @@ def import_files(
       runeya import ecosystem.config.js --dry-run
       runeya import deploy/workers.ini --format supervisord
     """
-    from ...controller.importers.discovery import discover
-    from ...controller.importers.merging import Change, Import
-    from ...controller.importers.recognition import format_named, format_of, read_source
-    from ...controller.importers.source import Source
+    from ...controller.convert.importers.discovery import discover
+    from ...controller.convert.importers.merging import Change, Import
+    from ...controller.convert.importers.recognition import format_named, format_of, read_source
+    from ...controller.convert.importers.source import Source
 
     data = DataDir.search() or DataDir.here()
     kind = format_named(format_name) if format_name else None

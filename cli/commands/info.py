@@ -2,9 +2,9 @@
 
 import click
 
-from ..client import Client, find_stack
-from ..options import json_option
-from ..output import print_json, result
+from ..arguments.options import json_option
+from ..client.connection import Client, find_stack
+from ..views.output import print_json, result
 
 
 @click.command()

@@ -3,8 +3,8 @@
 import click
 
 from ...core.paths import DataDir
-from ..editing import open_store
-from ..output import note, result
+from ..views.output import note, result
+from .editing import open_store
 
 
 @click.command()
@@ -22,7 +22,7 @@ def init(example: bool) -> None:
     data = DataDir.here()
     existed, store = data.path.exists(), open_store(data)
     if example:
-        from ...controller.state.example import install_example
+        from ...controller.state.edits.example import install_example
 
         install_example(store)
         result(f"Created the example stack in {data.path}.")

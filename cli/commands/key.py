@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 
 from ...core.errors import BadRequest
-from ..editing import open_store, report
+from ..arguments.options import json_option
+from ..arguments.secret_input import secret_in_argv
 from ..group import Group
-from ..options import json_option
-from ..output import note, print_json, result, warn
-from ..secret_input import secret_in_argv
+from ..views.output import note, print_json, result, warn
+from .editing import open_store, report
 
 # Stray arguments are taken in, since click would print them back, and one may be the password.
 _TAKE_STRAYS = {"allow_extra_args": True, "ignore_unknown_options": True}
@@ -45,11 +45,11 @@ def export(
       runeya key export team.key.json
       runeya key export --bare | gh secret set RUNEYA_KEY
     """
-    from ...controller.keys.envelope import Envelope
-    from ...controller.keys.sharing import key_to_share
-    from ...controller.state.cipher import key_id
+    from ...controller.state.secrets.cipher import key_id
+    from ...controller.state.secrets.envelope import Envelope
+    from ...controller.state.secrets.sharing import key_to_share
     from ...core.files import write_atomically
-    from ..envelope_input import choose_password
+    from ..arguments.envelope_input import choose_password
 
     _refuse_strays(context, file, "export")
     if file and output:
@@ -75,7 +75,7 @@ def export(
 def take_in(context: click.Context, file: str | None, retired: bool) -> None:
     """Take in an exported key, and put everything under it.
 
-    It is first checked against the stored secrets. This also mends a merge that has mixed the
+    It is first checked against the stored secrets. This also fixes a merge that has mixed the
     secrets of two keys. The password comes from a prompt or stdin. With no FILE, paste the
     envelope.
 
@@ -84,9 +84,9 @@ def take_in(context: click.Context, file: str | None, retired: bool) -> None:
       runeya key import team.key.json
       runeya key import team.key.json < password.txt
     """
-    from ...controller.keys.sharing import import_key
-    from ...controller.state.document import refuse_unknown_schema
-    from ..envelope_input import read_envelope
+    from ...controller.state.secrets.sharing import import_key
+    from ...controller.state.store.document import refuse_unknown_schema
+    from ..arguments.envelope_input import read_envelope
 
     _refuse_strays(context, file, "import")
     store = open_store()
@@ -106,7 +106,7 @@ def rotate() -> None:
     Examples:
       runeya key rotate && runeya key export team.key.json
     """
-    from ...controller.keys.rotation import rotate_key
+    from ...controller.state.secrets.rotation import rotate_key
 
     report(rotate_key(open_store()))
 
@@ -121,9 +121,9 @@ def mend() -> None:
     Examples:
       git merge old-branch && runeya key mend
     """
-    from ...controller.keys.rotation import mend_keys
+    from ...controller.state.secrets.rotation import fix_keys
 
-    report(mend_keys(open_store()))
+    report(fix_keys(open_store()))
 
 
 @key.command()
@@ -135,7 +135,7 @@ def move(place: str) -> None:
     Examples:
       runeya key move keychain
     """
-    from ...controller.keys.moving import move_to_file, move_to_keychain
+    from ...controller.state.secrets.key_location import move_to_file, move_to_keychain
 
     report((move_to_keychain if place == "keychain" else move_to_file)(open_store()))
 
@@ -149,7 +149,7 @@ def status(as_json: bool) -> None:
     Examples:
       runeya key status
     """
-    from ...controller.keys.standing import key_standing
+    from ...controller.state.secrets.key_status import key_standing
 
     found = key_standing(open_store())
     if as_json:

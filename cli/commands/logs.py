@@ -8,10 +8,10 @@ import click
 from ...core.clock import epoch_ms
 from ...core.errors import BadRequest, RuneyaError
 from ...core.logs.levels import Level
-from ..client import Client, find_stack
-from ..names import logged_units, names_argument
-from ..options import ALL, Count, follow_option, json_option
-from ..output import note, warn
+from ..arguments.options import ALL, Count, follow_option, json_option
+from ..client.connection import Client, find_stack
+from ..client.names import logged_units, names_argument
+from ..views.output import note, warn
 
 _DEFAULT_LINES = 200
 
@@ -68,12 +68,12 @@ def logs(
       runeya logs api --where status=500 --json
       runeya logs api --plain -n all > api.log
     """
-    from ...controller.planning.selection import select
-    from ...core.logs.excerpt import Stream
-    from ...core.logs.moments import parse_moment
+    from ...controller.plan.selection import select
+    from ...core.logs.chunk import Stream
     from ...core.logs.query import LogFilter, LogQuery
-    from ..log_view import JsonView, LogView, PlainView
-    from ..stack_reader import StackReader
+    from ...core.logs.time_arguments import parse_moment
+    from ..client.log_reader import StackReader
+    from ..views.logs import JsonView, LogView, PlainView
 
     if follow and until:
         raise BadRequest("--until and --follow don't go together.", "Leave one out.")
@@ -105,7 +105,7 @@ def logs(
     with StackReader(client, units, query, warn) as reader:
         view.print(reader.history(), _write)
         if follow:
-            from ..following import follow as follow_logs
+            from ..client.log_follow import follow as follow_logs
 
             with suppress(KeyboardInterrupt):
                 follow_logs(client, reader, view, _write, lambda units: select(units, names))
@@ -118,8 +118,8 @@ def logs(
 def catch_up(client: Client) -> None:
     """With a daemon dead, the latest lines are still with the keeper."""
     runtime = client.runtime
-    agent = runtime.agent.occupant()
-    if runtime.has_remains() and not (agent and agent.url and runtime.controller.occupant()):
+    agent = runtime.agent.holder()
+    if runtime.has_remains() and not (agent and agent.url and runtime.controller.holder()):
         with suppress(RuneyaError):
             client.get("/services")
 

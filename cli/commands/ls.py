@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...core.errors import RuneyaError, unknown_name
-from ..client import Client
-from ..glance import glance
-from ..options import json_option, kill_option
-from ..output import note, print_json, print_table, show_error
+from ..arguments.options import json_option, kill_option
+from ..client.connection import Client
+from ..client.glance import glance
+from ..views.output import note, print_json, print_table, show_error
 
 if TYPE_CHECKING:
-    from ...controller.state.stacks import KnownStack
+    from ...controller.state.checkouts.stacks import KnownStack
 
 Row = dict[str, Any]
 _MOST_PORTS = 4
@@ -40,7 +40,7 @@ def ls(
       runeya ls --stop ~/src/shop-fix
       runeya ls --stop-gone
     """
-    from ...controller.state.stacks import known_stacks
+    from ...controller.state.checkouts.stacks import known_stacks
 
     if kill and not (folders or stop_gone):
         raise click.UsageError("--kill goes with --stop or --stop-gone.")
@@ -67,9 +67,9 @@ def _find(stacks: list["KnownStack"], folder: str) -> "KnownStack":
 
 
 def _stop(stack: "KnownStack", kill: bool) -> bool:
-    from ...controller.state.registry import forget
-    from ..live import take_down
-    from ..screen import Screen
+    from ...controller.state.checkouts.registry import forget
+    from ..client.operations import take_down
+    from ..views.screen import Screen
 
     client = Client(stack.data)
     try:
@@ -87,9 +87,9 @@ def _stop(stack: "KnownStack", kill: bool) -> bool:
 
 
 def _row(stack: "KnownStack") -> Row:
-    from ...controller.git_branch import branch_of
+    from ...controller.state.checkouts.git_branch import branch_of
 
-    address, services = stack.runtime.controller.occupant(), glance(stack.runtime, "/services")
+    address, services = stack.runtime.controller.holder(), glance(stack.runtime, "/services")
     alive = [row for row in services or () if row["pid"]]
     ports = [port for row in alive for port in row["ports"]]
     return {

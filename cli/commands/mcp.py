@@ -5,7 +5,7 @@ import sys
 import click
 
 from ...core.extras import require_extra
-from ..output import note
+from ..views.output import note
 
 
 @click.command()

@@ -9,14 +9,14 @@ import click
 from ...core.clock import describe_seconds, epoch_ms
 from ...core.errors import BadRequest
 from ...core.wording import counted
-from ..editing import open_store
+from ..arguments.options import json_option
 from ..group import Group
-from ..options import json_option
-from ..output import note, print_json, print_table, result
+from ..views.output import note, print_json, print_table, result
+from .editing import open_store
 
 if TYPE_CHECKING:
     from ...controller.ai.memory.facts import Facts
-    from ...core.models.memory import Fact
+    from ...controller.state.models.memory import Fact
 
 _SURE = "How sure it is, from 0 to 1."
 

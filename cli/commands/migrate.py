@@ -4,9 +4,9 @@ import shlex
 
 import click
 
-from ..editing import open_store
-from ..options import json_option
-from ..output import note, print_json, result
+from ..arguments.options import json_option
+from ..views.output import note, print_json, result
+from .editing import open_store
 
 
 @click.command()
@@ -23,7 +23,7 @@ def migrate(dry_run: bool, as_json: bool) -> None:
       runeya migrate --dry-run
       runeya migrate
     """
-    from ...controller.migration import migrating
+    from ...controller.convert.migrations import migrate as migrating
 
     done = migrating.migrate(open_store(), dry_run=dry_run)
     if as_json:

@@ -3,12 +3,12 @@
 import click
 
 from ...core.errors import BadRequest, RuneyaError
-from ..editing import one_line, open_store, report
+from ..arguments.options import json_option
+from ..arguments.secret_input import read_value, secret_in_argv
+from ..client.names import complete_names
 from ..group import Group
-from ..names import complete_names
-from ..options import json_option
-from ..output import print_json, print_table, result, show_error, warn
-from ..secret_input import read_value, secret_in_argv
+from ..views.output import print_json, print_table, result, show_error, warn
+from .editing import one_line, open_store, report
 
 _kinds = click.argument("kinds", metavar="KIND...", nargs=-1, required=True)
 _personal = click.option("--personal", is_flag=True, help="For this checkout alone.")
@@ -42,7 +42,7 @@ def list_settings(as_json: bool) -> None:
     Examples:
       runeya notify list --json
     """
-    from ...controller.notifications.overview import overview
+    from ...controller.observe.notifications.overview import overview
 
     store = open_store()
     stack = store.load()
@@ -112,7 +112,7 @@ def set_preference(kind: str, value: bool, personal: bool) -> None:
 
 
 def _prefer(preferences: dict[str, bool], personal: bool) -> None:
-    from ...controller.state.notification_edits import set_preferences
+    from ...controller.state.edits.notifications import set_preferences
 
     report(set_preferences(open_store(), preferences, personal=personal))
 
@@ -126,7 +126,7 @@ def mute(service: str) -> None:
     Examples:
       runeya notify mute worker
     """
-    from ...controller.state.notification_edits import set_muted
+    from ...controller.state.edits.notifications import set_muted
 
     report(set_muted(open_store(), service, muted=True))
 
@@ -140,7 +140,7 @@ def unmute(service: str) -> None:
     Examples:
       runeya notify unmute worker
     """
-    from ...controller.state.notification_edits import set_muted
+    from ...controller.state.edits.notifications import set_muted
 
     report(set_muted(open_store(), service, muted=False))
 
@@ -165,9 +165,9 @@ def add(
       runeya notify add slack team < webhook-url.txt
       runeya notify add telegram --chat-id 123456789
     """
-    from ...controller.notifications.destination import channel_kind
-    from ...controller.state.notification_edits import add_channel, name_for_channel
-    from ...core.models.channel import ChannelKind
+    from ...controller.observe.notifications.destination import channel_kind
+    from ...controller.state.edits.notifications import add_channel, name_for_channel
+    from ...controller.state.models.channel import ChannelKind
 
     chosen = channel_kind(kind)
     if context.args or ":" in (name or ""):
@@ -195,7 +195,7 @@ def rm(name: str) -> None:
     Examples:
       runeya notify rm team
     """
-    from ...controller.state.notification_edits import remove_channel
+    from ...controller.state.edits.notifications import remove_channel
 
     report(remove_channel(open_store(), name))
 
@@ -213,9 +213,9 @@ def send_tests(context: click.Context, name: str | None) -> None:
     """
     import asyncio
 
-    from ...controller.notifications.sending import send_test
-    from ...controller.state.notification_edits import find_channel
-    from ...core.models.channel import by_name
+    from ...controller.observe.notifications.sending import send_test
+    from ...controller.state.edits.notifications import find_channel
+    from ...controller.state.models.channel import by_name
 
     store = open_store()
     stack = store.inspect().stack  # a fault in another file is no reason not to test

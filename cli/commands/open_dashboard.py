@@ -6,8 +6,8 @@ import sys
 import click
 
 from ...core.paths import DataDir
-from ..client import Client, dashboard_link
-from ..output import note, result
+from ..client.connection import Client, dashboard_link
+from ..views.output import note, result
 
 
 @click.command("open")

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from ...core.errors import BadRequest, RuneyaError
-from ..editing import one_line, open_listings, open_store, report
+from ..arguments.options import ALL, Count, json_option
+from ..client.names import complete_names
 from ..group import Group
-from ..names import complete_names
-from ..options import ALL, Count, json_option
-from ..output import print_json, print_table
+from ..views.output import print_json, print_table
+from .editing import one_line, open_listings, open_store, report
 
 if TYPE_CHECKING:
-    from ...controller.state.records import Edited
+    from ...controller.state.edits.records import Edited
 
 _VERSIONS = "1: (raw, stream) => result.  2: (line) => line."
 _STORED_LINES = 200
@@ -77,8 +77,8 @@ def add(name: str, file: BinaryIO, version: int, services: tuple[str, ...]) -> N
       runeya parser add slow slow.js --service web --service api
       echo '(raw) => ({ hide: raw.includes("/health") })' | runeya parser add quiet -
     """
-    from ...controller.state.parser_edits import add_parser
-    from ..parser_input import read_code
+    from ...controller.state.edits.parsers import add_parser
+    from ..arguments.parser_input import read_code
 
     _apply(add_parser(open_store(), name, read_code(file), version, services))
 
@@ -110,8 +110,8 @@ def change(
       runeya parser set slow slow.js
       runeya parser set slow --service web --service worker
     """
-    from ...controller.state.parser_edits import set_parser
-    from ..parser_input import read_code
+    from ...controller.state.edits.parsers import set_parser
+    from ..arguments.parser_input import read_code
 
     changes = {
         "name": new_name,
@@ -135,7 +135,7 @@ def rm(name: str) -> None:
     Examples:
       runeya parser rm slow
     """
-    from ...controller.state.parser_edits import remove_parser
+    from ...controller.state.edits.parsers import remove_parser
 
     _apply(remove_parser(open_store(), name))
 
@@ -163,12 +163,12 @@ def try_out(
     """
     import asyncio
 
-    from ...controller.logs.preview import preview
-    from ...controller.planning.plan import make_plan
+    from ...controller.observe.logs.preview import preview
+    from ...controller.plan.plan import make_plan
     from ...core.errors import InvalidState, unknown_name
     from ...core.logs.masking import Masker
-    from ..parser_input import read_lines, stored_lines
-    from ..preview_view import show_preview
+    from ..arguments.parser_input import read_lines, stored_lines
+    from ..views.parser_preview import show_preview
 
     if file and service is not None:
         raise BadRequest("FILE and --service don't go together.", "Leave one out.")
@@ -197,9 +197,9 @@ def try_out(
 
 def _apply(edited: "Edited") -> None:
     """Returns only when a running agent has the edit, so that its very next line gets it."""
-    from ...core.operations import STATUSES_TO_CATCH_UP
     from ...core.paths import DataDir
-    from ..client import Client
+    from ...core.protocol.operations import STATUSES_TO_CATCH_UP
+    from ..client.connection import Client
 
     with suppress(RuneyaError):
         client = Client(DataDir.find())

@@ -3,11 +3,11 @@
 import click
 
 from ...core.errors import BadRequest
-from ..editing import one_line, open_listings, open_store, report
-from ..field_values import read_fields
+from ..arguments.field_values import read_fields
+from ..arguments.options import json_option
 from ..group import Group
-from ..options import json_option
-from ..output import print_json, print_table
+from ..views.output import print_json, print_table
+from .editing import one_line, open_listings, open_store, report
 
 
 @click.group(cls=Group)
@@ -52,7 +52,7 @@ def add(name: str, description: str | None) -> None:
     Examples:
       runeya project add shop --description "The storefront"
     """
-    from ...controller.state.project_edits import add_project
+    from ...controller.state.edits.projects import add_project
 
     report(add_project(open_store(), name, description))
 
@@ -72,7 +72,7 @@ def change(
       runeya project set default --name shop
       runeya project set shop description="The storefront"
     """
-    from ...controller.state.project_edits import set_project
+    from ...controller.state.edits.projects import set_project
 
     options = {"name": new_name, "description": description}
     changes = {k: v or None for k, v in options.items() if v is not None} | read_fields(fields)
@@ -90,6 +90,6 @@ def rm(name: str) -> None:
     Examples:
       runeya project rm shop
     """
-    from ...controller.state.project_edits import remove_project
+    from ...controller.state.edits.projects import remove_project
 
     report(remove_project(open_store(), name))

@@ -9,14 +9,14 @@ import click
 
 from ...core.errors import RuneyaError
 from ...core.wording import describe_size
-from ..editing import one_line, open_store
-from ..options import json_option
-from ..output import print_json, print_table, result
+from ..arguments.options import json_option
+from ..views.output import print_json, print_table, result
+from .editing import one_line, open_store
 
 if TYPE_CHECKING:
-    from ...controller.retention.removal import Removal
-    from ...controller.state.store import StateStore
-    from ...core.models.settings import Retention
+    from ...controller.state.models.settings import Retention
+    from ...controller.state.retention.pruning import Removal
+    from ...controller.state.store.state_store import StateStore
 
 
 @click.command()
@@ -33,7 +33,7 @@ def prune(dry_run: bool, as_json: bool) -> None:
       runeya prune --dry-run
       runeya prune
     """
-    from ...controller.retention import pruning
+    from ...controller.state.retention import pruning
 
     store, now = open_store(), time.time()
     retention = pruning.read_retention(store)
@@ -53,8 +53,8 @@ def prune(dry_run: bool, as_json: bool) -> None:
 def _prune_logs(
     store: "StateStore", retention: "Retention", now: float, dry_run: bool
 ) -> "list[Removal]":
-    from ...agent.logs.expiry import sweep
-    from ...controller.retention.removal import Kind, Removal, older_than
+    from ...controller.state.retention.pruning import Kind, Removal, older_than
+    from ...core.logs.expiry import sweep
 
     most, days = retention.log_megabytes, retention.log_days
     freed = sweep(store.data.logs, int(most * 2**20), days, now, dry_run=dry_run)

@@ -4,8 +4,8 @@ from typing import BinaryIO
 
 import click
 
+from ..arguments.options import json_option
 from ..group import Group
-from ..options import json_option
 from .scenario_runs import answer, rename, run, schedule
 
 _description_option = click.option("--description", metavar="TEXT", help="What it is for.")
@@ -37,8 +37,8 @@ def list_scenarios(as_json: bool) -> None:
     Examples:
       runeya scenario list --json | jq -r '.[].name'
     """
-    from ...controller.state.designs import SCENARIO
-    from ..designs import print_list
+    from ...controller.state.config.ai_definitions import SCENARIO
+    from .ai_definitions import print_list
 
     print_list(SCENARIO, ("nodes", "edges"), as_json)
 
@@ -54,9 +54,9 @@ def show(name: str, as_json: bool) -> None:
       runeya scenario show triage
       runeya scenario show triage --json > triage.json
     """
-    from ...controller.state.designs import SCENARIO
-    from ..design_view import draw_scenario
-    from ..designs import print_one
+    from ...controller.state.config.ai_definitions import SCENARIO
+    from ..views.ai_definition import draw_scenario
+    from .ai_definitions import print_one
 
     print_one(SCENARIO, name, draw_scenario, as_json)
 
@@ -75,15 +75,15 @@ def add(name: str | None, file: BinaryIO | None, example: bool, description: str
       runeya scenario add triage triage.json
       runeya scenario show triage --json | runeya scenario add copy -
     """
-    from ...controller.state.designs import SCENARIO
-    from ...controller.state.example import add_example_scenario
-    from .. import designs
-    from ..editing import open_store, report
+    from ...controller.state.config.ai_definitions import SCENARIO
+    from ...controller.state.edits.example import add_example_scenario
+    from . import ai_definitions
+    from .editing import open_store, report
 
     if example and not file:
         report(add_example_scenario(open_store(), name, description))
     elif name is not None and file and not example:
-        designs.add(SCENARIO, name, file, description)
+        ai_definitions.add(SCENARIO, name, file, description)
     else:
         raise click.UsageError("Give NAME and FILE, or else --example.")
 
@@ -101,10 +101,10 @@ def change(name: str, file: BinaryIO | None, new_name: str | None, description: 
       runeya scenario set triage triage.json
       runeya scenario set triage --name triage-2
     """
-    from ...controller.state.designs import SCENARIO
-    from .. import designs
+    from ...controller.state.config.ai_definitions import SCENARIO
+    from . import ai_definitions
 
-    designs.change(SCENARIO, name, file, new_name, description)
+    ai_definitions.change(SCENARIO, name, file, new_name, description)
 
 
 @scenario.command()
@@ -116,7 +116,7 @@ def rm(name: str) -> None:
     Examples:
       runeya scenario rm triage
     """
-    from ...controller.state.designs import SCENARIO
-    from ..designs import remove
+    from ...controller.state.config.ai_definitions import SCENARIO
+    from .ai_definitions import remove
 
     remove(SCENARIO, name)

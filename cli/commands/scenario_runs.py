@@ -6,10 +6,16 @@ import click
 
 from ...core.errors import BadRequest
 from ...core.paths import DataDir
-from ..ai_options import deadline_option, effort_option, model_option, run_options, tool_option
-from ..editing import open_store, report
-from ..options import json_option
-from ..output import print_json, warn
+from ..arguments.ai_options import (
+    deadline_option,
+    effort_option,
+    model_option,
+    run_options,
+    tool_option,
+)
+from ..arguments.options import json_option
+from ..views.output import print_json, warn
+from .editing import open_store, report
 
 _steps_option = click.option(
     "--max-steps",
@@ -47,16 +53,16 @@ def run(
     """
     from urllib.parse import quote
 
-    from ...controller.state.designs import SCENARIO, load_design
-    from ...core.scenario_run import DEFAULT_STEPS, ScenarioWish
-    from ..ai_options import run_wish
-    from ..ai_runs import AiRuns
-    from ..scenario_running import Follower
+    from ...controller.state.config.ai_definitions import SCENARIO, load_design
+    from ...core.protocol.conversation import DEFAULT_STEPS, ScenarioRequest
+    from ..arguments.ai_options import run_request
+    from ..client.ai_runs import AiRuns
+    from ..interactive.scenario import Follower
 
     data = DataDir.find()
     found = load_design(open_store(data), SCENARIO, name)  # before any daemon starts
-    wish = ScenarioWish(
-        **vars(run_wish(**options)),
+    request = ScenarioRequest(
+        **vars(run_request(**options)),
         input=" ".join(words),
         max_steps=max_steps or DEFAULT_STEPS,
         title=title,
@@ -65,7 +71,7 @@ def run(
     reference = found.name if {"{", "}"} & set(found.id) else found.id  # no route takes these
     with AiRuns(data) as runs:
         path = f"/scenarios/{quote(reference, '')}/runs"
-        code = Follower(runs, wish.timeout, as_json).follow(path, wish.to_json())
+        code = Follower(runs, request.timeout, as_json).follow(path, request.to_json())
     click.get_current_context().exit(code)
 
 
@@ -97,12 +103,12 @@ def answer(
       runeya scenario answer 3f2a --choice 1 --allow-changes
       runeya scenario answer 3f2a "Use the staging database"
     """
-    from ...controller.ai.conversations.beginning import require_turn
-    from ...core.scenario_run import Answer
-    from ..ai_options import run_wish
-    from ..ai_runs import AiRuns
-    from ..conversation_access import StoredConversations, path_of
-    from ..scenario_running import Follower, read_answer
+    from ...controller.ai.conversations.preflight import require_turn
+    from ...core.protocol.conversation import Answer
+    from ..arguments.ai_options import run_request
+    from ..client.ai_runs import AiRuns
+    from ..client.conversation_access import StoredConversations, path_of
+    from ..interactive.scenario import Follower, read_answer
 
     data, text = DataDir.find(), " ".join(words)
     found = StoredConversations(data).read(conversation)
@@ -113,7 +119,7 @@ def answer(
     elif question.choices:
         choice, more = read_answer(choice, question.choices)
         text = f"{more} {text}".strip()
-    given = Answer(text, choice, question.uuid, allow_changes, timeout, run_wish().inherit)
+    given = Answer(text, choice, question.uuid, allow_changes, timeout, run_request().inherit)
     with AiRuns(data) as runs:
         path = f"{path_of(found.conversation.id)}/answer"
         code = Follower(runs, timeout, as_json).follow(path, given.to_json())
@@ -149,10 +155,10 @@ def schedule(
       runeya scenario schedule
     """
     from ...controller.ai.schedule_listing import list_schedules
-    from ...controller.state.ai_schedule_edits import schedule_scenario, unschedule_scenario
-    from ...controller.state.designs import SCENARIO, show_design
-    from ...core.ai_schedule import ScenarioScheduleWish
-    from ..schedule_view import announce, print_schedules, schedule_wish
+    from ...controller.state.config.ai_definitions import SCENARIO, show_design
+    from ...controller.state.edits.ai_schedules import schedule_scenario, unschedule_scenario
+    from ...core.protocol.ai_schedule import ScenarioScheduleRequest
+    from ..views.schedule import announce, print_schedules, schedule_request
 
     store = open_store()
     if off and (name is None or cron is not None):
@@ -164,11 +170,11 @@ def schedule(
         return print_json([]) if as_json else report(edited)
     key = None if name is None else show_design(store, SCENARIO, name)["id"]
     if key and cron is not None:
-        when = vars(schedule_wish(cron, **options))
-        wish = ScenarioScheduleWish(
+        when = vars(schedule_request(cron, **options))
+        request = ScenarioScheduleRequest(
             **when, input=text, allow_changes=allow_changes, max_steps=max_steps
         )
-        edited = schedule_scenario(store, key, wish)
+        edited = schedule_scenario(store, key, request)
         if not as_json:
             report(edited)
             return announce(store, key)
@@ -197,12 +203,12 @@ def rename(name: str, title: str | None, node_id: str | None, ai: bool, **option
     """
     from dataclasses import replace
 
-    from ...controller.state.design_edits import current_design, replace_design
-    from ...controller.state.designs import SCENARIO, load_design
+    from ...controller.state.config.ai_definitions import SCENARIO, load_design
+    from ...controller.state.edits.ai_definitions import current_design, replace_design
     from ...core.errors import unknown_name
-    from ...core.scenario_run import TitleWish
-    from ..ai_options import run_wish
-    from ..ai_runs import AiRuns
+    from ...core.protocol.conversation import TitleRequest
+    from ..arguments.ai_options import run_request
+    from ..client.ai_runs import AiRuns
 
     if ai == (title is not None):
         raise BadRequest("Give either a TITLE or --ai.", "See: runeya scenario rename --help")
@@ -213,9 +219,11 @@ def rename(name: str, title: str | None, node_id: str | None, ai: bool, **option
         fix = f"See them with: runeya scenario show {name!r} --json"
         raise unknown_name("node", node_id, (node.id for node in found.nodes), fix)
     if ai:
-        wish = TitleWish(**vars(run_wish(**options)), text="\n\n".join(n.prompt for n in nodes))
+        request = TitleRequest(
+            **vars(run_request(**options)), text="\n\n".join(n.prompt for n in nodes)
+        )
         with AiRuns(store.data) as runs:
-            title = runs.post("/ai/title", wish.to_json())["title"]
+            title = runs.post("/ai/title", request.to_json())["title"]
     with current_design(store, SCENARIO, found.id) as design:
         for part in [design] if node_id is None else design["nodes"]:
             if node_id is None or part["id"] == node_id:

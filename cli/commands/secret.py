@@ -4,10 +4,10 @@ from shlex import join
 
 import click
 
-from ..editing import open_store, report
+from ..arguments.secret_input import read_value, secret_in_argv
+from ..client.names import complete_names
 from ..group import Group
-from ..names import complete_names
-from ..secret_input import read_value, secret_in_argv
+from .editing import open_store, report
 
 _service = click.argument("service", shell_complete=complete_names)
 _environment = click.option(
@@ -42,7 +42,7 @@ def store_secret(context: click.Context, service: str, key: str, environment: st
       runeya secret set api STRIPE_KEY
       runeya secret set api TLS_KEY < server.key
     """
-    from ...controller.state.secret_edits import set_secret
+    from ...controller.state.edits.secrets import set_secret
 
     if context.args or "=" in key:
         raise secret_in_argv(join(["runeya", "secret", "set", service, key.partition("=")[0]]))
@@ -63,6 +63,6 @@ def rm(service: str, key: str, environment: str | None) -> None:
     Examples:
       runeya secret rm api STRIPE_KEY
     """
-    from ...controller.state.secret_edits import remove_secret
+    from ...controller.state.edits.secrets import remove_secret
 
     report(remove_secret(open_store(), service, key, environment=environment))

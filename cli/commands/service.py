@@ -2,18 +2,79 @@
 
 import re
 import shlex
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import click
 
 from ...core.errors import BadRequest
-from ..editing import one_line, open_listings, open_store, report
-from ..field_values import read_fields
+from ..arguments.field_values import read_fields, read_list, read_pairs, read_ports
+from ..arguments.options import json_option
+from ..client.names import complete_names
 from ..group import Group
-from ..names import complete_names
-from ..options import json_option
-from ..output import note, print_json, print_table
-from ..service_options import fields_from_options, service_options
+from ..views.output import note, print_json, print_table
+from .editing import one_line, open_listings, open_store, report
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Each option's parameter is named as the field that it sets.
+_OPTIONS = (
+    click.option("--command", "command", metavar="COMMAND", help="The command to run."),
+    click.option("--cwd", metavar="DIR", help="Its folder, relative to the one that has .runeya."),
+    click.option("--shell/--no-shell", default=None, help="Run the command with sh -c."),
+    click.option("--task/--no-task", default=None, help="It runs to completion at every up."),
+    click.option("--once/--no-once", default=None, help="The task runs until it has succeeded."),
+    click.option(
+        "--port", "-p", "ports", metavar="[NAME=]PORT", multiple=True, help="A number, or auto."
+    ),
+    click.option(
+        "--depends-on",
+        "dependsOn",
+        metavar="SERVICE",
+        multiple=True,
+        shell_complete=complete_names,
+        help="Start only once this one is ready.",
+    ),
+    click.option("--env", "-e", metavar="KEY=VALUE", multiple=True, help="A variable of its own."),
+    click.option("--env-file", "envFiles", metavar="FILE", multiple=True, help="A .env file."),
+    click.option("--health", metavar="PATH|URL", help="It is healthy when this answers over HTTP."),
+    click.option(
+        "--restart", "restartStrategy", metavar="WHEN", help="on-failure, always or none."
+    ),
+    click.option("--autostart/--no-autostart", default=None, help="Whether a bare up starts it."),
+    click.option("--replicas", type=int, metavar="N", help="How many copies to run."),
+    click.option("--group", "groups", metavar="NAME", multiple=True, help="A group to be in."),
+    click.option("--project", "projectId", metavar="NAME", help="Its project."),
+    click.option("--agent", "agentId", metavar="NAME", help="The agent that runs it."),
+    click.option("--description", metavar="TEXT", help="What it is for."),
+)
+
+
+def service_options(command: F) -> F:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def fields_from_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Only what was given. An empty value stands for the field's default."""
+    fields: dict[str, Any] = {}
+    for name, value in options.items():
+        if value is None or value == ():
+            continue
+        if name == "env":
+            fields |= {f"env.{key}": text for key, text in read_pairs(value, "KEY").items()}
+        elif name == "task":
+            fields["kind"] = "task" if value else None
+        elif name == "health":
+            target = "url" if "://" in value else "path"
+            fields["healthCheck"] = {"type": "http", target: value} if value else None
+        elif isinstance(value, tuple):
+            fields[name] = (read_ports if name == "ports" else read_list)(value) or None
+        else:
+            fields[name] = None if value == "" else value
+    return fields
+
 
 _FIELD = re.compile(r"[a-z][\w.]*=")
 _plain = click.option("--plain", is_flag=True, help="Don't encrypt variables that look secret.")
@@ -73,7 +134,7 @@ def add(
       runeya service add docs --port auto -- python -m http.server {{port}}
       runeya service add db "postgres -D data" stopSignal=SIGINT
     """
-    from ...controller.state.service_edits import add_service
+    from ...controller.state.edits.services import add_service
 
     command, assignments = options.pop("command"), words
     if command is None:
@@ -108,7 +169,7 @@ def change(
       runeya service set api 'dependsOn=[{"service": "db", "condition": "started"}]'
       runeya service set web --name site --unset env.DEBUG
     """
-    from ...controller.state.service_edits import set_service
+    from ...controller.state.edits.services import set_service
 
     changes = dict.fromkeys(unset) | fields_from_options(options) | read_fields(assignments)
     if not changes:
@@ -127,7 +188,7 @@ def rm(names: tuple[str, ...], force: bool) -> None:
       runeya service rm worker
       runeya service rm --force db
     """
-    from ...controller.state.service_edits import remove_services
+    from ...controller.state.edits.services import remove_services
 
     report(remove_services(open_store(), names, force=force))
 

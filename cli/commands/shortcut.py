@@ -4,10 +4,10 @@ import click
 
 from ...core.errors import BadRequest, unknown_name
 from ...core.paths import DataDir
-from ..client import Client
-from ..names import complete_names, planned_units
-from ..options import json_option
-from ..output import note, print_json, print_table
+from ..arguments.options import json_option
+from ..client.connection import Client
+from ..client.names import complete_names, planned_units
+from ..views.output import note, print_json, print_table
 
 
 @click.command()
@@ -25,8 +25,8 @@ def shortcut(service: str, name: str | None, as_json: bool) -> int:
       runeya shortcut api
       runeya shortcut api migrate
     """
-    from ...controller.planning.selection import select
-    from ...controller.state.store import StateStore
+    from ...controller.plan.selection import select
+    from ...controller.state.store.state_store import StateStore
 
     data = DataDir.find()
     unit, *others = select(planned_units(data).values(), [service])
@@ -47,6 +47,6 @@ def shortcut(service: str, name: str | None, as_json: bool) -> int:
         raise BadRequest("--json is only for the list.", "Leave it out, or the shortcut's name.")
     if not (chosen := next((s for s in known if name in (s.id, s.label)), None)):
         raise unknown_name("shortcut", name, (s.label for s in known), add_one)
-    from ..shortcut_run import run_shortcut
+    from ..interactive.shortcut import run_shortcut
 
     return run_shortcut(Client(data, may_start=True), unit.id, chosen.id or chosen.label)

@@ -2,9 +2,9 @@
 
 import click
 
-from ..names import names_argument
-from ..options import json_option
-from ..status_view import show_status
+from ..arguments.options import json_option
+from ..client.names import names_argument
+from ..views.status import show_status
 
 
 @click.command()

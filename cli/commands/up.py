@@ -3,10 +3,10 @@
 import click
 
 from ...core.paths import DataDir
-from ..client import Client
-from ..names import names_argument
-from ..options import timeout_option
-from ..output import note
+from ..arguments.options import timeout_option
+from ..client.connection import Client
+from ..client.names import names_argument
+from ..views.output import note
 
 
 @click.command()
@@ -33,16 +33,16 @@ def up(
       runeya up --env staging    with the variables of another environment
     """
     if (data := DataDir.search()) is None:
-        from ..first_run import adopt_repository
+        from ..interactive.first_run import adopt_repository
 
         data = adopt_repository(agreed=yes)
     client = Client(data, may_start=True)
     if not detach:
-        from ..foreground import run_in_foreground
+        from ..interactive.foreground import run_in_foreground
 
         return run_in_foreground(client, names, environment, timeout)
     client.start_early()
-    from ..live import await_ready, begin, explain_empty_stack, show_dashboard_link
+    from ..client.operations import await_ready, begin, explain_empty_stack, show_dashboard_link
 
     outcome = begin(client, "/up", names, environment)
     show_dashboard_link(client)

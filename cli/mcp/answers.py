@@ -10,7 +10,7 @@ from ...core.errors import RuneyaError
 from ...core.logs.ansi import strip_text_escapes
 from ...core.logs.masking import Masker
 from ...core.paths import DataDir
-from ...core.wire import Wire
+from ...core.protocol.wire import Wire
 
 LONGEST_ANSWER = 20_000
 ROOM = 16_000  # for a list, so that the notes around it fit too

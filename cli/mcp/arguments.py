@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ...core.models.memory import LONGEST_FACT
-from ...core.wire import Wire
+from ...controller.state.models.memory import LONGEST_FACT
+from ...core.protocol.wire import Wire
 
 _NAMES = "Services, groups or projects"
 _WHEN = "as in 10m, 2h, 14:05 or 2026-01-31T14:05"
-_PATIENCE = 50  # some clients give up on a call after a minute
+_DEFAULT_TIMEOUT = 50  # some clients give up on a call after a minute
 
 
 def _about(description: str, **limits: object) -> dict[str, Any]:
@@ -73,14 +73,14 @@ class EventArguments(Wire):
 @dataclass(frozen=True)
 class WaitArguments(Wire):
     services: list[str] = field(default_factory=list, metadata=_ANY_NAMES)
-    timeout: float = field(default=_PATIENCE, metadata=_TIMEOUT)
+    timeout: float = field(default=_DEFAULT_TIMEOUT, metadata=_TIMEOUT)
 
 
 # For these two, the names are required: leaving them out by mistake must not hit the whole stack.
 @dataclass(frozen=True)
 class StartArguments(Wire):
     services: list[str] = field(metadata=_about(f"{_NAMES}; [] for the whole stack."))
-    timeout: float = field(default=_PATIENCE, metadata=_TIMEOUT)
+    timeout: float = field(default=_DEFAULT_TIMEOUT, metadata=_TIMEOUT)
 
 
 @dataclass(frozen=True)

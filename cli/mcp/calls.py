@@ -14,14 +14,14 @@ import anyio
 import anyio.lowlevel
 
 from ...controller.api.parsing import parse
-from ...controller.events import record_event
-from ...controller.planning.known_secrets import secrets_of
-from ...controller.state.store import StateStore
-from ...core.daemon import python_command
+from ...controller.plan.known_secrets import secrets_of
+from ...controller.state.events import record_event
+from ...controller.state.store.state_store import StateStore
 from ...core.errors import Forbidden, RuneyaError
-from ..client import find_stack
+from ...core.process.daemon import python_command
+from ..client.connection import find_stack
+from ..client.names import applied_units
 from ..commands.events import TOOL_CALL
-from ..names import applied_units
 from .answers import Answer, Setting, clip
 from .tools import Tool, find_tool
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from typing import Any
 
 from ...core.clock import describe_seconds, epoch_ms
-from ...core.unit import LOCAL_AGENT
-from ..badges import stage_of
+from ...core.protocol.unit import LOCAL_AGENT
+from ..views.badges import stage_of
 from .answers import Setting, clip, fitting, flat, paragraphs
 
 Row = dict[str, Any]

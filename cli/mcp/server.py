@@ -10,7 +10,7 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from ...controller.api.parsing import adapter
-from ...core.concurrency import first_of
+from ...core.concurrency import race
 from ...core.version import VERSION
 from .calls import Calls
 from .tools import Effect, Tool, offered
@@ -28,7 +28,7 @@ async def serve(*, read_only: bool, conversation_id: str | None) -> None:
     server = build_server(calls, read_only=read_only)
     async with stdio_server() as (reader, writer):
         options = server.create_initialization_options()
-        await first_of(server.run(reader, writer, options), _exit_on_signal(calls))
+        await race(server.run(reader, writer, options), _exit_on_signal(calls))
 
 
 def build_server(calls: Calls, *, read_only: bool) -> Server[Any]:

@@ -10,7 +10,7 @@ from typing import Any, get_type_hints
 import click
 
 from ...core.errors import Forbidden, RuneyaError, unknown_name
-from . import controlling, log_search, looking, remembering
+from . import control_tools, log_tool, memory_tools, status_tools
 from .answers import LONGEST_ANSWER, Answer, Failure, Setting, clip, fitting, flat, paragraphs
 
 _WARNING = "warning: "
@@ -56,59 +56,59 @@ class Tool:
 
 TOOLS = (
     Tool(
-        *(looking.status, "Status of the services", Effect.READS),
+        *(status_tools.status, "Status of the services", Effect.READS),
         "What each service of the development stack is doing, and why: ready, starting, waiting, "
         "unhealthy, backoff (crashed, about to retry), failed, completed or stopped. Troubled "
         "ones come first. Begin here.",
     ),
     Tool(
-        *(log_search.logs, "Search the logs", Effect.READS),
+        *(log_tool.logs, "Search the logs", Effect.READS),
         "The latest log lines, or those that meet every given condition, merged by time and "
         "oldest first. A line reads 'time service #number | text'; * in place of | marks the "
         "supervisor's own note, and - a line of context. Works with the stack down.",
     ),
     Tool(
-        *(looking.why, "Explain a failure", Effect.READS),
+        *(status_tools.why, "Explain a failure", Effect.READS),
         "Why a service fails or waits: the dependency at the root, how that ended, the log lines "
         "that tell, what changed since its last good run, and the likely fix. Try it before "
         "searching logs. Works with the stack down.",
     ),
     Tool(
-        *(looking.events, "Recent events", Effect.READS),
+        *(status_tools.events, "Recent events", Effect.READS),
         "What has happened, oldest first: starts, crashes, health changes, edits and "
         "notifications. Works with the stack down.",
     ),
     Tool(
-        *(controlling.wait, "Wait for services", Effect.READS),
+        *(control_tools.wait, "Wait for services", Effect.READS),
         "Wait until services are ready. It starts nothing, and fails as soon as one "
         "can't become ready. Use it instead of polling status, as after editing a watched file.",
     ),
     Tool(
-        *(controlling.start, "Start services", Effect.ADDS),
+        *(control_tools.start, "Start services", Effect.ADDS),
         "Start services with their dependencies, and wait until they are ready. Those that run "
         "are left alone. A failure names the culprit and shows its last lines.",
     ),
     Tool(
-        *(controlling.restart, "Restart services", Effect.DESTROYS),
+        *(control_tools.restart, "Restart services", Effect.DESTROYS),
         "Restart services from what the files say now, and wait until they are ready. Use it to "
         "apply and verify a fix. A failure names the culprit and shows its last lines.",
     ),
     Tool(
-        *(controlling.stop, "Stop services", Effect.DESTROYS),
+        *(control_tools.stop, "Stop services", Effect.DESTROYS),
         "Stop services, and wait until all their processes are gone.",
     ),
     Tool(
-        *(remembering.recall, "Recall facts", Effect.READS),
+        *(memory_tools.recall, "Recall facts", Effect.READS),
         "Facts about this stack from earlier conversations and from the user, the most relevant "
         "first. It matches words, so name the service and the symptom. A fact may be out of date.",
     ),
     Tool(
-        *(remembering.remember, "Remember a fact", Effect.LEARNS),
+        *(memory_tools.remember, "Remember a fact", Effect.LEARNS),
         "Keep a lasting fact about this stack for later conversations, such as a quirk, or a "
         "cause and its fix. Name the service in it. Leave out passing state, and secrets.",
     ),
     Tool(
-        *(remembering.forget, "Forget a fact", Effect.DESTROYS),
+        *(memory_tools.forget, "Forget a fact", Effect.DESTROYS),
         "Forget a fact that has proved wrong or out of date.",
     ),
 )

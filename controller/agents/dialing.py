@@ -8,10 +8,10 @@ from typing import Any
 
 import aiohttp
 
-from ...core.channel import CONNECT_PATH, LARGEST_MESSAGE, Call, Channel
 from ...core.concurrency import within
 from ...core.errors import Unreachable
-from ...core.proof import prove_to_agent
+from ...core.protocol.channel import CONNECT_PATH, LARGEST_MESSAGE, Call, Channel
+from ...core.protocol.proof import prove_to_agent
 from .transport import PinnedConnector, place_of, uses_tls
 
 _HANDSHAKE_SECONDS = 10

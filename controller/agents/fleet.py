@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from ...core.concurrency import Bell, within
+from ...core.concurrency import ChangeSignal, within
 from ...core.errors import RuneyaError
-from ...core.models.agent import Agent
-from ..live_state import LiveState
-from ..state.agent_records import paired_agents
-from ..state.layout import AGENTS
-from ..state.locking import LockBusy, without_waiting
+from ..state.config.agent_records import paired_agents
+from ..state.live_state import LiveState
+from ..state.models.agent import Agent
+from ..state.store.layout import AGENTS
+from ..state.store.locking import LockBusy, without_waiting
 from .link import Link, Listener
 from .remote import RemoteAgent
 
@@ -35,7 +35,7 @@ class Fleet:
         self._stack_id = stack_id
         self._listener = listener
         self._is_busy = is_busy
-        self._changes = Bell()
+        self._changes = ChangeSignal()
 
     def follow(self) -> None:
         """An agent whose record is gone keeps its connection until its services have stopped."""
@@ -57,7 +57,7 @@ class Fleet:
             renamed = self.agents[name].record.identity in listed
             if renamed or not (self._links[name].endpoint and self._is_busy(name)):
                 del self.agents[name], self._links[name]
-        self._changes.ring()
+        self._changes.notify()
 
     def is_sure(self) -> bool:
         """Whether an agent that has no link was really removed, and is not just misspelt."""
@@ -78,8 +78,8 @@ class Fleet:
                     self.note_contact(link)
 
     def note_contact(self, link: Link) -> None:
-        if link.name in self.agents and link.vitals.seen_at:
-            self.agents[link.name].notes.seen(link.vitals.seen_at)
+        if link.name in self.agents and link.stats.seen_at:
+            self.agents[link.name].notes.seen(link.stats.seen_at)
 
     async def call_on(self, names: Iterable[str]) -> None:
         """Give these agents a short chance to connect, or to show that they still are."""

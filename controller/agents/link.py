@@ -7,16 +7,16 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Any, Protocol
 
-from ...core.channel import Call, Channel, ChannelClosed
 from ...core.clock import epoch_us
-from ...core.concurrency import Bell, first_of, within
-from ...core.control import Directive, Report
+from ...core.concurrency import ChangeSignal, race, within
 from ...core.errors import RuneyaError, Unauthorized, Unreachable
-from ...core.status import Usage
-from ...core.unit import LOCAL_AGENT
+from ...core.protocol.channel import Call, Channel, ChannelClosed
+from ...core.protocol.control import CommandBatch, StatusReport
+from ...core.protocol.status import Usage
+from ...core.protocol.unit import LOCAL_AGENT
 from .dialing import Endpoint, Silent, dial
+from .host_stats import AgentStats
 from .transport import CertificateChanged
-from .vitals import Vitals
 
 _LONGEST_PAUSE = 5.0
 _PAUSE_WHEN_REFUSED = 600.0  # or our own retries would get this machine throttled
@@ -33,8 +33,8 @@ class Locator(Protocol):
 
 
 class Listener(Protocol):
-    def agent_connected(self, link: "Link", report: Report) -> None: ...
-    def agent_reported(self, link: "Link", report: Report) -> None: ...
+    def agent_connected(self, link: "Link", report: StatusReport) -> None: ...
+    def agent_reported(self, link: "Link", report: StatusReport) -> None: ...
     def agent_lost(self, link: "Link") -> None: ...
     def agent_missed(self, link: "Link") -> None: ...
 
@@ -45,44 +45,44 @@ class Link:
         self.locator = locator
         self.problem: RuneyaError | None = None  # why the last attempt to connect failed
         self.endpoint: Endpoint | None = None  # while connected
-        self.vitals = Vitals()
+        self.stats = AgentStats()
         self.keeper_pid: int | None = None
         self.connections = 0
         self.connected = asyncio.Event()
         self._remote = name != LOCAL_AGENT
         self._stack_id = stack_id
         self._listener = listener
-        self._outbox: asyncio.Queue[Directive] = asyncio.Queue()
+        self._outbox: asyncio.Queue[CommandBatch] = asyncio.Queue()
         self._measuring: asyncio.Future[dict[str, Usage] | None] | None = None
         self._cutters: set[Callable[[], None]] = set()
         self._redial = asyncio.Event()
-        self._news = Bell()  # a connection, a failure or a pulse
+        self._news = ChangeSignal()  # a connection, a failure or a pulse
         self._pinged_at_us: int | None = None  # while the answer is due
         self._waiting_since: float | None = time.monotonic()  # for any word from the agent
 
     @property
     def clock_offset_us(self) -> int:
         """The agent's clock minus ours."""
-        return self.vitals.clock_offset_us if self._remote else 0
+        return self.stats.clock_offset_us if self._remote else 0
 
     @property
     def silence(self) -> float:
         """For how many seconds the agent has owed us an answer."""
         return 0 if self._waiting_since is None else time.monotonic() - self._waiting_since
 
-    def send(self, directive: Directive) -> None:
+    def send(self, batch: CommandBatch) -> None:
         """What can't be delivered is dropped: the next connection compares states anew."""
         if self.connected.is_set():
-            self._outbox.put_nowait(directive)
+            self._outbox.put_nowait(batch)
 
     def redial(self) -> None:
         """Drop the connection, the attempt or the pause, and try afresh."""
         self.problem = None
         self._redial.set()
 
-    async def require(self, patience: float) -> Endpoint:
+    async def require(self, timeout: float) -> Endpoint:
         if not self.endpoint:
-            await within(patience, self.connected.wait())
+            await within(timeout, self.connected.wait())
         if not self.endpoint:
             problem = self.problem or Unreachable(f"The agent '{self.name}' does not answer.")
             raise Unreachable(problem.message, problem.fix)
@@ -90,10 +90,10 @@ class Link:
 
     @asynccontextmanager
     async def call(
-        self, call: str, params: Any = None, patience: float = 5
+        self, call: str, params: Any = None, timeout: float = 5
     ) -> AsyncIterator[Channel]:
         """A remote agent's channels break when its link does, so none hangs in a partition."""
-        endpoint = await self.require(patience)
+        endpoint = await self.require(timeout)
         async with dial(endpoint, call, self._stack_id, params, cutters=self._cutters) as channel:
             yield channel
 
@@ -112,18 +112,18 @@ class Link:
         """Wait until the agent has answered, or the connection is lost."""
         if self.endpoint and self._pinged_at_us is None:
             self._pinged_at_us = epoch_us()
-            self._ask(Directive(ping=True))
+            self._ask(CommandBatch(ping=True))
         while self.endpoint and self._pinged_at_us is not None:
             await self._news.after(self._news.rings)
 
-    async def measure(self, patience: float) -> dict[str, Usage] | None:
+    async def measure(self, timeout: float) -> dict[str, Usage] | None:
         """CPU and memory by unit. The answer also proves that what we know is current."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(timeout):
                 while await self.connected.wait():
                     if not self._measuring:
                         self._measuring = asyncio.get_running_loop().create_future()
-                        self._ask(Directive(measure=True))
+                        self._ask(CommandBatch(measure=True))
                     if (usage := await asyncio.shield(self._measuring)) is not None:
                         return usage
         return None
@@ -133,7 +133,7 @@ class Link:
         while True:
             began = time.monotonic()
             self._redial.clear()
-            error = await first_of(self._attempt(), self._redial.wait())
+            error = await race(self._attempt(), self._redial.wait())
             if self._redial.is_set():
                 continue
             lasted = time.monotonic() - began
@@ -157,7 +157,7 @@ class Link:
                 self.problem = error if self.connections == connections else None
             else:
                 self.problem = None if isinstance(error, ChannelClosed) else error
-            self._news.ring()
+            self._news.notify()
             self._listener.agent_missed(self)
             await self.locator.failed(error)
             return error
@@ -176,7 +176,7 @@ class Link:
     async def _converse(self, endpoint: Endpoint, channel: Channel) -> None:
         try:
             async with asyncio.timeout(_FIRST_REPORT_SECONDS):
-                first = Report.from_json(await channel.receive())
+                first = StatusReport.from_json(await channel.receive())
         except TimeoutError:
             raise Silent(f"The agent '{self.name}' does not answer.") from None
         self._outbox, self.problem, self.endpoint = asyncio.Queue(), None, endpoint
@@ -186,7 +186,7 @@ class Link:
         try:
             self._listener.agent_connected(self, first)
             watching = [self._watch()] if self._remote else []
-            await first_of(self._speak(channel), self._hear(channel), *watching)
+            await race(self._speak(channel), self._hear(channel), *watching)
         finally:
             self.endpoint = None
             self._waiting_since = self._waiting_since or time.monotonic()
@@ -194,7 +194,7 @@ class Link:
             self._measured(None)
             for cut in list(self._cutters) if self._remote else ():
                 cut()
-            self._news.ring()
+            self._news.notify()
             self._listener.agent_lost(self)
 
     async def _speak(self, channel: Channel) -> None:
@@ -203,7 +203,7 @@ class Link:
 
     async def _hear(self, channel: Channel) -> None:
         while True:
-            report = Report.from_json(await channel.receive())
+            report = StatusReport.from_json(await channel.receive())
             self._take_note(report)
             if report.usage is None:
                 self._listener.agent_reported(self, report)
@@ -219,17 +219,17 @@ class Link:
             else:  # other reports may be ahead of the answer, and each shows that it lives
                 self._waiting_since = self._waiting_since or time.monotonic()
 
-    def _ask(self, directive: Directive) -> None:
+    def _ask(self, batch: CommandBatch) -> None:
         self._waiting_since = self._waiting_since or time.monotonic()
-        self.send(directive)
+        self.send(batch)
 
-    def _take_note(self, report: Report) -> None:
+    def _take_note(self, report: StatusReport) -> None:
         self._waiting_since = None
         self.keeper_pid = report.keeper_pid or self.keeper_pid
         if report.pulse and self._pinged_at_us is not None:
-            self.vitals.take(report.pulse, self._pinged_at_us, epoch_us())
+            self.stats.take(report.pulse, self._pinged_at_us, epoch_us())
             self._pinged_at_us = None
-        self._news.ring()
+        self._news.notify()
 
     def _measured(self, usage: dict[str, Usage] | None) -> None:
         measuring, self._measuring = self._measuring, None

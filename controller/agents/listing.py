@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import replace
 
 from ...core.errors import RuneyaError
-from ...core.status import AgentRow
-from ...core.unit import LOCAL_AGENT
-from ..state.stack import Stack
+from ...core.protocol.status import AgentRow
+from ...core.protocol.unit import LOCAL_AGENT
+from ..state.config.stack import Stack
+from .host_stats import AgentStats
 from .remote import RemoteAgent
-from .vitals import Vitals
 
 
 def count_services(stack: Stack | None) -> Counter[str]:
@@ -28,7 +28,7 @@ def count_services(stack: Stack | None) -> Counter[str]:
 
 
 def agent_row(
-    agent: RemoteAgent, vitals: Vitals, services: int, problem: RuneyaError | None
+    agent: RemoteAgent, stats: AgentStats, services: int, problem: RuneyaError | None
 ) -> AgentRow:
     record = agent.record
     row = AgentRow(
@@ -41,22 +41,22 @@ def agent_row(
         workdir=record.workdir,
         services=services,
     )
-    return _with_vitals(row, vitals, problem)
+    return _with_stats(row, stats, problem)
 
 
 def local_row(
-    stack: Stack | None, url: str | None, vitals: Vitals, problem: RuneyaError | None
+    stack: Stack | None, url: str | None, stats: AgentStats, problem: RuneyaError | None
 ) -> AgentRow:
     record = stack and stack.local_agent
     services = count_services(stack)[LOCAL_AGENT]
     row = AgentRow(record.id if record else LOCAL_AGENT, LOCAL_AGENT, url, True, services=services)
-    return _with_vitals(row, vitals, problem)
+    return _with_stats(row, stats, problem)
 
 
-def _with_vitals(row: AgentRow, vitals: Vitals, problem: RuneyaError | None) -> AgentRow:
-    row = replace(row, last_seen_at=vitals.seen_at or row.last_seen_at)
-    if pulse := vitals.pulse:
+def _with_stats(row: AgentRow, stats: AgentStats, problem: RuneyaError | None) -> AgentRow:
+    row = replace(row, last_seen_at=stats.seen_at or row.last_seen_at)
+    if pulse := stats.pulse:
         row = replace(row, version=pulse.version, cpus=pulse.cpus)
     if problem:
         return replace(row, problem=str(problem))
-    return replace(row, reachable=True, latency_ms=vitals.latency_ms, load=pulse and pulse.load)
+    return replace(row, reachable=True, latency_ms=stats.latency_ms, load=pulse and pulse.load)

@@ -8,12 +8,12 @@ import subprocess
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from ...core.daemon import check_start
 from ...core.errors import RuneyaError, Unauthorized, Unreachable, VersionMismatch
 from ...core.paths import DataDir
-from ...core.proof import random_passphrase_key
-from ...core.runtime import Address, RuntimeDir
-from ...core.suspension import LOOK_SECONDS, Lookout
+from ...core.process.daemon import check_start
+from ...core.process.runtime import Address, RuntimeDir
+from ...core.process.suspension import LOOK_SECONDS, SuspensionWatchdog
+from ...core.protocol.proof import random_passphrase_key
 from ...core.version import VERSION
 from .dialing import Endpoint, Silent
 from .local_launch import launch_agent
@@ -43,21 +43,21 @@ class LocalAgent:
         yield await self.locate()
 
     async def locate(self) -> Endpoint:
-        seat = self._runtime.agent
+        pid_lock = self._runtime.agent
         await asyncio.to_thread(self._runtime.recover)
         try:
             async with asyncio.timeout(_START_SECONDS):
-                while not ((found := seat.occupant()) and found.url and found.version == VERSION):
+                while not ((found := pid_lock.holder()) and found.url and found.version == VERSION):
                     if found and found.url:
-                        await asyncio.to_thread(seat.evict, found.pid)
+                        await asyncio.to_thread(pid_lock.evict, found.pid)
                     elif found and not self._is_starting():
                         await asyncio.sleep(0.02)
                     else:
                         await self._start()
         except TimeoutError:
-            if found := seat.occupant():
-                await asyncio.to_thread(seat.evict, found.pid, 0)
-            raise Unreachable("The agent did not start.", f"See {seat.log}.") from None
+            if found := pid_lock.holder():
+                await asyncio.to_thread(pid_lock.evict, found.pid, 0)
+            raise Unreachable("The agent did not start.", f"See {pid_lock.log}.") from None
         self.address = found
         return Endpoint(found.url, random_passphrase_key(self._passphrase))
 
@@ -69,18 +69,18 @@ class LocalAgent:
 
     async def watch(self) -> None:
         """Kill an agent that is suspended. One that hangs otherwise misses the link's heartbeat."""
-        lookout = Lookout(_LOOKS_TO_REPLACE)
+        watchdog = SuspensionWatchdog(_LOOKS_TO_REPLACE)
         while True:
             await asyncio.sleep(LOOK_SECONDS)
             ours = self._child if self._child and self._child.poll() is None else None
-            if agent := self._runtime.agent.occupant() or ours:
-                lookout.look(agent.pid)
+            if agent := self._runtime.agent.holder() or ours:
+                watchdog.look(agent.pid)
 
     async def gone(self) -> None:
         """Wait for an agent that was asked to shut down."""
-        seat = self._runtime.agent
-        if not await asyncio.to_thread(seat.wait_until_free, 5) and self.address:
-            await asyncio.to_thread(seat.evict, self.address.pid, 0)
+        pid_lock = self._runtime.agent
+        if not await asyncio.to_thread(pid_lock.wait_until_free, 5) and self.address:
+            await asyncio.to_thread(pid_lock.evict, self.address.pid, 0)
         if self._child and self._child.stdout and self._child.stdout.closed:
             await asyncio.to_thread(self._child.wait)
 

@@ -2,9 +2,9 @@
 
 import subprocess
 
-from ...core.daemon import bare_environment, launch, python_command
 from ...core.paths import DataDir
-from ...core.runtime import RuntimeDir
+from ...core.process.daemon import bare_environment, launch, python_command
+from ...core.process.runtime import RuntimeDir
 
 
 def launch_agent(data: DataDir, runtime: RuntimeDir) -> subprocess.Popen[bytes]:

@@ -4,24 +4,24 @@ import asyncio
 from dataclasses import replace as copy_with
 from shlex import quote
 
-from ...core.control import ROTATE_CALL
 from ...core.errors import BadRequest, RuneyaError, Throttled, Unauthorized, Unreachable
-from ...core.models.agent import Agent, agent_record
-from ...core.passphrase import derive_key, require_strong
-from ...core.status import AgentRow
+from ...core.protocol.control import ROTATE_CALL
+from ...core.protocol.passphrase import derive_key, require_strong
+from ...core.protocol.status import AgentRow
 from ...core.version import VERSION
-from ..orchestration.applied import unfinished_elsewhere
-from ..state import agent_edits
-from ..state.records import Edited
-from ..state.store import StateStore
+from ..reconcile.applied import unfinished_elsewhere
+from ..state.edits import agents as agent_edits
+from ..state.edits.records import Edited
+from ..state.models.agent import Agent, agent_record
+from ..state.store.state_store import StateStore
+from .contact_cache import AgentNotes
 from .dialing import Endpoint, dial
-from .direct import take_vitals
+from .direct import take_stats
+from .host_stats import AgentStats
 from .listing import agent_row, count_services
-from .notes import AgentNotes
 from .reach import reach
 from .remote import RemoteAgent
 from .transport import fetch_fingerprint, require_safe, uses_tls
-from .vitals import Vitals
 
 _NO_STACK = "probe"  # asking how an agent is must not need a stack id
 
@@ -51,7 +51,7 @@ async def pair(
         async with reach(record.url, interactive=interactive) as dialable:
             pin = await fetch_fingerprint(dialable) if uses_tls(dialable) else None
             key = await asyncio.to_thread(derive_key, passphrase, pin)
-            vitals = await take_vitals(Endpoint(dialable, key, pin), _NO_STACK)
+            stats = await take_stats(Endpoint(dialable, key, pin), _NO_STACK)
     except RuneyaError as error:
         at_fault = "passphrase" if isinstance(error, Unauthorized | Throttled) else "url"
         error.field = error.field or at_fault
@@ -64,7 +64,7 @@ async def pair(
         return edited
 
     edited = await asyncio.to_thread(save)
-    return copy_with(edited, warnings=[*edited.warnings, *_doubts(vitals)])
+    return copy_with(edited, warnings=[*edited.warnings, *_doubts(stats)])
 
 
 async def amend(
@@ -85,7 +85,7 @@ async def amend(
         key = await asyncio.to_thread(derive_key, passphrase, record.fingerprint)
     if url or key:
         async with RemoteAgent(store, record, key, interactive=interactive).located() as endpoint:
-            await take_vitals(endpoint, _NO_STACK)
+            await take_stats(endpoint, _NO_STACK)
     edited = agent_edits.change_agent(store, name, changes, passphrase)
     if key:
         _remember(store, name, key)
@@ -140,11 +140,11 @@ async def probe(store: StateStore, name: str) -> AgentRow:
     services = count_services(stack)[agent.record.name]
     try:
         async with agent.located() as endpoint:
-            vitals = await take_vitals(endpoint, _NO_STACK)
+            stats = await take_stats(endpoint, _NO_STACK)
     except RuneyaError as problem:
-        return agent_row(agent, Vitals(), services, problem)
+        return agent_row(agent, AgentStats(), services, problem)
     agent.notes.seen()
-    return agent_row(agent, vitals, services, None)
+    return agent_row(agent, stats, services, None)
 
 
 def _remember(store: StateStore, name: str, key: bytes) -> None:
@@ -162,7 +162,7 @@ def _require_given(passphrase: str) -> None:
         )
 
 
-def _doubts(vitals: Vitals) -> list[str]:
-    if vitals.pulse and vitals.pulse.version != VERSION:
-        return [f"The agent runs Runeya {vitals.pulse.version}, and this is {VERSION}."]
+def _doubts(stats: AgentStats) -> list[str]:
+    if stats.pulse and stats.pulse.version != VERSION:
+        return [f"The agent runs Runeya {stats.pulse.version}, and this is {VERSION}."]
     return []

@@ -10,7 +10,7 @@ async def reach(url: str, *, interactive: bool = False) -> AsyncIterator[str]:
     if not url.startswith("ssh://"):
         yield url
         return
-    from ..ssh.tunnel import open_tunnel
+    from .ssh.tunnel import open_tunnel
 
     async with open_tunnel(url, interactive=interactive) as dialable:
         yield dialable

@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 from shlex import quote
 
 from ...core.errors import RuneyaError
-from ...core.models.agent import Agent
-from ...core.passphrase import derive_key
-from ..state.store import StateStore
+from ...core.protocol.passphrase import derive_key
+from ..state.models.agent import Agent
+from ..state.store.state_store import StateStore
+from .contact_cache import AgentNotes
 from .dialing import Endpoint
-from .notes import AgentNotes
 from .reach import reach
 
 

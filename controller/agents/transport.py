@@ -13,8 +13,8 @@ import aiohttp
 
 from ...core.errors import BadRequest, Unauthorized, Unreachable
 from ...core.loopback import is_loopback
-from ...core.passphrase import fingerprint_of
-from ...core.runtime import AGENT_PORT
+from ...core.process.runtime import AGENT_PORT
+from ...core.protocol.passphrase import fingerprint_of
 
 CONNECT_SECONDS = 5
 _UNIX = "unix:"
@@ -123,11 +123,11 @@ async def _open_socket(url: str) -> socket.socket:
     return await _try_address(last[0], last[4], CONNECT_SECONDS)
 
 
-async def _try_address(family: int, address: Any, patience: float) -> socket.socket:
+async def _try_address(family: int, address: Any, timeout: float) -> socket.socket:
     connection = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     try:
         connection.setblocking(False)
-        async with asyncio.timeout(patience):
+        async with asyncio.timeout(timeout):
             await asyncio.get_running_loop().sock_connect(connection, address)
     except BaseException as error:
         connection.close()

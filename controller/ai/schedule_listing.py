@@ -3,14 +3,14 @@
 import time
 from contextlib import suppress
 
-from ...core.ai_schedule import Beat, ScheduleRow, Schedules
 from ...core.cron import Cron
 from ...core.errors import RuneyaError
-from ...core.models.ai_schedule import AiSchedule
-from ..planning.known_secrets import masker_of
-from ..state.ai_schedules import HEARTBEAT, SCHEDULES
-from ..state.layout import LOCAL
-from ..state.store import StateStore
+from ...core.protocol.ai_schedule import Beat, ScheduleRow, Schedules
+from ..plan.known_secrets import masker_of
+from ..state.config.ai_schedules import HEARTBEAT, SCHEDULES
+from ..state.models.ai_schedule import AiSchedule
+from ..state.store.layout import LOCAL
+from ..state.store.state_store import StateStore
 
 LAST_BEAT = "run/heartbeat.json"
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...core.errors import RuneyaError, Unreachable
-from ..chores import on_schedule
+from ..jobs.runner import on_schedule
 
 if TYPE_CHECKING:
-    from ...core.models.ai_schedule import AiSchedule, ScenarioSchedule
-    from ..controller import Controller
+    from ..app import Controller
+    from ..state.models.ai_schedule import AiSchedule, ScenarioSchedule
 
 _log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class ScheduledRuns:
         return {"heartbeat": stack.local.heartbeat, **found} if stack.local.heartbeat else {**found}
 
     async def _run(self, name: str, entry: "AiSchedule") -> None:
-        from ...core.models.ai_schedule import ScenarioSchedule
+        from ..state.models.ai_schedule import ScenarioSchedule
 
         try:
             with suppress(Unreachable):  # the stack is going down
@@ -58,22 +58,21 @@ class ScheduledRuns:
             self._under_way.discard(name)
 
     async def _beat(self, entry: "AiSchedule") -> None:
-        from ...core.conversation import RunWish
+        from ...core.protocol.conversation import RunRequest
         from .heartbeat import Heartbeat
 
         controller = self._controller
         heartbeat = Heartbeat(controller.conversations, controller.state, controller.notifier)
-        wish = RunWish(entry.tool, entry.model, entry.effort, timeout=entry.timeout)
-        await heartbeat.beat_unattended(wish)
+        request = RunRequest(entry.tool, entry.model, entry.effort, timeout=entry.timeout)
+        await heartbeat.beat_unattended(request)
 
     async def _run_scenario(self, entry: "ScenarioSchedule") -> None:
         """Not while a run of it, whoever began that, is at work or waits for an answer."""
-        from ...core.conversation import RunStatus
-        from ...core.scenario_run import ScenarioWish
+        from ...core.protocol.conversation import RunStatus, ScenarioRequest
         from .scenarios.operations import start_scenario
 
         conversations, key = self._controller.conversations, entry.scenario
-        wish = ScenarioWish(
+        request = ScenarioRequest(
             *(entry.tool, entry.model, entry.effort, entry.allow_changes, entry.timeout),
             input=entry.input,
             max_steps=entry.max_steps,
@@ -82,7 +81,9 @@ class ScheduledRuns:
             statuses = {row.status for row in await conversations.rows() if row.scenario_id == key}
             if statuses & {RunStatus.RUNNING, RunStatus.WAITING}:
                 return None
-            started = await start_scenario(conversations, self._controller.state.store, key, wish)
+            started = await start_scenario(
+                conversations, self._controller.state.store, key, request
+            )
         except Unreachable:
             raise
         except (RuneyaError, OSError) as error:

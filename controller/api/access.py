@@ -4,8 +4,8 @@ import hmac
 import time
 from dataclasses import dataclass
 
-from ...core.wire import Wire
-from ..controller import Controller
+from ...core.protocol.wire import Wire
+from ..app import Controller
 from .routing import Routes
 
 routes = Routes("access")

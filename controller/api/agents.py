@@ -7,13 +7,13 @@ from aiohttp import web
 
 from ...core.concurrency import within
 from ...core.errors import BadRequest, RuneyaError, Unauthorized, Unreachable
-from ...core.status import AgentRow
-from ...core.unit import LOCAL_AGENT
-from ...core.wire import Wire
+from ...core.protocol.status import AgentRow
+from ...core.protocol.unit import LOCAL_AGENT
+from ...core.protocol.wire import Wire
 from ..agents.link import Link
 from ..agents.listing import agent_row, count_services, local_row
-from ..controller import Controller
-from ..state.revisions import revisions
+from ..app import Controller
+from ..state.store.revisions import revisions
 from .editing import Saved, save
 from .routing import Routes
 
@@ -38,14 +38,14 @@ class Removal(Wire):
 async def list_agents(controller: Controller) -> list[AgentRow]:
     """Every agent and how it is, the local one first."""
     await controller.state.catch_up()
-    stack, links = controller.state.stack, dict(controller.coordinator.links)
-    agents, counts = dict(controller.coordinator.fleet.agents), count_services(stack)
+    stack, links = controller.state.stack, dict(controller.reconciler.links)
+    agents, counts = dict(controller.reconciler.fleet.agents), count_services(stack)
     answers = await asyncio.gather(*map(_problem_of, links.values()))
     problems, own = dict(zip(links, answers, strict=True)), links[LOCAL_AGENT]
     return [
-        local_row(stack, own.endpoint and own.endpoint.url, own.vitals, problems[LOCAL_AGENT]),
+        local_row(stack, own.endpoint and own.endpoint.url, own.stats, problems[LOCAL_AGENT]),
         *(
-            agent_row(a, links[name].vitals, counts[name], problems[name])
+            agent_row(a, links[name].stats, counts[name], problems[name])
             for name, a in agents.items()
         ),
     ]
@@ -82,8 +82,8 @@ async def _problem_of(link: Link) -> RuneyaError | None:
         await link.attempted()
         await link.ping()
 
-    patience = _ANSWER_SECONDS - (0 if link.name == LOCAL_AGENT else link.silence)
-    answered = await within(patience, ask())
+    timeout = _ANSWER_SECONDS - (0 if link.name == LOCAL_AGENT else link.silence)
+    answered = await within(timeout, ask())
     if answered and link.endpoint:
         return None
     return link.problem or Unreachable(f"The agent '{link.name}' does not answer.")

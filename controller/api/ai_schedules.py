@@ -4,10 +4,10 @@ import asyncio
 
 from aiohttp import web
 
-from ...core.ai_schedule import Beat, ScenarioScheduleWish, Schedules, ScheduleWish
-from ...core.conversation import RunWish
-from ..controller import Controller
-from ..state.ai_schedule_edits import schedule_scenario, set_heartbeat, unschedule_scenario
+from ...core.protocol.ai_schedule import Beat, ScenarioScheduleRequest, ScheduleRequest, Schedules
+from ...core.protocol.conversation import RunRequest
+from ..app import Controller
+from ..state.edits.ai_schedules import schedule_scenario, set_heartbeat, unschedule_scenario
 from .editing import Saved, save
 from .routing import Routes
 
@@ -24,7 +24,7 @@ async def list_ai_schedules(controller: Controller) -> Schedules:
 
 @routes.add("PUT", "/scenarios/{name}/schedule")
 async def set_scenario_schedule(
-    controller: Controller, request: web.Request, name: str, body: ScenarioScheduleWish
+    controller: Controller, request: web.Request, name: str, body: ScenarioScheduleRequest
 ) -> Saved:
     """Run it on a cron schedule, in place of the one that it had."""
     return await save(controller, request, lambda store: schedule_scenario(store, name, body))
@@ -40,7 +40,7 @@ async def remove_scenario_schedule(
 
 @routes.add("PUT", "/heartbeat")
 async def turn_heartbeat_on(
-    controller: Controller, request: web.Request, body: ScheduleWish
+    controller: Controller, request: web.Request, body: ScheduleRequest
 ) -> Saved:
     """Run the heartbeat on a cron schedule."""
     return await save(controller, request, lambda store: set_heartbeat(store, body))
@@ -53,7 +53,7 @@ async def turn_heartbeat_off(controller: Controller, request: web.Request) -> Sa
 
 
 @routes.add("POST", "/heartbeat/runs")
-async def run_heartbeat(controller: Controller, body: RunWish) -> Beat:
+async def run_heartbeat(controller: Controller, body: RunRequest) -> Beat:
     """Run one now, always read-only. It answers when that is done; hang up to cancel it."""
     from ..ai.heartbeat import Heartbeat
 

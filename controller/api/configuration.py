@@ -10,16 +10,18 @@ from typing import Any
 
 from aiohttp import web
 
-from ...core.shortcut import ShortcutResult
-from ...core.wire import Wire
-from ..controller import Controller
-from ..planning.variables import ShownVariable, explain_variables
-from ..shortcuts import run_shortcut
-from ..state import project_edits, secret_edits, service_edits
-from ..state.listings import Listings
-from ..state.records import Edited, child
-from ..state.revisions import revisions
-from ..state.store import StateStore
+from ...core.protocol.shortcut import ShortcutResult
+from ...core.protocol.wire import Wire
+from ..app import Controller
+from ..plan.variables import ShownVariable, explain_variables
+from ..reconcile.shortcuts import run_shortcut
+from ..state.config.listings import Listings
+from ..state.edits import projects as project_edits
+from ..state.edits import secrets as secret_edits
+from ..state.edits import services as service_edits
+from ..state.edits.records import Edited, child
+from ..state.store.revisions import revisions
+from ..state.store.state_store import StateStore
 from .editing import Saved, save
 from .routing import Routes
 
@@ -158,7 +160,7 @@ async def remove_secret(controller: Controller, request: web.Request, name: str,
 @routes.add("POST", "/services/{name}/shortcuts/{shortcut}")
 async def run_service_shortcut(controller: Controller, name: str, shortcut: str) -> ShortcutResult:
     """Run a shortcut to its end. Its output also goes into the service's log."""
-    return await run_shortcut(controller.coordinator, name, shortcut)
+    return await run_shortcut(controller.reconciler, name, shortcut)
 
 
 @routes.add("PUT", "/retention")
@@ -166,7 +168,7 @@ async def set_retention(controller: Controller, request: web.Request, body: Rete
     """Set how long logs, events, history, backups and temporary files are kept."""
 
     def edit(store: StateStore) -> Edited:
-        from ...core.models import settings
+        from ..state.models import settings
 
         defaults = settings.Retention().model_dump(by_alias=True)  # which stay unwritten
         with store.edit("Changed the retention limits.") as draft:

@@ -7,21 +7,21 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from ...core.conversation import (
+from ...core.errors import RuneyaError
+from ...core.protocol.conversation import (
     ConversationRow,
     ConversationUpdate,
     Cursor,
     Opening,
+    RunRequest,
     RunStatus,
-    RunWish,
     Started,
     ToolRow,
     Transcript,
     Turn,
 )
-from ...core.errors import RuneyaError
-from ...core.wire import Wire
-from ..controller import Controller
+from ...core.protocol.wire import Wire
+from ..app import Controller
 from .log_access import logs_of
 from .routing import Routes, parse
 from .sockets import Socket
@@ -45,29 +45,29 @@ class Amendment(Wire):
 
 
 @dataclass(frozen=True)
-class LoanState(Wire):
+class LeaseState(Wire):
     down: bool
 
 
 @routes.add("GET", "/ai/tools")
 async def list_ai_tools() -> list[ToolRow]:
     """Which AI tools are on the controller's PATH."""
-    from ..ai.tools.finding import survey_tools
+    from ..ai.tools.discovery import survey_tools
 
     return survey_tools(os.environ)
 
 
 @routes.add("POST", "/ai/borrow")
-async def borrow_controller(controller: Controller) -> LoanState:
+async def borrow_controller(controller: Controller) -> LeaseState:
     """Say that this controller was started only for AI runs, and may go down after them."""
-    controller.loan.begin()
-    return LoanState(down=False)
+    controller.lease.begin()
+    return LeaseState(down=False)
 
 
 @routes.add("POST", "/ai/release")
-async def release_controller(controller: Controller) -> LoanState:
+async def release_controller(controller: Controller) -> LeaseState:
     """Take a borrowed controller down now, unless a service or another run needs it."""
-    return LoanState(down=await controller.loan.end())
+    return LeaseState(down=await controller.lease.end())
 
 
 @routes.add("GET", "/conversations")
@@ -81,7 +81,7 @@ async def list_conversations(
 @routes.add("POST", "/conversations")
 async def create_conversation(controller: Controller, body: Opening) -> Started:
     """Begin one, maybe about a service or a log line, and maybe with its first message."""
-    from ..ai.conversations.about import describe
+    from ..ai.conversations.context import describe
 
     conversations, title, context = controller.conversations, "", None
     if body.message:
@@ -127,7 +127,7 @@ async def cancel_conversation(controller: Controller, conversation: str) -> Conv
 
 @routes.add("POST", f"{_ONE}/title")
 async def entitle_conversation(
-    controller: Controller, conversation: str, body: RunWish
+    controller: Controller, conversation: str, body: RunRequest
 ) -> ConversationRow:
     """Have the AI name it."""
     return await controller.conversations.entitle(conversation, body)

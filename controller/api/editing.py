@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from ...core.wire import Wire
-from ..controller import Controller
-from ..state.records import Edited
-from ..state.revisions import revisions, unchanged_since
-from ..state.store import StateStore
+from ...core.protocol.wire import Wire
+from ..app import Controller
+from ..state.edits.records import Edited
+from ..state.store.revisions import revisions, unchanged_since
+from ..state.store.state_store import StateStore
 
 # "services.json=REVISION, settings.json=REVISION": refuse the edit if one of these has changed.
 UNCHANGED_HEADER = "Runeya-If-Unchanged"

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from ...core.wire import Wire
-from ..controller import Controller
-from ..state import environment_edits, variable_edits
-from ..state.records import Edited
-from ..state.store import StateStore
+from ...core.protocol.wire import Wire
+from ..app import Controller
+from ..state.edits import environments as environment_edits
+from ..state.edits import variables as variable_edits
+from ..state.edits.records import Edited
+from ..state.store.state_store import StateStore
 from .editing import Saved, save
 from .routing import Routes
 

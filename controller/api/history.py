@@ -7,11 +7,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...core.wire import Wire
-from ..controller import Controller
-from ..history.reading import ShownCommit, open_history
-from ..history.timeline import Show, Timeline, read_timeline
-from ..history.undoing import Undone, undo
+from ...core.protocol.wire import Wire
+from ..app import Controller
+from ..state.history.reading import ShownCommit, open_history
+from ..state.history.timeline import Show, Timeline, read_timeline
+from ..state.history.undo import Undone, undo
 from .routing import Routes
 
 routes = Routes("history")
@@ -31,7 +31,7 @@ class History(Wire):
 
 
 @dataclass(frozen=True)
-class UndoWish(Wire):
+class UndoRequest(Wire):
     to: str | None = None
     dry_run: bool = False
     force: bool = False
@@ -61,7 +61,7 @@ async def list_commits(controller: Controller, query: HistoryQuery) -> History:
 
 
 @routes.add("POST", "/history/undo")
-async def undo_change(controller: Controller, body: UndoWish) -> Undone:
+async def undo_change(controller: Controller, body: UndoRequest) -> Undone:
     """Take back the latest change, or go back to the commit `to`, as a new commit."""
     store = controller.state.store
     undone = await asyncio.to_thread(

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from ...core.clock import epoch_ms
-from ...core.status import ServiceRow, Status, Usage
-from ...core.wire import Wire
-from ..controller import Controller
-from ..events import IN_MEMORY, Event
-from ..overview import Overview, overview
+from ...core.protocol.status import ServiceRow, Status, Usage
+from ...core.protocol.wire import Wire
+from ..app import Controller
+from ..observe.overview import Overview, overview
+from ..state.events import IN_MEMORY, Event
 from .routing import Routes, parse
 from .sockets import Socket
 
@@ -49,7 +49,7 @@ class _Watcher:
 
     async def updates(self, opening: bytes) -> AsyncGenerator[Update, None]:
         controller, asked = self._controller, parse(Watching, opening)
-        operations, changes = controller.operations, controller.coordinator.changes
+        operations, changes = controller.operations, controller.reconciler.changes
         self._measure = asked.measure
         latest = controller.events.recent[-1].seq if controller.events.recent else 0
         seq = latest if asked.after is None else min(asked.after, latest)

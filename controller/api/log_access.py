@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from functools import cache
 
-from ...core.unit import LOCAL_AGENT, Unit
-from ..controller import Controller
-from ..logs.gathering import StackLogs
-from ..orchestration.former_logs import former_hosts, with_former_logs
+from ...core.protocol.unit import LOCAL_AGENT, Unit
+from ..app import Controller
+from ..observe.logs.stack_logs import StackLogs
+from ..reconcile.former_logs import former_hosts, with_former_logs
 
 
 def logged_units(controller: Controller, names: Sequence[str]) -> list[Unit]:
     """Select the units that `names` mean, and those whose logs they left behind."""
-    hosts = {key: entry.host for key, entry in controller.coordinator.board.entries.items()}
+    hosts = {key: entry.host for key, entry in controller.reconciler.stack_state.entries.items()}
     return with_former_logs(controller.state.store.data, hosts, names, controller.operations.units)
 
 
@@ -21,10 +21,10 @@ def logs_of(controller: Controller) -> StackLogs:
 
     def host_of(owner: str) -> str:
         if "@" in owner and (host := former().get(owner)):
-            return host if host in controller.coordinator.links else LOCAL_AGENT  # it has no lines
-        if entry := controller.coordinator.board.entries.get(owner):
+            return host if host in controller.reconciler.links else LOCAL_AGENT  # it has no lines
+        if entry := controller.reconciler.stack_state.entries.get(owner):
             return entry.host
         planned = controller.state.plan.units.get(owner)
         return planned.unit.agent if planned else LOCAL_AGENT
 
-    return StackLogs(controller.coordinator.links, host_of)
+    return StackLogs(controller.reconciler.links, host_of)

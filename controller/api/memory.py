@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ...core.errors import unknown_name
-from ...core.models.memory import Fact, Prompt, PromptName, Remembered
-from ...core.wire import Wire
-from ..controller import Controller
+from ...core.protocol.wire import Wire
+from ..app import Controller
+from ..state.models.memory import Fact, Prompt, PromptName, Remembered
 from .routing import Routes
 
 if TYPE_CHECKING:

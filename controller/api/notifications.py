@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from ...core.wire import Wire
-from ..controller import Controller
-from ..events import Event
-from ..notifications.overview import NotificationSettings, overview
-from ..notifications.sending import send_test
-from ..state import notification_edits as edits
-from ..state.locking import when_unlocked
+from ...core.protocol.wire import Wire
+from ..app import Controller
+from ..observe.notifications.overview import NotificationSettings, overview
+from ..observe.notifications.sending import send_test
+from ..state.edits import notifications as edits
+from ..state.events import Event
+from ..state.store.locking import when_unlocked
 from .editing import Saved, save
 from .routing import Routes
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from ...core.protocol.wire import Wire
 from ...core.version import API_PREFIX, VERSION
-from ...core.wire import Wire
 from .parsing import adapter
 from .routing import Route
 

@@ -7,18 +7,18 @@ from typing import Annotated, Literal
 from aiohttp import web
 from pydantic import Field
 
-from ...core.logs.excerpt import Role, Stream
+from ...core.logs.chunk import Role, Stream
 from ...core.logs.query import LogFilter, LogQuery
-from ...core.models.settings import LONGEST_PARSER
-from ...core.operations import STATUSES_TO_CATCH_UP
-from ...core.spec import ParserSource
-from ...core.wire import Wire
-from ..controller import Controller
-from ..logs.preview import Preview, preview
-from ..logs.search import within_time
-from ..state import parser_edits
-from ..state.records import Edited
-from ..state.store import StateStore
+from ...core.protocol.operations import STATUSES_TO_CATCH_UP
+from ...core.protocol.spec import ParserSource
+from ...core.protocol.wire import Wire
+from ..app import Controller
+from ..observe.logs.preview import Preview, preview
+from ..observe.logs.search import within_time
+from ..state.edits import parsers as parser_edits
+from ..state.edits.records import Edited
+from ..state.models.settings import LONGEST_PARSER
+from ..state.store.state_store import StateStore
 from .editing import Saved, save
 from .log_access import logs_of
 from .routing import Routes

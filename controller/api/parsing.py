@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ...core.errors import BadRequest, nearest
 from ...core.nesting import nests_deeper_than
-from ...core.wire import camel
+from ...core.protocol.wire import camel
 
 _DEEPEST = 64
 

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_origin, get_type_hints
 
 from aiohttp import web
 
-from ...core.wire import camel, dumps
+from ...core.protocol.wire import camel, dumps
 from .parsing import parse
 
 if TYPE_CHECKING:
-    from ..controller import Controller
+    from ..app import Controller
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
 

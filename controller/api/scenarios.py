@@ -1,4 +1,4 @@
-"""Routes that read and edit scenarios. Each goes by its name or its id."""
+"""Routes that read, edit and run scenarios. Each goes by its name or id."""
 
 import asyncio
 from dataclasses import dataclass
@@ -6,11 +6,12 @@ from typing import Any
 
 from aiohttp import web
 
-from ...core.wire import Wire
-from ..controller import Controller
-from ..state.design_edits import add_design, remove_design, replace_design
-from ..state.designs import SCENARIO, list_designs, show_design
-from ..state.revisions import revisions
+from ...core.protocol.conversation import Answer, ScenarioRequest, Started, Title, TitleRequest
+from ...core.protocol.wire import Wire
+from ..app import Controller
+from ..state.config.ai_definitions import SCENARIO, list_designs, show_design
+from ..state.edits.ai_definitions import add_design, remove_design, replace_design
+from ..state.store.revisions import revisions
 from .editing import Saved, save
 from .routing import Routes
 
@@ -53,7 +54,7 @@ async def add_scenario(controller: Controller, request: web.Request, body: Field
 @routes.add("POST", "/scenarios/example")
 async def add_example(controller: Controller, request: web.Request) -> Saved:
     """Add the example, fix-service."""
-    from ..state.example import add_example_scenario
+    from ..state.edits.example import add_example_scenario
 
     return await save(controller, request, lambda s: add_example_scenario(s, None, None))
 
@@ -70,3 +71,41 @@ async def replace_scenario(
 async def remove_scenario(controller: Controller, request: web.Request, name: str) -> Saved:
     """Remove a scenario."""
     return await save(controller, request, lambda s: remove_design(s, SCENARIO, name))
+
+
+# Routes that run scenarios. A run is a conversation, and is followed and cancelled as one.
+
+
+@routes.add("POST", "/scenarios/{name}/runs")
+async def run_scenario(controller: Controller, name: str, body: ScenarioRequest) -> Started:
+    """Begin a run. Its `progress` has each visit to a node in `path`, and the `edges` taken.
+
+    While it waits, the last of `path` is the node that asks.
+    """
+    from ..ai.scenarios.operations import start_scenario
+
+    return await start_scenario(controller.conversations, controller.state.store, name, body)
+
+
+@routes.add("POST", "/conversations/{conversation}/answer")
+async def answer_scenario(controller: Controller, conversation: str, body: Answer) -> Started:
+    """Answer the question that a run waits at. Of two answers at once, one gets 409."""
+    from ..ai.scenarios.operations import answer_question
+
+    return await answer_question(controller.conversations, conversation, body)
+
+
+@routes.add("GET", "/conversations/{conversation}/scenario")
+async def read_scenario_of_run(controller: Controller, conversation: str) -> dict[str, Any]:
+    """The scenario as it was when this run began, which is the one that the run follows."""
+    from ..ai.scenarios.operations import design_of
+
+    return design_of(await controller.conversations.read(conversation))
+
+
+@routes.add("POST", "/ai/title")
+async def suggest_scenario_title(controller: Controller, body: TitleRequest) -> Title:
+    """Have the AI suggest a name for a scenario or a node. Nothing is stored."""
+    from ..ai.scenarios.titles import suggest_title
+
+    return Title(await suggest_title(controller.conversations, body))

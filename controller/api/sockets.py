@@ -6,9 +6,9 @@ from typing import Any
 
 from aiohttp import WSMsgType, web
 
-from ...core.concurrency import first_of
+from ...core.concurrency import race
 from ...core.errors import BadRequest, RuneyaError
-from ...core.wire import dumps
+from ...core.protocol.wire import dumps
 
 PROTOCOL = "runeya"
 _HEARTBEAT_SECONDS = 20
@@ -33,7 +33,7 @@ class Socket:
         with suppress(ConnectionError):
             try:
                 if (opening := await self._receive()) is not None:
-                    await first_of(self._push(updates(opening)), self._listen(hear))
+                    await race(self._push(updates(opening)), self._listen(hear))
             except RuneyaError as error:
                 await self._send({"error": error.to_json()})
         return self.response

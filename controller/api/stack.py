@@ -8,19 +8,19 @@ from typing import Annotated
 from aiohttp import web
 from pydantic import Field
 
-from ...core.operations import (
+from ...core.protocol.operations import (
     WARNING_HEADER,
     Info,
     Outcome,
     Progress,
-    StartWish,
-    StopWish,
-    WaitWish,
+    StartRequest,
+    StopRequest,
+    WaitRequest,
 )
-from ...core.status import ServiceRow
-from ...core.wire import Wire
-from ..controller import Controller
-from ..events import IN_MEMORY, Event
+from ...core.protocol.status import ServiceRow
+from ...core.protocol.wire import Wire
+from ..app import Controller
+from ..state.events import IN_MEMORY, Event
 from .routing import Routes, json_response
 
 routes = Routes("stack")
@@ -51,50 +51,50 @@ async def list_services(controller: Controller, query: Names) -> web.Response:
 
 
 @routes.add("POST", "/up")
-async def up(controller: Controller, body: StartWish) -> Outcome:
+async def up(controller: Controller, body: StartRequest) -> Outcome:
     """Start in dependency order, run tasks, restart what is outdated and stop what was removed."""
     return await controller.operations.up(body)
 
 
 @routes.add("POST", "/start")
-async def start(controller: Controller, body: StartWish) -> Outcome:
+async def start(controller: Controller, body: StartRequest) -> Outcome:
     """Start services, with what they depend on."""
     return await controller.operations.start(body)
 
 
 @routes.add("POST", "/restart")
-async def restart(controller: Controller, body: StartWish) -> Outcome:
+async def restart(controller: Controller, body: StartRequest) -> Outcome:
     """Stop services, and start them from what the files say now."""
     return await controller.operations.restart(body)
 
 
 @routes.add("POST", "/use-environment")
-async def use_environment(controller: Controller, body: StartWish) -> Outcome:
+async def use_environment(controller: Controller, body: StartRequest) -> Outcome:
     """Make an environment active, and restart just the services whose variables change."""
     return await controller.operations.use_environment(body)
 
 
 @routes.add("POST", "/stop")
-async def stop(controller: Controller, body: StopWish) -> Outcome:
+async def stop(controller: Controller, body: StopRequest) -> Outcome:
     """Stop services, dependents first."""
     return await controller.operations.stop(body)
 
 
 @routes.add("POST", "/down")
-async def down(controller: Controller, body: StopWish) -> Outcome:
+async def down(controller: Controller, body: StopRequest) -> Outcome:
     """Stop every service, then the local daemons. Names are not used."""
     return await controller.down(body)
 
 
 @routes.add("POST", "/wait")
-async def wait(controller: Controller, body: WaitWish) -> Outcome:
+async def wait(controller: Controller, body: WaitRequest) -> Outcome:
     """Answer once the services are ready or stopped."""
     return await controller.operations.wait(body)
 
 
 @routes.add("POST", "/progress", answer=Progress, media_type=_JSON_LINES)
 async def progress(
-    controller: Controller, request: web.Request, body: WaitWish
+    controller: Controller, request: web.Request, body: WaitRequest
 ) -> web.StreamResponse:
     """Wait, with a line of JSON whenever rows change. The last line has the verdict.
 

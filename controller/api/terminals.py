@@ -8,14 +8,14 @@ from typing import Annotated
 from aiohttp import web
 from pydantic import Field
 
-from ...core.attachment import Gesture, Notice
-from ...core.channel import Channel, ChannelClosed
 from ...core.errors import BadRequest, RuneyaError
-from ...core.shortcut import ShortcutEnd, ShortcutWish
-from ...core.wire import Wire
-from .. import attaching
-from ..controller import Controller
-from ..shortcuts import stream_shortcut
+from ...core.protocol.attachment import Gesture, Notice
+from ...core.protocol.channel import Channel, ChannelClosed
+from ...core.protocol.shortcut import ShortcutEnd, ShortcutRequest
+from ...core.protocol.wire import Wire
+from ..app import Controller
+from ..reconcile import attaching
+from ..reconcile.shortcuts import stream_shortcut
 from .routing import Routes
 from .sockets import PROTOCOL
 
@@ -36,7 +36,7 @@ class Sent(Wire):
 async def send_input(controller: Controller, name: str, body: Input) -> Sent:
     """Write a line, and Enter, to a running service's stdin."""
     unit = attaching.only_one(controller.operations.units([name]), name)
-    await attaching.send_line(controller.coordinator, unit, body.line)
+    await attaching.send_line(controller.reconciler, unit, body.line)
     return Sent(unit.label)
 
 
@@ -50,12 +50,14 @@ async def attach(controller: Controller, request: web.Request, name: str) -> web
 
     async def serve(caller: Channel) -> None:
         unit = attaching.only_one(controller.operations.units([name]), name)
-        await attaching.attach(controller.coordinator, caller, unit)
+        await attaching.attach(controller.reconciler, caller, unit)
 
     return await _converse(request, serve)
 
 
-@routes.add("GET", "/services/{name}/shortcuts/{shortcut}", socket=ShortcutWish, answer=ShortcutEnd)
+@routes.add(
+    "GET", "/services/{name}/shortcuts/{shortcut}", socket=ShortcutRequest, answer=ShortcutEnd
+)
 async def follow_shortcut(
     controller: Controller, request: web.Request, name: str, shortcut: str
 ) -> web.StreamResponse:
@@ -65,8 +67,8 @@ async def follow_shortcut(
     """
 
     async def serve(caller: Channel) -> None:
-        wish = ShortcutWish.from_json(await caller.receive())
-        await stream_shortcut(controller.coordinator, caller, name, shortcut, wish)
+        params = ShortcutRequest.from_json(await caller.receive())
+        await stream_shortcut(controller.reconciler, caller, name, shortcut, params)
 
     return await _converse(request, serve)
 

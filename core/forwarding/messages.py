@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..wire import Wire
+from ..protocol.wire import Wire
 
 
 @dataclass(frozen=True, slots=True)

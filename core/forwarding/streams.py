@@ -8,10 +8,10 @@ from enum import IntEnum
 from itertools import count
 from typing import Any
 
-from ..channel import Channel, ChannelClosed
-from ..concurrency import first_of
+from ..concurrency import race
 from ..errors import BadRequest
-from ..wire import Wire
+from ..protocol.channel import Channel, ChannelClosed
+from ..protocol.wire import Wire
 
 NUMBER = struct.Struct(">I")
 _HEADER = struct.Struct(">BI")  # the kind of frame, and its stream
@@ -93,7 +93,7 @@ class Streams:
     async def run(self) -> None:
         """Until the channel is lost, which resets every stream."""
         try:
-            await first_of(self._speak(), self._hear(), self._beat())
+            await race(self._speak(), self._hear(), self._beat())
         finally:
             self._is_over = True
             while self.open_streams:

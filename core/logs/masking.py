@@ -10,9 +10,9 @@ from urllib.parse import quote, quote_plus
 
 from ..secret_keys import credentials_in
 from .ansi import Uncoloured, strip_escapes, whole_escapes
+from .chunk import SOFT_NEWLINE
 from .clues import Clues
 from .escaped import EscapedSecret
-from .excerpt import SOFT_NEWLINE
 
 MASK = "********"
 SHORTEST_SECRET = 4

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from ..errors import BadRequest
-from ..wire import Wire
-from .excerpt import Stream
+from ..protocol.wire import Wire
+from .chunk import Stream
 from .levels import Level
 
 _MOST_BUCKETS = 10_000

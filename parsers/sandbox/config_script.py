@@ -11,7 +11,7 @@ from typing import Any
 
 from ...core.errors import RuneyaError
 
-_PATIENCE_S = 120  # the worker limits its own CPU time, which a loaded machine does not inflate
+_TIMEOUT_S = 120  # the worker limits its own CPU time, which a loaded machine does not inflate
 _PLAIN_DATA = "Make it export plain data, or write the same in a JSON file."
 
 
@@ -42,7 +42,7 @@ def evaluate_script(code: str, path: Path) -> ScriptResult:
             stderr=subprocess.DEVNULL,  # V8's last words may quote the script
             cwd="/",
             env={},
-            timeout=_PATIENCE_S,
+            timeout=_TIMEOUT_S,
             check=False,
         )
     except subprocess.TimeoutExpired:

@@ -34,7 +34,7 @@ def main() -> None:
     memory = runpy.run_path(str(here / "memory.py"))
     harness = '"use strict";' + (here / "config_harness.js").read_text("utf-8")
     init_mini_racer(flags=_V8_FLAGS)
-    realms = {"plain": MiniRacer(), "traced": MiniRacer()}
+    isolates = {"plain": MiniRacer(), "traced": MiniRacer()}
     footprint = memory["footprint"]
     threading.Thread(target=_watch, args=(footprint, footprint() + _MOST_HELD), daemon=True).start()
     memory["limit_data"](footprint() + _HEADROOM)
@@ -42,8 +42,8 @@ def main() -> None:
     code = re.sub(r"\A#!.*", "", request["code"])
     code = re.sub(r"(?m)^export default\b", "module.exports =", code)
     answer = {
-        name: _run(realm, harness, code, request["path"], name == "traced")
-        for name, realm in realms.items()
+        name: _run(isolate, harness, code, request["path"], name == "traced")
+        for name, isolate in isolates.items()
     }
     sys.stdout.write(json.dumps(answer))
     sys.stdout.flush()
@@ -59,11 +59,11 @@ def _watch(footprint: Callable[[], int], ceiling: int) -> None:
         os._exit(_OUT_OF_MEMORY)
 
 
-def _run(realm: Any, harness: str, code: str, path: str, traced: bool) -> dict[str, Any]:
+def _run(isolate: Any, harness: str, code: str, path: str, traced: bool) -> dict[str, Any]:
     from py_mini_racer import JSEvalException, JSParseException
 
     try:
-        realm.eval(f"throw 0;{_WRAPPER % code}")  # compiles all of it, and runs none
+        isolate.eval(f"throw 0;{_WRAPPER % code}")  # compiles all of it, and runs none
     except JSParseException as error:
         found = _SYNTAX_ERROR.match(str(error))
         line = min(int(found[1]), code.rstrip().count("\n") + 1) if found else None
@@ -72,7 +72,7 @@ def _run(realm: Any, harness: str, code: str, path: str, traced: bool) -> dict[s
         pass
     arguments = json.dumps([f"{_WRAPPER % code}\n//# sourceURL=config", path, traced])
     try:
-        return json.loads(realm.eval(f"eval({json.dumps(harness)})(...{arguments})"))
+        return json.loads(isolate.eval(f"eval({json.dumps(harness)})(...{arguments})"))
     except (JSEvalException, ValueError, TypeError):
         return {"fault": "the script broke the JavaScript engine, or used too much memory"}
 

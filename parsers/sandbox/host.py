@@ -7,12 +7,12 @@ from typing import Self
 from weakref import WeakValueDictionary
 
 from ...core.logs.ansi import strip_escapes
-from ...core.spec import ParserSource
+from ...core.protocol.spec import ParserSource
 from . import chunks
 from .ledger import STRIKES, Ledger, Use
 from .process import WorkerLost, WorkerUnavailable
 from .protocol import Lines, Outcome, Request
-from .turns import Turns
+from .worker_queue import WorkerQueue
 
 # What a parser may make of one batch: a fixed part, a multiple of its size, and some for each line.
 _ALLOWANCE, _ALLOWANCE_FACTOR, _ALLOWANCE_PER_LINE = 4 * 2**20, 4, 256
@@ -41,7 +41,7 @@ class ParserHost:
 
     def __init__(self, *, idle_seconds: float = 600) -> None:
         self._ledger = Ledger()
-        self._turns = Turns(self._ledger, idle_seconds)
+        self._turns = WorkerQueue(self._ledger, idle_seconds)
         self._owners: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def __aenter__(self) -> Self:
@@ -117,7 +117,7 @@ class ParserHost:
         seq = batch.first_seq
         while lines.marks:
             where = (batch.label, batch.stream, batch.timestamp_ms, seq)
-            request = Request(use.realm, source.code, source.version, [], *where, allowance)
+            request = Request(use.isolate, source.code, source.version, [], *where, allowance)
             if not (answer := await self._turns.take(request, lines, use.record)):
                 return None
             reply, parsed = answer

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
-from ...core.spec import ParserSource
+from ...core.protocol.spec import ParserSource
 
 STRIKES = 3
 
@@ -23,7 +23,7 @@ class Record:
 class Use:
     """One edition of a parser, as one owner uses it."""
 
-    realm: int
+    isolate: int
     record: Record
     told: set[str] = field(default_factory=set)
 
@@ -37,7 +37,7 @@ class Ledger:
     def __init__(self) -> None:
         self._records: dict[_Edition, Record] = {}
         self._uses: dict[str, dict[_Edition, Use]] = {}
-        self._realms = count()
+        self._isolates = count()
         self._dropped: list[int] = []
 
     def uses(self, owner: str, chain: Sequence[ParserSource]) -> list[Use]:
@@ -50,7 +50,9 @@ class Ledger:
                 self._records.pop(old, None)  # so that undoing an edit is an edit too
         for edition in editions:
             if edition not in uses:
-                uses[edition] = Use(next(self._realms), self._records.setdefault(edition, Record()))
+                uses[edition] = Use(
+                    next(self._isolates), self._records.setdefault(edition, Record())
+                )
         return [uses[edition] for edition in editions]
 
     def forget(self, owner: str) -> None:
@@ -58,9 +60,9 @@ class Ledger:
             self._drop(use)
 
     def take_dropped(self) -> list[int]:
-        """The realms that the worker has yet to close."""
+        """The isolates that the worker has yet to close."""
         dropped, self._dropped = self._dropped, []
         return dropped
 
     def _drop(self, use: Use) -> None:
-        self._dropped.append(use.realm)
+        self._dropped.append(use.isolate)

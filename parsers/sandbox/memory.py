@@ -25,7 +25,7 @@ def limit_data(size: int) -> None:
 
 
 class Holdings:
-    """Which realm the worker's growth is owed to. V8's own count misses buffers and `Intl`.
+    """Which isolate the worker's growth is owed to. V8's own count misses buffers and `Intl`.
 
     Only one parser runs at a time, so growth during its turn is its own. Memory is also given back
     between turns, by nobody we can name. That is credited to the largest holder, so that a parser
@@ -40,8 +40,8 @@ class Holdings:
     def total(self) -> int:
         return sum(self._held.values())
 
-    def of(self, realm: int) -> int:
-        return self._held.get(realm, 0)
+    def of(self, isolate: int) -> int:
+        return self._held.get(isolate, 0)
 
     def update(self, running: int | None = None) -> int:
         """Accounts for the change since the last call, and returns the footprint."""
@@ -56,7 +56,7 @@ class Holdings:
             self._held[largest] = max(0, change)
         return now
 
-    def release(self, realm: int) -> None:
-        """Call it once the realm is closed."""
-        self.update(realm)
-        del self._held[realm]
+    def release(self, isolate: int) -> None:
+        """Call it once the isolate is closed."""
+        self.update(isolate)
+        del self._held[isolate]

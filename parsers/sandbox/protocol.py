@@ -28,10 +28,10 @@ class Lines(NamedTuple):
 
 
 class Request(NamedTuple):
-    realm: int  # names the state of one parser for one owner
+    isolate: int  # names the state of one parser for one owner
     code: str
     version: int
-    drop: list[int]  # realms that are no longer needed
+    drop: list[int]  # isolates that are no longer needed
     label: str = ""
     stream: str = ""
     timestamp_ms: int = 0

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from ...core.spec import ParserSource
+from ...core.protocol.spec import ParserSource
 from .process import WorkerProcess
 from .protocol import Lines, Outcome, Request
 
@@ -28,8 +28,8 @@ async def find_faults(sources: Sequence[ParserSource]) -> dict[str, ParserFault]
     faults: dict[str, ParserFault] = {}
     worker = WorkerProcess()
     try:
-        for realm, source in enumerate(sources):
-            request = Request(realm, source.code, source.version, drop=[realm - 1])
+        for isolate, source in enumerate(sources):
+            request = Request(isolate, source.code, source.version, drop=[isolate - 1])
             reply, _ = await worker.ask(request, Lines())
             if reply.outcome == Outcome.UNUSABLE:
                 faults[source.id] = ParserFault(reply.message, reply.line)

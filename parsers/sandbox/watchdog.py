@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
+from .isolate import Isolate
 from .memory import Holdings, footprint, limit_data
-from .realm import Realm
 
 TOO_MUCH_MEMORY = "used too much memory"
 _LINE_SECONDS = 1.0  # of CPU time, which a loaded machine does not inflate
@@ -24,18 +24,18 @@ class Watchdog:
         self._strike = strike
         self._busy = threading.Event()
         self._lock = threading.Lock()
-        self._realm: Realm | None = None
+        self._isolate: Isolate | None = None
         self._turn = 0
         self._ceiling = 0
         threading.Thread(target=self._watch, daemon=True).start()
 
     @contextmanager
-    def watching(self, key: int, realm: Realm) -> Iterator[None]:
+    def watching(self, key: int, isolate: Isolate) -> Iterator[None]:
         # The limit moves with the process, so that what others hold never makes this parser fail.
         before = self._holdings.update()
         limit_data(before + _HEADROOM)
         with self._lock:
-            self._realm, self._turn = realm, self._turn + 1
+            self._isolate, self._turn = isolate, self._turn + 1
             self._ceiling = before + _MOST_HELD - self._holdings.of(key)
         self._busy.set()
         try:
@@ -43,7 +43,7 @@ class Watchdog:
         finally:
             self._busy.clear()
             with self._lock:
-                self._realm = None
+                self._isolate = None
         if self._holdings.update(key) > self._ceiling:
             self._strike(TOO_MUCH_MEMORY)
 
@@ -54,13 +54,13 @@ class Watchdog:
             if os.getppid() != self._parent:
                 os._exit(1)
             with self._lock:
-                if self._realm is None:
+                if self._isolate is None:
                     continue
                 if turn == self._turn:
-                    self._realm.end_turn()
+                    self._isolate.end_turn()
                     if footprint() > self._ceiling:
                         self._strike(TOO_MUCH_MEMORY)
-                if (turn, line) != (place := (self._turn, self._realm.progress)):
+                if (turn, line) != (place := (self._turn, self._isolate.progress)):
                     (turn, line), since = place, time.process_time()
                 elif time.process_time() - since > _LINE_SECONDS:
                     self._strike(f"ran for more than {_LINE_SECONDS:g} s without returning")

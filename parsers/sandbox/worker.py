@@ -10,57 +10,57 @@ from typing import NoReturn
 
 from py_mini_racer import init_mini_racer
 
+from .isolate import Isolate
 from .memory import Holdings, footprint, limit_data
 from .protocol import LENGTHS, Lines, Outcome, Reply, Request, decode, encode
-from .realm import Realm
 from .watchdog import TOO_MUCH_MEMORY, Watchdog
 
-# Past either, the realm that has waited longest loses its state.
-_MOST_REALMS = 256
+# Past either, the isolate that has waited longest loses its state.
+_MOST_ISOLATES = 256
 _MOST_HELD_IN_ALL = 2**30
-_ROOM_FOR_A_REALM = 2**30  # mostly reserved and never touched
+_ROOM_FOR_A_ISOLATE = 2**30  # mostly reserved and never touched
 _V8_FLAGS = ("--single-threaded", "--max-old-space-size=128", "--max-semi-space-size=4")
 _PR_SET_PDEATHSIG = 1
 
 
 class Worker:
     def __init__(self, parent: int) -> None:
-        self._realms: dict[int, Realm] = {}  # the least recently used first
+        self._isolates: dict[int, Isolate] = {}  # the least recently used first
         self._holdings = Holdings()
         self._watchdog = Watchdog(parent, self._holdings, _strike)
 
     def answer(self, request: Request, lines: Lines) -> tuple[Reply, Lines]:
         for key in request.drop:
             self._drop(key)
-        realm = self._realms.pop(request.realm, None)
-        if realm is None:
-            limit_data(footprint() + _ROOM_FOR_A_REALM)
-            realm = Realm()
-            with self._watchdog.watching(request.realm, realm):
-                fault = realm.load(request.code)
+        isolate = self._isolates.pop(request.isolate, None)
+        if isolate is None:
+            limit_data(footprint() + _ROOM_FOR_A_ISOLATE)
+            isolate = Isolate()
+            with self._watchdog.watching(request.isolate, isolate):
+                fault = isolate.load(request.code)
             if fault:
-                self._close(request.realm, realm)
+                self._close(request.isolate, isolate)
                 return fault, Lines()
         self._make_room()
-        self._realms[request.realm] = realm
-        with self._watchdog.watching(request.realm, realm):
-            reply, parsed = realm.run(request, lines)
+        self._isolates[request.isolate] = isolate
+        with self._watchdog.watching(request.isolate, isolate):
+            reply, parsed = isolate.run(request, lines)
         if "Array buffer allocation failed" in reply.message:
             _strike(TOO_MUCH_MEMORY)
         return reply, parsed
 
     def _make_room(self) -> None:
-        while self._realms and (
-            len(self._realms) >= _MOST_REALMS or self._holdings.total > _MOST_HELD_IN_ALL
+        while self._isolates and (
+            len(self._isolates) >= _MOST_ISOLATES or self._holdings.total > _MOST_HELD_IN_ALL
         ):
-            self._drop(next(iter(self._realms)))
+            self._drop(next(iter(self._isolates)))
 
     def _drop(self, key: int) -> None:
-        if realm := self._realms.pop(key, None):
-            self._close(key, realm)
+        if isolate := self._isolates.pop(key, None):
+            self._close(key, isolate)
 
-    def _close(self, key: int, realm: Realm) -> None:
-        realm.close()
+    def _close(self, key: int, isolate: Isolate) -> None:
+        isolate.close()
         self._holdings.release(key)
 
 
@@ -76,7 +76,7 @@ def main(parent: int) -> None:
 
 
 async def _serve(parent: int) -> NoReturn:
-    """Never awaits. Without a running loop, mini-racer would start a thread for each realm's."""
+    """Never awaits. Without a running loop, mini-racer would start a thread for each isolate's."""
     worker = Worker(parent)
     read = sys.stdin.buffer.read
     _send(Reply(Outcome.DONE), Lines())

@@ -6,8 +6,8 @@ import signal
 import subprocess
 import time
 
-from runeya.core.spec import Check, CheckType, Kind, RestartPolicy, StopPolicy
-from runeya.core.suspension import is_suspended
+from runeya.core.process.suspension import is_suspended
+from runeya.core.protocol.spec import Check, CheckType, Kind, RestartPolicy, StopPolicy
 from support.agent_rig import FOREVER, NEVER, eventually, wait_for_file
 from support.programs import free_port, is_alive
 

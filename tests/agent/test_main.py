@@ -11,8 +11,8 @@ from contextlib import ExitStack, suppress
 
 import psutil
 
-from runeya.agent.logs.stored import StoredLog
-from runeya.core.spec import RestartPolicy
+from runeya.core.logs.stored import StoredLog
+from runeya.core.protocol.spec import RestartPolicy
 from support.agent_process import PASSPHRASE, AgentProcess
 from support.agent_rig import FOREVER, NEVER, eventually
 from support.programs import PYTHON, is_alive
@@ -33,7 +33,7 @@ FLOOD = """
 IMPOSTOR = """
 import os, pathlib, socket, sys
 from aiohttp import web
-from runeya.core.runtime import Address, Seat
+from runeya.core.process.runtime import Address, PidLock
 from runeya.core.version import VERSION
 
 async def mirror(request):
@@ -44,9 +44,9 @@ async def mirror(request):
         await connection.send_str(frame.data)
     return connection
 
-listener, seat = socket.create_server(("127.0.0.1", 0)), Seat(pathlib.Path(sys.argv[1]))
-assert seat.take(60)
-seat.announce(Address(os.getpid(), VERSION, f"http://127.0.0.1:{listener.getsockname()[1]}"))
+listener, pid lock = socket.create_server(("127.0.0.1", 0)), PidLock(pathlib.Path(sys.argv[1]))
+assert pid lock.take(60)
+pid lock.announce(Address(os.getpid(), VERSION, f"http://127.0.0.1:{listener.getsockname()[1]}"))
 print("seated", flush=True)
 app = web.Application()
 app.router.add_get("/{any:.*}", mirror)
@@ -102,7 +102,7 @@ async def test_an_agent_with_no_controller_restarts_and_masks_and_shows_no_secre
         os.kill(pid, signal.SIGKILL)
         await site.until_line("web", "key ********", count=2)
 
-        daemons = map(psutil.Process, (agent.process.pid, site.runtime.keeper.occupant().pid))
+        daemons = map(psutil.Process, (agent.process.pid, site.runtime.keeper.holder().pid))
         shown = [f"{each.cmdline()} {each.environ()}".encode() for each in daemons]
         for path in [*site.runtime.path.rglob("*"), *site.logs.rglob("*")]:
             with suppress(FileNotFoundError):
@@ -116,15 +116,15 @@ async def test_an_agent_with_no_controller_restarts_and_masks_and_shows_no_secre
 def test_an_old_agent_a_frozen_one_and_an_impostor_are_replaced_under_running_services(checkout):
     checkout.services({"name": "web", "command": "sleep 600", "readyAfterMs": 0})
     checkout.up()
-    pid, seat = checkout.row("web")["pid"], checkout.runtime.agent
+    pid, pid_lock = checkout.row("web")["pid"], checkout.runtime.agent
 
-    old = seat.occupant()
+    old = pid_lock.holder()
     checkout.kill("controller")
-    seat.path.write_text(seat.path.read_text().replace(old.version, "0.0.0"))
+    pid_lock.path.write_text(pid_lock.path.read_text().replace(old.version, "0.0.0"))
     assert checkout.status()["web"]["pid"] == pid
     assert not is_alive(old.pid)
 
-    frozen = seat.occupant()
+    frozen = pid_lock.holder()
     checkout.kill("controller")
     os.kill(frozen.pid, signal.SIGSTOP)
     checkout.run("status", code=None)
@@ -132,7 +132,7 @@ def test_an_old_agent_a_frozen_one_and_an_impostor_are_replaced_under_running_se
     assert not is_alive(frozen.pid)
 
     checkout.kill("controller", "agent")
-    argv = [sys.executable, "-P", "-c", IMPOSTOR, seat.path]
+    argv = [sys.executable, "-P", "-c", IMPOSTOR, pid_lock.path]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as impostor:
         try:
             assert impostor.stdout.readline() == "seated\n"
@@ -151,7 +151,7 @@ async def test_the_agent_lifts_its_own_file_limit_and_services_keep_the_shells(s
         async with AgentProcess(site) as agent:
             with ExitStack() as connections:
                 resource.setrlimit(resource.RLIMIT_NOFILE, before)
-                port = int(site.runtime.agent.occupant().url.rpartition(":")[2])
+                port = int(site.runtime.agent.holder().url.rpartition(":")[2])
                 for _ in range(300):
                     connections.enter_context(socket.create_connection(("127.0.0.1", port)))
                 await agent.until("web", site.order("web", spec=spec), status="completed")

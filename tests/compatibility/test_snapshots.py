@@ -2,8 +2,8 @@ import click
 import pytest
 
 from runeya.cli.command_tree import runeya
-from runeya.controller.api.app import routes_of
 from runeya.controller.api.openapi import describe
+from runeya.controller.api.server import routes_of
 from support.snapshots import api_lines, breaks, command_lines, hold_to_snapshot, schema_lines
 
 

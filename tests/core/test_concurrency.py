@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from runeya.core.concurrency import Bell, first_of, within
+from runeya.core.concurrency import ChangeSignal, race, within
 
 
 async def test_first_of_returns_only_when_the_others_have_ended():
@@ -15,7 +15,7 @@ async def test_first_of_returns_only_when_the_others_have_ended():
             await asyncio.sleep(0)
             ended.append("slow")
 
-    assert await first_of(slow(), asyncio.sleep(0, "quick")) == "quick"
+    assert await race(slow(), asyncio.sleep(0, "quick")) == "quick"
     assert ended == ["slow"]
 
 
@@ -44,8 +44,8 @@ async def test_a_cancellation_that_comes_just_as_the_work_ends_is_not_lost(turns
 
 
 async def test_a_ring_between_looking_and_waiting_is_not_missed():
-    bell = Bell()
-    seen = bell.rings
-    bell.ring()
-    assert await within(60, bell.after(seen))
-    assert not await within(0, bell.after(bell.rings))
+    change_signal = ChangeSignal()
+    seen = change_signal.rings
+    change_signal.notify()
+    assert await within(60, change_signal.after(seen))
+    assert not await within(0, change_signal.after(change_signal.rings))

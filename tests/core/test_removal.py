@@ -1,7 +1,7 @@
 import shutil
 from types import SimpleNamespace
 
-from runeya.controller.state.layout import COMMITTED_FILES
+from runeya.controller.state.store.layout import COMMITTED_FILES
 from runeya.core import removal
 from support.git import git
 from support.waiting import until

@@ -203,6 +203,9 @@ def test_a_git_url_runs_on_the_newest_python_with_no_warning(stranger):
     stranger.install("python3.13", f"git+{stranger.source.as_uri()}")
 
     imported = stranger.run(stranger.venv / "bin/python", "-W", "error", "-c", IMPORT_EVERYTHING)
-    assert "runeya.controller.exporters.nomad" in imported.stdout.split() and not imported.stderr
+    assert (
+        "runeya.controller.convert.exporters.nomad" in imported.stdout.split()
+        and not imported.stderr
+    )
     run_the_example(stranger, "3.13")
     assert f"[mcp] @ git+{stranger.source.as_uri()}@" in stranger.runeya("mcp", code=1).stderr

@@ -64,7 +64,7 @@ def test_through_a_partition_the_agent_supervises_and_nothing_is_doubled_or_miss
     assert "late needs the agent 'far', which is out of reach" in refusal
     assert not checkout.api("GET", "/agents")[1]["reachable"]
 
-    hosts.mend()
+    hosts.fix()
     assert checkout.until_row("db", status="running")["pid"] == db["pid"]
     assert checkout.until_row("crashy", status="running", restarts=1)["pid"] == heir
     checkout.until_row("late", status="running")
@@ -94,7 +94,7 @@ def test_services_return_after_a_reboot_and_a_cut_off_down_is_finished_later(hos
     assert "Could not reach the agent of db (far)" in checkout.run("down", code=1).stderr
     assert is_alive(db) and not is_alive(web) and not checkout.runtime.is_live()
     assert checkout.status()["db"]["status"] == "unknown"
-    hosts.mend()
+    hosts.fix()
     checkout.state("services.json", "{ broken")
     checkout.run("down")
     assert not is_alive(db) and not checkout.runtime.is_live()

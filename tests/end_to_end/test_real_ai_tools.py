@@ -107,7 +107,7 @@ def is_status(message):
 def test_a_scenario_branches_from_one_tool_to_the_other(stack, model):
     nodes = [
         {"id": "triage", "prompt": "Sort the fault", "aiCli": "claude-code"},
-        {"id": "code", "prompt": "Mend the code", "aiCli": "claude-code"},
+        {"id": "code", "prompt": "Fix the code", "aiCli": "claude-code"},
         {"id": "disk", "prompt": "Free the disk", "aiCli": "codex", "contextNodeIds": ["triage"]},
     ]
     edges = [

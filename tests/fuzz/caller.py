@@ -11,13 +11,13 @@ import aiohttp
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
-PATIENCE = 120  # seconds. It only ends a failure.
+TIMEOUT = 120  # seconds. It only ends a failure.
 _FAILURE = {"$ref": "#/components/schemas/Failure"}
 
 
 class Caller:
     def __init__(self, checkout):
-        self._address = checkout.runtime.controller.occupant()
+        self._address = checkout.runtime.controller.holder()
         self._headers = {"Authorization": f"Bearer {self._address.token}"}
         self.description = checkout.api("GET", "/openapi.json")
         self.operations = {
@@ -35,7 +35,7 @@ class Caller:
         """Returns the status."""
         url, sent = _url(route, path or {}, query or {}), (path, query, body)
         address = urlsplit(self._address.url)
-        with closing(HTTPConnection(address.hostname, address.port, timeout=PATIENCE)) as link:
+        with closing(HTTPConnection(address.hostname, address.port, timeout=TIMEOUT)) as link:
             try:
                 link.request(route.split()[0], url, body, self._headers)
                 with link.getresponse() as response:
@@ -62,7 +62,7 @@ class Caller:
 
     async def _converse(self, route, url, frames):
         async with (
-            asyncio.timeout(PATIENCE),
+            asyncio.timeout(TIMEOUT),
             aiohttp.ClientSession(headers=self._headers) as session,
             session.ws_connect(self._address.url + url) as socket,
         ):

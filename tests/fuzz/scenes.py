@@ -2,7 +2,7 @@
 
 import json
 
-from runeya.controller.state.store import StateStore
+from runeya.controller.state.store.state_store import StateStore
 from runeya.core.paths import DataDir
 from support.ai_stand_in import StandIn
 from support.waiting import until
@@ -22,7 +22,7 @@ _QUESTION = {"id": "a", "type": "ask_user", "label": "Ask", "prompt": "Go on?"}
 _CHART = json.dumps({"people": [{"name": "Reviewer", "prompt": "Review."}]})
 
 
-class Scene:
+class DiagnosisContext:
     def __init__(self, checkout):
         self.checkout, self.store = checkout, StateStore(DataDir(checkout.data))
         self.ai = StandIn(checkout.root.parent / "ai")
@@ -34,7 +34,7 @@ class Scene:
         checkout.up()
 
 
-class Editing(Scene):
+class Editing(DiagnosisContext):
     """Its one service is stopped first, and nothing is started again."""
 
     def __init__(self, checkout):
@@ -70,7 +70,7 @@ class Editing(Scene):
         return {"name": name, "key": "NAME", "service": "db", "fact": self._fact["id"]}
 
 
-class Running(Scene):
+class Running(DiagnosisContext):
     """Its service is `cat`, its shortcut `true`, and its AI tools are stand-ins."""
 
     def __init__(self, checkout):

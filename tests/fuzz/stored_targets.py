@@ -10,22 +10,22 @@ from pathlib import Path
 
 from fixtures import backups, histories, log_store
 
-from runeya.agent.logs.histogram import histogram
-from runeya.agent.logs.reader import LogReader
 from runeya.agent.logs.writer import LogWriter
 from runeya.controller.ai.conversations.store import ConversationStore
 from runeya.controller.ai.memory.facts import Facts
-from runeya.controller.backups.reading import Archive
-from runeya.controller.events import EventLog, events_backward, read_events
-from runeya.controller.history.timeline import read_timeline
-from runeya.controller.history.undoing import undo
-from runeya.controller.keys.envelope import Envelope
-from runeya.controller.migration.migrating import migrate
-from runeya.controller.orchestration.applied import load_applied
-from runeya.controller.state.cipher import seal
-from runeya.core.logs.excerpt import pack
+from runeya.controller.convert.migrations.migrate import migrate
+from runeya.controller.reconcile.applied import load_applied
+from runeya.controller.state.backups.reading import Archive
+from runeya.controller.state.events import EventLog, events_backward, read_events
+from runeya.controller.state.history.timeline import read_timeline
+from runeya.controller.state.history.undo import undo
+from runeya.controller.state.secrets.cipher import seal
+from runeya.controller.state.secrets.envelope import Envelope
+from runeya.core.logs.chunk import pack
 from runeya.core.logs.query import LogQuery
-from runeya.core.wire import dumps
+from runeya.core.protocol.wire import dumps
+from runeya.parsers.search.histogram import histogram
+from runeya.parsers.search.reader import LogReader
 
 from .targets import as_bytes, of_bytes, of_files, target
 

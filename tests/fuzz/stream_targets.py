@@ -4,23 +4,23 @@ import json
 from pathlib import Path
 
 from runeya.agent.keeper import protocol
-from runeya.agent.logs.patterns import compile_pattern, required_text
 from runeya.controller.ai.enterprises.delegation import read_reply
-from runeya.controller.ai.enterprises.generated_chart import GeneratedChart
+from runeya.controller.ai.enterprises.generation import GeneratedChart
 from runeya.controller.ai.scenarios.routing import route, without_token
 from runeya.controller.ai.tools.claude import Claude
 from runeya.controller.ai.tools.codex import Codex
 from runeya.controller.ai.tools.invocation import _events
 from runeya.controller.ai.tools.stream import Request, ToolFailed
-from runeya.controller.planning.plan import make_plan
-from runeya.core.conversation import Tool
+from runeya.controller.plan.plan import make_plan
 from runeya.core.logs import ansi
-from runeya.core.logs.excerpt import Excerpt, Stream, Unpacker, pack, pack_summary
+from runeya.core.logs.chunk import LogChunk, Stream, Unpacker, pack, pack_summary
 from runeya.core.logs.live_masking import LiveMasker
 from runeya.core.logs.masking import Masker
 from runeya.core.logs.query import LogFilter, LogQuery
-from runeya.core.spec import ProcessSpec
+from runeya.core.protocol.conversation import Tool
+from runeya.core.protocol.spec import ProcessSpec
 from runeya.parsers.formats.classifier import Classifier
+from runeya.parsers.search.matcher import compile_pattern, required_text
 
 from . import seeds
 from .targets import of_bytes, of_text, target
@@ -75,12 +75,12 @@ def search_patterns(files):
 
 
 @target(150)
-def excerpts(files):
+def chunks(files):
     def read(data):
-        for excerpt in Unpacker().feed(data):
-            list(excerpt.records("web"))
+        for chunk in Unpacker().feed(data):
+            list(chunk.records("web"))
 
-    packed = b"".join(pack([Excerpt("web", 1, 2, 3, Stream.STDOUT, b"one\ntwo\n")]))
+    packed = b"".join(pack([LogChunk("web", 1, 2, 3, Stream.STDOUT, b"one\ntwo\n")]))
     return of_bytes([packed + pack_summary({"next": 3}) + packed], read)
 
 

@@ -59,10 +59,10 @@ def test_every_request_gets_an_answer_as_described(isolated, kind, routes):
 
 
 def _generated(checkout, description, routes):
-    wish = {"description": description, "routes": routes, "count": GENERATED, "seed": SEED}
+    request = {"description": description, "routes": routes, "count": GENERATED, "seed": SEED}
     done = checkout.host.run(
         *(sys.executable, "-P", Path(__file__).with_name("cases.py")),
-        input=json.dumps(wish),
+        input=json.dumps(request),
         cwd=checkout.root.parent,
         env=os.environ | {"PYTHONHASHSEED": "0"},
         timeout=None,

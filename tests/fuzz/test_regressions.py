@@ -10,9 +10,9 @@ from fuzz import stored_targets, stream_targets, written_targets  # noqa: F401
 from fuzz.targets import TARGETS, as_bytes, cpu_limit
 
 from runeya.controller.api.parsing import parse
-from runeya.controller.state.service_edits import set_service
+from runeya.controller.state.edits.services import set_service
 from runeya.core.errors import BadRequest, RuneyaError
-from runeya.core.tree.patterns import Patterns
+from runeya.core.fswatch.patterns import Patterns
 
 
 def _query(**fields):
@@ -37,8 +37,8 @@ READ = [
 ]
 REFUSED = [
     ("import_compose", "services: {db: {image: db, restart: '::3'}}"),
-    ("excerpts", b"\1\0\0\0\0\0\0\0["),
-    ("excerpts", b"\2\0\0\0\0\0\0\0[]"),
+    ("chunks", b"\1\0\0\0\0\0\0\0["),
+    ("chunks", b"\2\0\0\0\0\0\0\0[]"),
     ("log_queries", "[" * 100_000),
     ("log_queries", _query(buckets=10**6)),
     ("log_queries", _query(buckets=-1)),

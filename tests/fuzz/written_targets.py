@@ -1,22 +1,22 @@
 """The readers of what people write. What they return is never run."""
 
-from runeya.agent.watching.globs import selections
-from runeya.cli.field_values import read_fields, read_ports
-from runeya.controller.importers.merging import Import
-from runeya.controller.importers.recognition import format_of, read_source
-from runeya.controller.importers.source import Source
-from runeya.controller.planning.dotenv import evaluate, parse_dotenv
-from runeya.controller.planning.references import expand
-from runeya.controller.planning.review import review
-from runeya.controller.ssh.target import Target, parse_agent_url
-from runeya.controller.state.json_reader import key_lines, parse_json
-from runeya.controller.state.json_writer import Layout, render_json
-from runeya.controller.state.listings import Listings
-from runeya.controller.state.text_files import decode_text
+from runeya.agent.watch.globs import selections
+from runeya.cli.arguments.field_values import read_fields, read_ports
+from runeya.controller.agents.ssh.target import Target, parse_agent_url
+from runeya.controller.convert.importers.merging import Import
+from runeya.controller.convert.importers.recognition import format_of, read_source
+from runeya.controller.convert.importers.source import Source
+from runeya.controller.plan.dotenv import evaluate, parse_dotenv
+from runeya.controller.plan.references import expand
+from runeya.controller.plan.review import review
+from runeya.controller.state.config.listings import Listings
+from runeya.controller.state.models.command_line import UnclosedQuote, shell_syntax, split_command
+from runeya.controller.state.store.json_reader import key_lines, parse_json
+from runeya.controller.state.store.json_writer import Layout, render_json
+from runeya.controller.state.store.text_files import decode_text
 from runeya.core.cron import Cron
-from runeya.core.logs.moments import parse_moment
-from runeya.core.models.command_line import UnclosedQuote, shell_syntax, split_command
-from runeya.core.tree.patterns import Patterns
+from runeya.core.fswatch.patterns import Patterns
+from runeya.core.logs.time_arguments import parse_moment
 
 from . import seeds
 from .targets import as_bytes, of_bytes, of_files, of_text, target

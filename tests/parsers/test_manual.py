@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from runeya.core.logs.levels import HIDDEN_MARKS, LEVEL_OF_MARK
-from runeya.core.spec import ParserSource
+from runeya.core.protocol.spec import ParserSource
 from runeya.parsers.formats.classifier import Classifier
 from runeya.parsers.sandbox.host import Batch, ParserHost
 

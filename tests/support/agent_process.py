@@ -8,10 +8,10 @@ from contextlib import asynccontextmanager
 
 import aiohttp
 
-from runeya.core.channel import CONNECT_PATH, Call, Channel
-from runeya.core.control import Directive, Report
-from runeya.core.daemon import bare_environment, check_start, launch, python_command
-from runeya.core.proof import prove_to_agent, random_passphrase_key
+from runeya.core.process.daemon import bare_environment, check_start, launch, python_command
+from runeya.core.protocol.channel import CONNECT_PATH, Call, Channel
+from runeya.core.protocol.control import CommandBatch, StatusReport
+from runeya.core.protocol.proof import prove_to_agent, random_passphrase_key
 
 from .agent_rig import STACK, eventually
 from .programs import is_alive
@@ -44,7 +44,7 @@ class AgentProcess:
 
     async def __aexit__(self, *_):
         try:
-            keeper = self.site.runtime.keeper.occupant()
+            keeper = self.site.runtime.keeper.holder()
             async with asyncio.timeout(60), self._dial(Call.SHUTDOWN) as channel:
                 await channel.receive()
             await eventually(lambda: self.process.poll() == 0 and not is_alive(keeper.pid))
@@ -63,7 +63,7 @@ class AgentProcess:
     def kill(self, keeper_too=False):
         if keeper_too:
             self.process.send_signal(signal.SIGSTOP)  # so that it can't react
-            os.kill(self.site.runtime.keeper.occupant().pid, signal.SIGKILL)
+            os.kill(self.site.runtime.keeper.holder().pid, signal.SIGKILL)
             assert self.site.runtime.keeper.wait_until_free(60)
         self.process.kill()
         self.process.wait()
@@ -71,12 +71,12 @@ class AgentProcess:
     async def until(self, name, *orders, **expected):
         """Sends the orders, waits for a status that fits, and hangs up."""
         async with asyncio.timeout(60), self._dial(Call.CONTROL) as channel:
-            await channel.send(Directive(orders))
+            await channel.send(CommandBatch(orders))
             while True:
-                for status in Report.from_json(await channel.receive()).processes:
+                for status in StatusReport.from_json(await channel.receive()).processes:
                     if status.id == name and expected.items() <= status.to_json().items():
                         return status
 
     def _dial(self, call):
-        url = self.site.runtime.agent.occupant().url
+        url = self.site.runtime.agent.holder().url
         return dial(url, random_passphrase_key(PASSPHRASE), call)

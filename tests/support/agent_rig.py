@@ -13,12 +13,12 @@ from dataclasses import replace
 import psutil
 
 from runeya.agent.agent import open_agent
-from runeya.agent.logs.reader import LogReader
-from runeya.core.control import Directive, Order
-from runeya.core.logs.excerpt import Stream
+from runeya.core.logs.chunk import Stream
 from runeya.core.logs.query import LogQuery
-from runeya.core.runtime import RuntimeDir
-from runeya.core.spec import ProcessSpec, RestartPolicy, RestartStrategy
+from runeya.core.process.runtime import RuntimeDir
+from runeya.core.protocol.control import Command, CommandBatch
+from runeya.core.protocol.spec import ProcessSpec, RestartPolicy, RestartStrategy
+from runeya.parsers.search.reader import LogReader
 
 from .programs import is_alive
 
@@ -68,7 +68,7 @@ class Site:
         return (sys.executable, "-I", "-S", "-c", textwrap.dedent(source), *map(str, arguments))
 
     def order(self, name, run=True, **fields):
-        return Order(name, next(self._numbers), run, **fields)
+        return Command(name, next(self._numbers), run, **fields)
 
     def lines(self, name, system=False, stream=None):
         """The service's own lines, or else ours. A line that was stored in pieces comes whole."""
@@ -154,7 +154,7 @@ class Rig(Site):
         assert not complaints, "\n".join(complaints)
 
     def apply(self, *orders, **fields):
-        self.stack.apply(Directive(orders, **fields))
+        self.stack.apply(CommandBatch(orders, **fields))
 
     def start(self, name, command=FOREVER, **fields):
         self.apply(self.order(name, spec=self.spec(name, command, **fields)))

@@ -2,7 +2,7 @@
 
     ai = StandIn(tmp_path / "ai")
     ai.on("Is it up?", ("use", "status", {}, "web: running"), "Yes.\\nPASS")
-    checkout.env |= ai.env          # or RunWish(inherit=ai.env)
+    checkout.env |= ai.env          # or RunRequest(inherit=ai.env)
 
 The first rule whose text is in the prompt is played; with none, the answer is "Hello.". A step is
 a text to say, or a method of `Turn` in ai_stand_in_program.py with its arguments: piece, use,

@@ -4,12 +4,12 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from runeya.controller.ai.conversations.operations import Conversations
-from runeya.controller.events import EventLog
-from runeya.controller.live_state import LiveState
-from runeya.controller.notifications.notifier import Notifier
-from runeya.controller.state.store import StateStore
-from runeya.core.conversation import ConversationRow, RunWish, Turn
+from runeya.controller.observe.notifications.notifier import Notifier
+from runeya.controller.state.events import EventLog
+from runeya.controller.state.live_state import LiveState
+from runeya.controller.state.store.state_store import StateStore
 from runeya.core.paths import DataDir
+from runeya.core.protocol.conversation import ConversationRow, RunRequest, Turn
 
 
 class AiRig:
@@ -21,14 +21,14 @@ class AiRig:
         notifier = Notifier(self.events, self.state)
         self.conversations = Conversations(self.state, self.events, notifier, tasks)
 
-    def wish(self, **options):
-        return RunWish(**{"inherit": self.ai.env} | options)
+    def request(self, **options):
+        return RunRequest(**{"inherit": self.ai.env} | options)
 
     async def new(self, **fields):
         return (await self.conversations.create(ConversationRow("", **fields))).id
 
     async def send(self, key, text, **options):
-        await self.conversations.send(key, Turn(**vars(self.wish(**options)), text=text))
+        await self.conversations.send(key, Turn(**vars(self.request(**options)), text=text))
 
     async def turn(self, key, text, **options):
         await self.send(key, text, **options)

@@ -17,8 +17,8 @@ _OFFLINE = [
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
-PATIENCE_MS = 45_000
-expect.set_options(timeout=PATIENCE_MS)
+TIMEOUT_MS = 45_000
+expect.set_options(timeout=TIMEOUT_MS)
 
 
 @contextmanager
@@ -39,7 +39,7 @@ class Dashboard:
         self.context = browser.new_context(
             **{"viewport": {"width": 1280, "height": 800}, "reduced_motion": "reduce", **options}
         )
-        self.context.set_default_timeout(PATIENCE_MS)
+        self.context.set_default_timeout(TIMEOUT_MS)
         self.page = self.context.new_page()
         self.faults = []
         self.page.on("pageerror", lambda error: self.faults.append(error.stack))
@@ -47,11 +47,11 @@ class Dashboard:
 
     @property
     def url(self):
-        return self.checkout.runtime.controller.occupant().url
+        return self.checkout.runtime.controller.holder().url
 
     def open(self, route=""):
         if self.page.url == "about:blank":
-            self.page.goto(f"{self.url}/#token={self.checkout.runtime.controller.occupant().token}")
+            self.page.goto(f"{self.url}/#token={self.checkout.runtime.controller.holder().token}")
             expect(self.page.get_by_role("navigation", name="Pages")).to_be_visible()
         self.page.goto(f"{self.url}/#/{route}")
         return self.page

@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from runeya.core.paths import DataDir
-from runeya.core.runtime import RuntimeDir
+from runeya.core.process.runtime import RuntimeDir
 
 from .programs import PYTHON, is_alive
 from .waiting import until
@@ -105,7 +105,7 @@ class Checkout:
 
     def request(self, method, path, body=None, headers=None):
         """Returns the status and the parsed body."""
-        address = self.runtime.controller.occupant()
+        address = self.runtime.controller.holder()
         request = urllib.request.Request(
             f"{address.url}/api/v1{path}",
             data=body if body is None or isinstance(body, bytes) else json.dumps(body).encode(),
@@ -138,7 +138,7 @@ class Checkout:
 
     def kill(self, *daemons, number=signal.SIGKILL):
         """Kill "controller", "agent" or "keeper", with none noticing another's death first."""
-        pids = [getattr(self.runtime, name).occupant().pid for name in daemons]
+        pids = [getattr(self.runtime, name).holder().pid for name in daemons]
         for each in (signal.SIGSTOP, number, signal.SIGCONT):
             for pid in pids:
                 with suppress(ProcessLookupError):

@@ -5,8 +5,8 @@ import random
 import shlex
 import sys
 
-from runeya.controller.exporters.exporting import Exporter, Request, Target
-from runeya.controller.state.variable_edits import set_variables
+from runeya.controller.convert.exporters.export import Exporter, Request, Target
+from runeya.controller.state.edits.variables import set_variables
 
 from .importing import Repository
 

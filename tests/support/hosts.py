@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 from chaos.site import CUT_RULES
-from runeya.agent.home import AgentHome
+from runeya.agent.server.home import AgentHome
 
 from .checkout import RUNEYA, Checkout
 from .programs import free_port, is_alive, require
@@ -111,7 +111,7 @@ class Hosts:
         for host in self._made:
             host.run(self._nft, "-f", "-", input=CUT_RULES)
 
-    def mend(self):
+    def fix(self):
         for host in self._made:
             host.run(self._nft, "flush", "ruleset")
 
@@ -119,7 +119,7 @@ class Hosts:
         """Returns complaints about what the checkouts left. It ends whatever else is inside."""
         try:
             if self._checkouts:
-                self.mend()
+                self.fix()
             return [complaint for checkout in self._checkouts for complaint in checkout.close()]
         finally:
             for host in self._made:
@@ -178,14 +178,14 @@ class RemoteAgent:
 
     def root_of(self, checkout):
         """The agent's own folder for that checkout's stack, used where there is no workdir."""
-        from runeya.controller.state.store import StateStore
+        from runeya.controller.state.store.state_store import StateStore
         from runeya.core.paths import DataDir
 
         return self.home.stacks / StateStore(DataDir(checkout.data)).stack_id() / "root"
 
     def crash(self):
-        """Kill the agent alone. Its warden starts another."""
-        os.kill(pid := self.home.runtime.agent.occupant().pid, signal.SIGKILL)
+        """Kill the agent alone. Its launcher starts another."""
+        os.kill(pid := self.home.runtime.agent.holder().pid, signal.SIGKILL)
         until(lambda: not is_alive(pid))
 
     def power_off(self):
@@ -209,14 +209,14 @@ class RemoteAgent:
 
     def close(self):
         """Take its checkouts down, then itself. Returns complaints about whatever that left."""
-        from runeya.controller.orchestration.applied import applied_path
+        from runeya.controller.reconcile.applied import applied_path
         from runeya.core.paths import DataDir
 
         for checkout in self.paired:
             if checkout.runtime.is_live():
                 checkout.run("down", "--kill", code=None)
             applied_path(DataDir(checkout.data)).unlink(missing_ok=True)
-        if self.home.warden.occupant() or self.home.runtime.has_remains():
+        if self.home.launcher.holder() or self.home.runtime.has_remains():
             self.run("stop", code=None)
         with suppress(AssertionError):
             until(lambda: not self.processes(), timeout=10)
@@ -252,7 +252,7 @@ def new_agent(request, tmp_path, new_checkout):
 
     yield make
     if network:
-        network.mend()
+        network.fix()
     complaints = [complaint for agent in made for complaint in agent.close()]
     assert not complaints, "\n".join(complaints)
 

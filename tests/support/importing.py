@@ -6,15 +6,15 @@ import textwrap
 
 import pytest
 
-from runeya.controller.importers.discovery import discover
-from runeya.controller.importers.merging import Import
-from runeya.controller.importers.recognition import format_of, read_source
-from runeya.controller.importers.source import Source
-from runeya.controller.planning.plan import make_plan
-from runeya.controller.state.store import StateStore
+from runeya.controller.convert.importers.discovery import discover
+from runeya.controller.convert.importers.merging import Import
+from runeya.controller.convert.importers.recognition import format_of, read_source
+from runeya.controller.convert.importers.source import Source
+from runeya.controller.plan.plan import make_plan
+from runeya.controller.state.store.state_store import StateStore
 from runeya.core.errors import RuneyaError
 from runeya.core.paths import DataDir
-from runeya.core.spec import fill_inherited
+from runeya.core.protocol.spec import fill_inherited
 
 
 class Repository:

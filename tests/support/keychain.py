@@ -9,7 +9,7 @@ import pytest
 from keyring.backend import KeyringBackend
 from keyring.errors import KeyringLocked
 
-from runeya.controller.state import keychain as ours
+from runeya.controller.state.secrets import keychain as ours
 
 
 class FileKeychain(KeyringBackend):

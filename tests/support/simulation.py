@@ -7,23 +7,23 @@ import itertools
 from collections import deque
 from dataclasses import replace
 
-from runeya.controller.orchestration import verdicts
-from runeya.controller.orchestration.applied import Entry, Goal
-from runeya.controller.orchestration.board import Board
-from runeya.controller.orchestration.orchestrator import Orchestrator
-from runeya.controller.orchestration.rows import row_of
-from runeya.controller.orchestration.wishes import Wishes
-from runeya.controller.planning.plan import Plan, Planned
-from runeya.core.spec import Kind, ProcessSpec
-from runeya.core.status import Cause, ProcessStatus, Status
-from runeya.core.unit import Condition, Need, Unit
+from runeya.controller.plan.plan import Plan, Planned
+from runeya.controller.reconcile import wait_results
+from runeya.controller.reconcile.applied import DesiredState, UnitState
+from runeya.controller.reconcile.orchestrator import Orchestrator
+from runeya.controller.reconcile.requests import Requests
+from runeya.controller.reconcile.rows import row_of
+from runeya.controller.reconcile.stack_state import StackState
+from runeya.core.protocol.spec import Kind, ProcessSpec
+from runeya.core.protocol.status import Cause, ProcessStatus, Status
+from runeya.core.protocol.unit import Condition, Dependency, Unit
 
 _clock = itertools.count(1)
 
 
 def service(name, *needs, command="run", env=None, **fields):
     """A planned unit whose id is its name. A need is a name or a `Need`."""
-    edges = tuple(need if isinstance(need, Need) else Need(need) for need in needs)
+    edges = tuple(need if isinstance(need, Dependency) else Dependency(need) for need in needs)
     base = name.partition(".")[0]
     unit = Unit(name, name, name, base, base, "shop", needs=edges, **fields)
     spec = ProcessSpec(name, name, (command,), "/", env or {}, kind=unit.kind, ports=unit.ports)
@@ -115,8 +115,12 @@ class Simulation:
 
     def restart_controller(self, resume=True):
         """As after kill -9: it knows only what it saved."""
-        self.board = Board({key: Entry.loads(text) for key, text in self.saved.items()})
-        self.orchestrator = Orchestrator(self.board, lambda key: self.plan.units.get(key), "salt")
+        self.stack_state = StackState(
+            {key: UnitState.loads(text) for key, text in self.saved.items()}
+        )
+        self.orchestrator = Orchestrator(
+            self.stack_state, lambda key: self.plan.units.get(key), "salt"
+        )
         for name in self.agents:
             self.disconnect(name)
         for name in self.agents:
@@ -136,8 +140,8 @@ class Simulation:
         self.orchestrator.disconnected(name)
         self.settle()
 
-    def wish(self, verb, *arguments, inherited=None):
-        outcome = getattr(Wishes(self.orchestrator, self.plan, inherited), verb)(*arguments)
+    def request(self, verb, *arguments, inherited=None):
+        outcome = getattr(Requests(self.orchestrator, self.plan, inherited), verb)(*arguments)
         self.settle()
         return outcome
 
@@ -154,8 +158,8 @@ class Simulation:
                 self.last_order[order.id] = order
             agent.inbox += [*outbox.orders, *outbox.forget]
         for key in self.orchestrator.unsaved:
-            if key in self.board.entries:
-                self.saved[key] = self.board.entries[key].dumps()
+            if key in self.stack_state.entries:
+                self.saved[key] = self.stack_state.entries[key].dumps()
             else:
                 self.saved.pop(key, None)
         self.orchestrator.unsaved = {}
@@ -163,16 +167,16 @@ class Simulation:
     # What tests do
 
     def up(self, *names, **options):
-        return self._delivered(self.wish("up", names, **options))
+        return self._delivered(self.request("up", names, **options))
 
     def start(self, *names, **options):
-        return self._delivered(self.wish("start", names, **options))
+        return self._delivered(self.request("start", names, **options))
 
     def restart(self, *names, **options):
-        return self._delivered(self.wish("restart", names, **options))
+        return self._delivered(self.request("restart", names, **options))
 
     def stop(self, *names, kill=False):
-        return self._delivered(self.wish("stop", names, kill))
+        return self._delivered(self.request("stop", names, kill))
 
     def deliver(self):
         while busy := [
@@ -208,11 +212,15 @@ class Simulation:
 
     def row(self, name):
         planned = self.plan.units.get(name)
-        unit = self.board.entries[name].unit if name in self.board.entries else planned.unit
-        return row_of(self.board, unit, planned.digest if planned else "")
+        unit = (
+            self.stack_state.entries[name].unit
+            if name in self.stack_state.entries
+            else planned.unit
+        )
+        return row_of(self.stack_state, unit, planned.digest if planned else "")
 
     def verdict(self, outcome):
-        return verdicts.readiness(self.board, outcome.awaited)
+        return wait_results.readiness(self.stack_state, outcome.awaited)
 
     def _delivered(self, outcome):
         self.deliver()
@@ -221,24 +229,24 @@ class Simulation:
     # Invariants
 
     def _check(self, agent, order):
-        name, entries = order.id, self.board.entries
+        name, entries = order.id, self.stack_state.entries
         if order.run:
             assert name not in self.alive(), f"{name} was doubled"
             for need in entries[name].unit.needs:
                 host = self.agents[entries[need.unit].host]
                 met = (entries[need.unit].order, need.condition) in host.reached
                 once = any(need.unit in each.succeeded for each in self.agents.values())
-                done = once and entries[need.unit].goal is Goal.DONE
+                done = once and entries[need.unit].goal is DesiredState.DONE
                 assert met or done, f"{name} was started before {need}"
         elif agent.is_alive(name) and not order.kill:
             already = agent.processes[name].status is Status.STOPPING
             for other in () if already else self._dependents(name):
-                leaving = other.goal is not Goal.RUN and self.agents[other.host].connected
+                leaving = other.goal is not DesiredState.RUN and self.agents[other.host].connected
                 alive = self.agents[other.host].is_alive(other.unit.id)
                 assert not (leaving and alive), f"{name} was stopped before {other.unit.id}"
 
     def _dependents(self, name):
-        for entry in self.board.entries.values():
+        for entry in self.stack_state.entries.values():
             if any(need.unit == name for need in entry.unit.needs):
                 yield entry
                 yield from self._dependents(entry.unit.id)

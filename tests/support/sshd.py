@@ -16,8 +16,8 @@ import pytest
 from packaging.markers import default_environment
 from packaging.tags import sys_tags
 
-from runeya.controller.ssh.dependencies import dependencies
-from runeya.controller.ssh.survey import Survey
+from runeya.controller.agents.ssh.dependencies import dependencies
+from runeya.controller.agents.ssh.host_facts import HostFacts
 
 from .programs import free_port, is_alive, require
 from .waiting import until
@@ -42,7 +42,7 @@ def fingerprint(path):
 def twin():
     """What a host with the Python of these tests says about itself."""
     tags = [str(tag) for tag in sys_tags()]
-    return Survey(sys.executable, dict(default_environment()), tags, [], [], {}, [], False)
+    return HostFacts(sys.executable, dict(default_environment()), tags, [], [], {}, [], False)
 
 
 class User:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ....core.conversation import Message, MessageType
+from ....core.protocol.conversation import Message, MessageType
 from ..tools.stream import SessionLost, ToolFailed
-from .calling import Call
+from .caller import Call
 from .prompts import after, in_effect, prompt_for, retold
 from .run import Run
 
@@ -14,7 +14,7 @@ MOST_RETOLD = 300_000  # characters, which any current model's context holds wit
 _KEPT_MESSAGES, _KEPT_CHARACTERS = 4, 20_000
 _SUMMARISE = (
     "Summarise the conversation below for an assistant that will carry it on without it. Keep "
-    "the user's goals and wishes, what was found, decided and changed, exact names, paths and "
+    "the user's goals and requests, what was found, decided and changed, exact names, paths and "
     "errors, and what is still open. Reply with the summary alone.\n\n"
 )
 

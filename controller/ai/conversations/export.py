@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from ....core.conversation import MessageType, Transcript
+from ....core.protocol.conversation import MessageType, Transcript
 
 _LAST_MS = 253_402_300_799_000  # the year 9999
 _ROLES = {MessageType.USER: "user", MessageType.ASSISTANT: "assistant", MessageType.TOOL: "tool"}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ....core.conversation import ConversationRow, ConversationUpdate, Delta, Message
+from ....core.protocol.conversation import ConversationRow, ConversationUpdate, Delta, Message
 
 
 class Feed:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any, NoReturn
 
 from ....core.clock import epoch_ms
-from ....core.concurrency import Bell
-from ....core.conversation import Message, MessageType
+from ....core.concurrency import ChangeSignal
+from ....core.protocol.conversation import Message, MessageType
 from .store import ConversationStore, Stored
 
 _SAVE_PAUSE_SECONDS = 1.0
@@ -31,7 +31,7 @@ class LiveConversation:
         self._on_change = on_change
         self._places: dict[str, int] = {}
         self._unsaved: dict[str, Message] = {}
-        self._worth_saving = Bell()
+        self._worth_saving = ChangeSignal()
         self._saving = asyncio.Lock()
 
     def put(self, message: Message) -> Message:
@@ -42,13 +42,13 @@ class LiveConversation:
         if len(self.messages) != self.row.message_count:
             self.row = replace(self.row, message_count=len(self.messages), updated_at=epoch_ms())
         if message.action or not message.partial:
-            self._worth_saving.ring()
+            self._worth_saving.notify()
         self._on_change()
         return message
 
     def change(self, **fields: Any) -> None:
         self.row = replace(self.row, **fields)
-        self._worth_saving.ring()
+        self._worth_saving.notify()
         self._on_change()
 
     async def save(self, **fields: Any) -> None:

@@ -7,33 +7,56 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from ....core.concurrency import Bell, first_of
-from ....core.conversation import (
+from ....core.concurrency import ChangeSignal, race
+from ....core.errors import BadRequest, Conflict, RuneyaError, Unreachable
+from ....core.protocol.conversation import (
     ConversationRow,
     ConversationUpdate,
     Message,
     MessageType,
+    RunRequest,
     RunStatus,
-    RunWish,
     Started,
     Transcript,
     Turn,
 )
-from ....core.errors import BadRequest, Conflict, RuneyaError, Unreachable
-from ...events import EventLog
-from ...live_state import LiveState
-from ...notifications.notifier import Notifier
-from . import announcing
-from .beginning import begin, check_text, require_turn
-from .calling import Call, Caller
+from ...observe.notifications.notice import Severity, Topic
+from ...observe.notifications.notifier import Notifier
+from ...state.events import EventLog
+from ...state.live_state import LiveState
+from .caller import Call, Caller
 from .chat import chat_turn
-from .course import Course
 from .feed import Feed
 from .live import LiveConversation, new_message
+from .preflight import begin, check_text, require_turn
 from .prompts import in_effect, retold
 from .run import Run, Work
+from .run_task import RunTask
 from .store import ConversationStore
 from .titles import NAMED_BY, title_in
+
+# Events and notifications about a conversation. They leave the machine, so quote no message.
+
+_NOTICES = {
+    RunStatus.DONE: (Topic.CONVERSATION_COMPLETE, "The AI is done", Severity.INFO),
+    RunStatus.FAILED: (Topic.CONVERSATION_ERROR, "The AI failed", Severity.ERROR),
+    RunStatus.WAITING: (Topic.SCENARIO_WAITING, "Your answer is needed", Severity.WARN),
+}
+
+
+def record(events: EventLog, kind: str, row: ConversationRow) -> None:
+    owners = {"scenarioId": row.scenario_id, "enterpriseId": row.enterprise_id}
+    payload = {"conversationId": row.id, "status": row.status}
+    events.add(kind, payload | {key: value for key, value in owners.items() if value})
+
+
+def notify(notifier: Notifier, row: ConversationRow) -> None:
+    if row.status in _NOTICES:
+        topic, words, severity = _NOTICES[row.status]
+        title = f"{words}: {row.neutral_title or row.title}"
+        text = f"See it with: runeya conversation show {row.id}"
+        notifier.notify(topic, title, text, severity=severity, conversation_id=row.id)
+
 
 _LEAST_PAUSE = 0.03
 _ENTITLE = "Reply with a title of at most eight words for this conversation, and nothing else.\n\n"
@@ -43,12 +66,12 @@ class Conversations:
     def __init__(
         self, state: LiveState, events: EventLog, notifier: Notifier, tasks: asyncio.TaskGroup
     ) -> None:
-        self.changes = Bell()
+        self.changes = ChangeSignal()
         self._state = state
         self._events = events
         self._notifier = notifier
         self._tasks = tasks
-        self._courses: dict[str, Course] = {}
+        self._courses: dict[str, RunTask] = {}
         self._unsaved: dict[str, LiveConversation] = {}  # ended, and the disk would not take it
         self._revisions = Counter[str]()
         self._guests = 0  # followers, and questions outside any conversation
@@ -88,12 +111,12 @@ class Conversations:
         row = await asyncio.to_thread(self._store.create, row, [*messages, *told])
         return self._changed("conversation_created", row)
 
-    def check(self, wish: RunWish) -> Caller:
-        """Raise what `start` would for this wish, before a conversation is made in vain."""
+    def check(self, request: RunRequest) -> Caller:
+        """Raise what `start` would for this request, before a conversation is made in vain."""
         self._require_open()
-        if isinstance(wish, Turn):
-            check_text(wish.text)
-        return Caller(self._state, wish, None)
+        if isinstance(request, Turn):
+            check_text(request.text)
+        return Caller(self._state, request, None)
 
     async def send(self, reference: str, turn: Turn) -> Started:
         check_text(turn.text)
@@ -105,7 +128,7 @@ class Conversations:
         self,
         reference: str,
         work: Work,
-        wish: RunWish,
+        request: RunRequest,
         opening: Sequence[Message] = (),
         *,
         answering: bool = False,  # it goes on from a run that waits, which nothing else may
@@ -114,7 +137,7 @@ class Conversations:
         """Returns once `opening` is safely stored and `work` is under way."""
         self._require_open()
         started = asyncio.Future[Started | Exception]()
-        prepare = partial(self._prepare, wish, opening, answering, after)
+        prepare = partial(self._prepare, request, opening, answering, after)
         self._tasks.create_task(self._conduct(reference, work, prepare, started))
         outcome = await asyncio.shield(started)
         if isinstance(outcome, Exception):
@@ -143,11 +166,11 @@ class Conversations:
             live.change(title=row.title, neutral_title=row.neutral_title, archived=row.archived)
         return self._changed("conversation_changed", live.row if live else row)
 
-    async def entitle(self, reference: str, wish: RunWish) -> ConversationRow:
+    async def entitle(self, reference: str, request: RunRequest) -> ConversationRow:
         found = await self.read(reference)
         if not (told := "\n\n".join(map(retold, in_effect(found.messages)))):
             raise BadRequest("This conversation has no messages to name it by.", "Send one first.")
-        answer = await self.ask(_ENTITLE + told[:NAMED_BY], wish, found.conversation)
+        answer = await self.ask(_ENTITLE + told[:NAMED_BY], request, found.conversation)
         return await self.amend(found.conversation.id, title_in(answer))
 
     async def delete(self, reference: str) -> ConversationRow:
@@ -155,24 +178,26 @@ class Conversations:
         self._unsaved.pop(row.id, None)
         return self._changed("conversation_deleted", row)
 
-    async def ask(self, prompt: str, wish: RunWish, like: ConversationRow | None = None) -> str:
+    async def ask(
+        self, prompt: str, request: RunRequest, like: ConversationRow | None = None
+    ) -> str:
         """One masked answer, with no actions and nothing stored."""
-        return await self.consult(Call(prompt, bare=True), wish, like)
+        return await self.consult(Call(prompt, bare=True), request, like)
 
     async def consult(
         self,
         call: Call,
-        wish: RunWish,
+        request: RunRequest,
         like: ConversationRow | None = None,
         put: Callable[[Message], object] = lambda _: None,
     ) -> str:
         """The answer to a call outside any conversation. Its messages go to `put` alone."""
         self._require_open()
-        caller = Caller(self._state, wish, like)
+        caller = Caller(self._state, request, like)
         self._guests += 1
         try:
             async with asyncio.timeout(caller.timeout):
-                reply = await first_of(caller.call(call, put), self._closed.wait())
+                reply = await race(caller.call(call, put), self._closed.wait())
         except TimeoutError:
             raise RuneyaError("The AI did not answer in time.", "Try again.") from None
         finally:
@@ -215,11 +240,11 @@ class Conversations:
         self,
         reference: str,
         work: Work,
-        prepare: Callable[[Course, str], Awaitable[tuple[Run, str | None]]],
+        prepare: Callable[[RunTask, str], Awaitable[tuple[Run, str | None]]],
         started: "asyncio.Future[Started | Exception]",
     ) -> None:
         """A task of our own from the first step, so a caller who hangs up leaves no half start."""
-        course, key = Course(), ""
+        course, key = RunTask(), ""
         try:
             row = await asyncio.to_thread(self._store.find, reference)
             self._require_open()
@@ -235,21 +260,21 @@ class Conversations:
             if not await course.go(run, work) and course.live:
                 self._unsaved[key] = course.live
             self._changed("conversation_status", run.conversation)
-            announcing.notify(self._notifier, run.conversation)
+            notify(self._notifier, run.conversation)
         finally:
             if self._courses.get(key) is course:
                 del self._courses[key]
                 self._revisions[key] += 1
-                self.changes.ring()
+                self.changes.notify()
             course.over.set()
 
     async def _prepare(
         self,
-        wish: RunWish,
+        request: RunRequest,
         opening: Sequence[Message],
         answering: bool,
         after: str | None,
-        course: Course,
+        course: RunTask,
         key: str,
     ) -> tuple[Run, str | None]:
         self._state.refresh()
@@ -261,8 +286,8 @@ class Conversations:
         require_turn(row, answering)
         if after and [message.uuid for message in earlier[-1:]] != [after]:
             raise Conflict("That question has been answered already.", "Read the new one first.")
-        caller = Caller(self._state, wish, row)
-        live = LiveConversation(self._store, stored, self.changes.ring)
+        caller = Caller(self._state, request, row)
+        live = LiveConversation(self._store, stored, self.changes.notify)
         await begin(live, caller, opening)
         course.live = live
         self._unsaved.pop(key, None)
@@ -282,13 +307,13 @@ class Conversations:
 
     def _changed(self, kind: str, row: ConversationRow) -> ConversationRow:
         self._revisions[row.id] += 1
-        announcing.record(self._events, kind, row)
-        self.changes.ring()
+        record(self._events, kind, row)
+        self.changes.notify()
         return row
 
     def _leave(self) -> None:
         self._guests -= 1
-        self.changes.ring()
+        self.changes.notify()
 
     def _require_open(self) -> None:
         if self._closed.is_set():

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Sequence
 
-from ....core.conversation import Message, MessageType
+from ....core.protocol.conversation import Message, MessageType
 
 _OF_AN_ACTION = 600
 _HEADINGS = {

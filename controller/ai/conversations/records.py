@@ -7,7 +7,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ....core.conversation import (
+from ....core.errors import BadRequest
+from ....core.protocol.conversation import (
     ContextUsage,
     ConversationRow,
     Message,
@@ -15,10 +16,9 @@ from ....core.conversation import (
     RunProgress,
     Tool,
 )
-from ....core.errors import BadRequest
-from ....core.models.conversation import FORMAT_VERSION, Conversation
-from ....core.wire import Wire
-from ...state.layout import CONVERSATIONS
+from ....core.protocol.wire import Wire
+from ...state.models.conversation import FORMAT_VERSION, Conversation
+from ...state.store.layout import CONVERSATIONS
 from ..tools.stream import text_of
 from .titles import CHAT
 

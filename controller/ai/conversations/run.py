@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
-from ....core.conversation import (
+from ....core.protocol.conversation import (
     Choice,
     ConversationRow,
     Message,
@@ -12,8 +12,8 @@ from ....core.conversation import (
     RunProgress,
     Speaker,
 )
-from ..secrecy import masked
-from .calling import WITHOUT_MCP, Call, Caller, Reply
+from ..redaction import masked
+from .caller import WITHOUT_MCP, Call, Caller, Reply
 from .live import LiveConversation, new_message
 from .records import Session
 

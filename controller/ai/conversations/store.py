@@ -13,22 +13,22 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ....core.clock import epoch_ms
-from ....core.conversation import (
+from ....core.errors import BadRequest, Conflict, NotFound, RuneyaError
+from ....core.protocol.conversation import (
     LONGEST_TITLE,
     ConversationRow,
     Message,
     RunStatus,
     Transcript,
 )
-from ....core.errors import BadRequest, Conflict, NotFound, RuneyaError
-from ....core.models.conversation import FORMAT_VERSION
-from ...notifications.plain_text import plain
-from ...state.cipher import encrypt
-from ...state.document import read_document, refuse_unknown_schema
-from ...state.keyring import Keyring
-from ...state.layout import CONVERSATIONS, size_limit
-from ...state.store import StateStore
-from ..secrecy import masked
+from ...observe.notifications.notice import plain
+from ...state.models.conversation import FORMAT_VERSION
+from ...state.secrets.cipher import encrypt
+from ...state.secrets.keyring import Keyring
+from ...state.store.document import read_document, refuse_unknown_schema
+from ...state.store.layout import CONVERSATIONS, size_limit
+from ...state.store.state_store import StateStore
+from ..redaction import masked
 from .records import Session, entry_of, message_of, row_of, session_of, sparse
 from .titles import CHAT, fit_title, titled
 

@@ -4,9 +4,9 @@ import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from ....core.conversation import LONGEST_TITLE, ConversationRow, Message, MessageType
 from ....core.errors import RuneyaError
-from ...notifications.plain_text import plain
+from ....core.protocol.conversation import LONGEST_TITLE, ConversationRow, Message, MessageType
+from ...observe.notifications.notice import plain
 
 CHAT = "Chat"  # the neutral title of what has no scenario or enterprise to be named after
 NAMED_BY = 12_000  # characters that the AI is shown, to choose a title

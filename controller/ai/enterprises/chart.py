@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from ....core.conversation import Speaker
-from ....core.models.enterprise import Enterprise, Person
+from ....core.protocol.conversation import Speaker
+from ...state.models.enterprise import Enterprise, Person
 
 README, REQUEST = "README.md", "USER_REQUEST.md"
 _LONGEST_SLUG = 60

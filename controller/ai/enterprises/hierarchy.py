@@ -5,18 +5,18 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from ....core.conversation import MessageType
 from ....core.errors import RuneyaError
-from ..conversations.calling import Call, Reply
+from ....core.protocol.conversation import MessageType
+from ..conversations.caller import Call, Reply
 from ..conversations.records import Session
 from ..conversations.run import Run
 from ..tools.stream import SessionLost, ToolFailed
-from .briefing import Briefing, Outcome, left_undone
 from .chart import Member, addressee
 from .delegation import Reading, read_reply
-from .standing import Standing, State
-from .templates import excerpt
-from .wishes import EnterpriseWish
+from .prompts import Outcome, Prompts, left_undone
+from .requests import EnterpriseRequest
+from .run_state import RunState, State
+from .templates import chunk
 from .workspace import Workspace
 
 ROUNDS = 5  # of delegation, in one task
@@ -40,12 +40,14 @@ class _Desk:
 
 class Hierarchy:
     def __init__(
-        self, run: Run, wish: EnterpriseWish, briefing: Briefing, workspace: Workspace
+        self, run: Run, request: EnterpriseRequest, briefing: Prompts, workspace: Workspace
     ) -> None:
         self._run, self._briefing, self._workspace = run, briefing, workspace
-        self._standing = Standing(wish.max_calls, wish.concurrency, run.report)
+        self._standing = RunState(request.max_calls, request.concurrency, run.report)
         self._desks = defaultdict[Member, _Desk](_Desk)
-        self._limit = f"the limit of {wish.max_calls} {'call' if wish.max_calls == 1 else 'calls'}"
+        self._limit = (
+            f"the limit of {request.max_calls} {'call' if request.max_calls == 1 else 'calls'}"
+        )
         self._log_failed = False
 
     async def answer(self) -> None:
@@ -169,7 +171,7 @@ class Hierarchy:
         for outcome in outcomes:
             desk.unserved.pop(report := outcome.member, None)
             if outcome.failed:
-                why = excerpt(outcome.text.partition("\n")[0], 2 * _OF_A_TASK)
+                why = chunk(outcome.text.partition("\n")[0], 2 * _OF_A_TASK)
                 desk.unserved[report] = f"{_asked(member, report.name, granted[report])}: {why}"
         return outcomes, problems
 
@@ -187,5 +189,5 @@ class Hierarchy:
 
 
 def _asked(member: Member, whom: str, task: str) -> str:
-    whom = excerpt(whom, _OF_A_TASK) or "nobody"
-    return f'{member.name}\'s task for {whom}, "{excerpt(task, _OF_A_TASK)}"'
+    whom = chunk(whom, _OF_A_TASK) or "nobody"
+    return f'{member.name}\'s task for {whom}, "{chunk(task, _OF_A_TASK)}"'

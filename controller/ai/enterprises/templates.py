@@ -12,7 +12,7 @@ def render(name: str, **values: object) -> str:
     return _environment().get_template(f"{name}.jinja").render(values)
 
 
-def excerpt(text: str, limit: int) -> str:
+def chunk(text: str, limit: int) -> str:
     line = one_line(text[: limit * 4])
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
@@ -26,5 +26,5 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters["excerpt"] = excerpt
+    environment.filters["chunk"] = chunk
     return environment

@@ -8,11 +8,11 @@ from contextlib import suppress
 
 from ....core.errors import NotFound
 from ....core.files import write_atomically
-from ...state.folder import StateFolder
+from ...state.store.folder import StateFolder
 from ..conversations.store import workspace_of
 from .chart import README, REQUEST, Chart, Member
+from .requests import EnterpriseRequest, WorkspaceFile, WorkspaceListing, WorkspaceText
 from .templates import render
-from .wishes import EnterpriseWish, WorkspaceFile, WorkspaceListing, WorkspaceText
 
 _LONGEST_READ = 4 * 2**20
 # A run that may change files could leave a link or a pipe here.
@@ -28,10 +28,10 @@ class Workspace:
         self.path = folder.path / name
         self._folder, self._name, self._mask = folder, name, mask
 
-    def create(self, chart: Chart, wish: EnterpriseWish) -> None:
+    def create(self, chart: Chart, request: EnterpriseRequest) -> None:
         texts = {
-            README: render("readme.md", chart=chart, wish=wish, now=_now()),
-            REQUEST: render("request.md", brief=wish.brief),
+            README: render("readme.md", chart=chart, request=request, now=_now()),
+            REQUEST: render("request.md", brief=request.brief),
         }
         texts |= {m.file: render("person.md", chart=chart, member=m) for m in chart.members}
         with self._folder.staging() as scratch:

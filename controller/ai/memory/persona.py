@@ -6,11 +6,11 @@ from pathlib import Path
 
 from ....core.errors import BadRequest, Conflict, InvalidState, RuneyaError
 from ....core.logs.masking import MASK
-from ....core.models.memory import LONGEST_PROMPT, Prompt, PromptName
-from ...planning.known_secrets import masker_of
-from ...state.document import refuse_unknown_schema
-from ...state.store import StateStore
-from ...state.text_files import decode_text
+from ...plan.known_secrets import masker_of
+from ...state.models.memory import LONGEST_PROMPT, Prompt, PromptName
+from ...state.store.document import refuse_unknown_schema
+from ...state.store.state_store import StateStore
+from ...state.store.text_files import decode_text
 
 HEARTBEAT_OK = "HEARTBEAT_OK"
 # Not part of the file, so that no edit can make every quiet heartbeat speak.

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from unicodedata import normalize
 
-from ....core.models.memory import Fact
+from ...state.models.memory import Fact
 
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's usual k1 and b
 _HALF_LIFE_MS = 60 * 86_400_000

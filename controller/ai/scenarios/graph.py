@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ....core.conversation import Effort, RunWish, Speaker, Tool
 from ....core.errors import BadRequest
-from ....core.models.scenario import Scenario
-from ....core.wire import Wire
+from ....core.protocol.conversation import Effort, RunRequest, Speaker, Tool
+from ....core.protocol.wire import Wire
+from ...state.models.scenario import Scenario
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,13 +78,13 @@ class Graph(Wire):
         return [each for each in self.nodes if each.id in found or each.id == step.id]
 
 
-def settle(shown: dict[str, Any], scenario: Scenario, wish: RunWish) -> dict[str, Any]:
-    """The scenario as it is `shown`, with the wish in place of what its nodes leave out."""
-    nodes, tool = [], wish.tool or Tool.CLAUDE
+def settle(shown: dict[str, Any], scenario: Scenario, request: RunRequest) -> dict[str, Any]:
+    """The scenario as it is `shown`, with the request in place of what its nodes leave out."""
+    nodes, tool = [], request.tool or Tool.CLAUDE
     for fields, node in zip(shown["nodes"], scenario.nodes, strict=True):
         own_tool = Tool(node.ai_cli) if "ai_cli" in node.model_fields_set else tool
-        model = node.model or (wish.model if own_tool is tool else None) or ""
-        effort = (None if "effort" in node.model_fields_set else wish.effort) or node.effort
+        model = node.model or (request.model if own_tool is tool else None) or ""
+        effort = (None if "effort" in node.model_fields_set else request.effort) or node.effort
         nodes.append(fields | {"aiCli": str(own_tool), "model": model, "effort": str(effort)})
     return shown | {"nodes": nodes}
 

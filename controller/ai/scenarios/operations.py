@@ -3,50 +3,52 @@
 import asyncio
 from typing import Any
 
-from ....core.conversation import (
+from ....core.errors import BadRequest, Conflict, NotFound, RuneyaError
+from ....core.protocol.conversation import (
+    MOST_STEPS,
+    Answer,
     ConversationRow,
     MessageType,
-    RunWish,
+    RunRequest,
+    ScenarioRequest,
     Started,
     Tool,
     Transcript,
 )
-from ....core.errors import BadRequest, Conflict, NotFound, RuneyaError
-from ....core.scenario_run import MOST_STEPS, Answer, ScenarioWish
-from ...planning.known_secrets import masker_of
-from ...state.designs import SCENARIO, find_entry, read_entries
-from ...state.store import StateStore
-from ..conversations.beginning import require_turn
+from ...plan.known_secrets import masker_of
+from ...state.config.ai_definitions import SCENARIO, find_entry, read_entries
+from ...state.store.state_store import StateStore
 from ..conversations.live import new_message
 from ..conversations.operations import Conversations
+from ..conversations.preflight import require_turn
+from .executor import Executor, choices_at
 from .graph import Graph, Step, settle
 from .routing import choose
-from .walking import Walk, choices_at
 
 _LONGEST_TEXT = 50_000
 
 
 async def start_scenario(
-    conversations: Conversations, store: StateStore, reference: str, wish: ScenarioWish
+    conversations: Conversations, store: StateStore, reference: str, request: ScenarioRequest
 ) -> Started:
-    if not 1 <= wish.max_steps <= MOST_STEPS:
+    if not 1 <= request.max_steps <= MOST_STEPS:
         message = f"The step limit must be from 1 to {MOST_STEPS:,}."
         raise BadRequest(message, "Leave it out for the default.", field="maxSteps")
-    _check_length(wish.input, "input")
-    design = await asyncio.to_thread(_copy_of, store, reference, wish)
+    _check_length(request.input, "input")
+    design = await asyncio.to_thread(_copy_of, store, reference, request)
     graph = Graph.from_json(design)
-    tool = _require_tools(conversations, graph, graph.start, wish.inherit)
-    own = RunWish(tool, None, None, wish.allow_changes, wish.timeout, wish.inherit)
+    tool = _require_tools(conversations, graph, graph.start, request.inherit)
+    own = RunRequest(tool, None, None, request.allow_changes, request.timeout, request.inherit)
     conversations.check(own)
     row = ConversationRow(
-        "", wish.title, neutral_title=graph.name, scenario_id=design["id"], is_cli=wish.is_cli
+        "", request.title, neutral_title=graph.name, scenario_id=design["id"], is_cli=request.is_cli
     )
     row = await conversations.create(row)
-    notice = f"The scenario '{graph.name}' begins. {_permission(wish.allow_changes)}"
+    notice = f"The scenario '{graph.name}' begins. {_permission(request.allow_changes)}"
     opening = [new_message(MessageType.NOTICE, notice, design=design)]
-    opening += [new_message(MessageType.USER, wish.input)] if wish.input.strip() else []
+    opening += [new_message(MessageType.USER, request.input)] if request.input.strip() else []
     return await conversations.start(
-        row.id, lambda run: Walk(run, graph).begin(wish.max_steps), own, opening
+        row.id, lambda run: Executor(run, graph).begin(request.max_steps), own, opening
     )
 
 
@@ -71,8 +73,8 @@ async def answer_question(conversations: Conversations, reference: str, given: A
         opening.append(new_message(MessageType.NOTICE, _permission(allowed)))
     return await conversations.start(
         row.id,
-        lambda run: Walk(run, graph).resume(asked, way),
-        RunWish(tool, None, None, allowed, given.timeout, given.inherit),
+        lambda run: Executor(run, graph).resume(asked, way),
+        RunRequest(tool, None, None, allowed, given.timeout, given.inherit),
         opening,
         answering=True,
         after=question.uuid,
@@ -86,10 +88,10 @@ def design_of(transcript: Transcript) -> dict[str, Any]:
     raise NotFound("This conversation is no run of a scenario.", "See: runeya scenario run --help")
 
 
-def _copy_of(store: StateStore, reference: str, wish: RunWish) -> dict[str, Any]:
+def _copy_of(store: StateStore, reference: str, request: RunRequest) -> dict[str, Any]:
     entry = find_entry(SCENARIO, read_entries(store, SCENARIO), reference)
     scenario = entry.valid()
-    return settle(entry.shown(masker_of(store)), scenario, wish)
+    return settle(entry.shown(masker_of(store)), scenario, request)
 
 
 def _require_tools(
@@ -99,7 +101,7 @@ def _require_tools(
     steps = [step for step in (first, *graph.ahead_of(first)) if not step.asks] if first else []
     for (tool, model), step in {(s.ai_cli, s.model): s for s in reversed(steps)}.items():
         try:
-            conversations.check(RunWish(tool, model or None, inherit=inherit))
+            conversations.check(RunRequest(tool, model or None, inherit=inherit))
         except RuneyaError as error:
             if not error.field:
                 raise

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from ....core.conversation import Choice
 from ....core.errors import BadRequest, RuneyaError
+from ....core.protocol.conversation import Choice
 
 # Emphasis, code, quotes and a full stop are only dress. A question mark or a strike-through is not.
 _TOKEN = re.compile(r"""[*_`"'\s]*(PASS[0-9]*|FAIL)[*_`"'.\s]*""", re.IGNORECASE | re.ASCII)

@@ -1,7 +1,7 @@
 """Having the AI name a scenario or a node."""
 
 from ....core.errors import BadRequest
-from ....core.scenario_run import TitleWish
+from ....core.protocol.conversation import TitleRequest
 from ..conversations.operations import Conversations
 from ..conversations.prompts import untrusted
 from ..conversations.titles import NAMED_BY, title_in
@@ -12,8 +12,8 @@ _ENTITLE = (
 )
 
 
-async def suggest_title(conversations: Conversations, wish: TitleWish) -> str:
-    if not wish.text.strip():
+async def suggest_title(conversations: Conversations, request: TitleRequest) -> str:
+    if not request.text.strip():
         raise BadRequest("There is no text to name it by.", "Write a prompt first.", field="text")
-    text = conversations.check(wish).mask(wish.text)[:NAMED_BY]
-    return title_in(await conversations.ask(_ENTITLE + untrusted(text), wish))
+    text = conversations.check(request).mask(request.text)[:NAMED_BY]
+    return title_in(await conversations.ask(_ENTITLE + untrusted(text), request))

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ....core.conversation import ContextUsage
+from ....core.protocol.conversation import ContextUsage
 from .stream import (
     EFFORTS,
     MCP_NAME,
     ActionBegan,
     ActionEnded,
     Began,
-    Remark,
     Request,
     TextPiece,
     TextWhole,
     ToolEvent,
     ToolFailed,
+    ToolNotice,
     text_of,
 )
 
@@ -88,7 +88,7 @@ class Claude:
                 yield Began(session, text_of(event.get("model")) or None)
                 for server in event.get("mcp_servers") or ():
                     if server.get("status") == "failed":
-                        yield Remark("The stack's MCP server did not start. Try: runeya mcp")
+                        yield ToolNotice("The stack's MCP server did not start. Try: runeya mcp")
             case {"type": "system", "subtype": "api_retry"}:
                 yield from self._retry(event)
             case {"type": "stream_event", "event": {"delta": {"type": "text_delta"} as delta}}:
@@ -114,7 +114,9 @@ class Claude:
                 "Check ANTHROPIC_API_KEY." if self._has_api_key else "Run: claude auth login",
             )
         if attempt == 1:
-            yield Remark(f"claude's request failed ({status or 'no connection'}); it tries again.")
+            yield ToolNotice(
+                f"claude's request failed ({status or 'no connection'}); it tries again."
+            )
 
     def _assistant(self, message: dict[str, Any]) -> Iterator[ToolEvent]:
         if message.get("model") == "<synthetic>":  # the tool's own words, mostly for an error

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ....core.conversation import ContextUsage
+from ....core.protocol.conversation import ContextUsage
 from .stream import (
     EFFORTS,
     MCP_NAME,
@@ -16,10 +16,10 @@ from .stream import (
     ActionBegan,
     ActionEnded,
     Began,
-    Remark,
     Request,
     TextWhole,
     ToolEvent,
+    ToolNotice,
     text_of,
 )
 
@@ -88,7 +88,7 @@ class Codex:
                 stalled = "waiting for network" in message.lower()
                 if stalled or (message.startswith("Reconnecting") and not self._retrying):
                     self._retrying = True
-                    yield Remark(f"codex: {message}", stalled)
+                    yield ToolNotice(f"codex: {message}", stalled)
             case {"type": "turn.failed"}:
                 self.failure = text_of(event.get("error")) or self.failure
             case {"type": "turn.completed"}:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from ....core.conversation import Tool
 from ....core.logs.ansi import strip_text_escapes
+from ....core.protocol.conversation import Tool
 from .claude import Claude
 from .codex import Codex
 from .process import ToolProcess, spawned
@@ -16,11 +16,11 @@ from .stream import (
     UNKNOWN_SHAPE,
     Began,
     Driver,
-    Remark,
     Request,
     SessionLost,
     ToolEvent,
     ToolFailed,
+    ToolNotice,
 )
 
 OFFLINE_SECONDS = 45.0
@@ -58,16 +58,16 @@ def with_instructions(instructions: str, prompt: str) -> str:
 
 async def _relay(process: ToolProcess, driver: Driver, hear: Callable[[ToolEvent], None]) -> bool:
     began = False
-    async with asyncio.timeout(None) as patience:
+    async with asyncio.timeout(None) as timeout:
         while line := await process.line():
             for event in _events(driver, line):
                 began |= isinstance(event, Began)
-                if not isinstance(event, Remark):
-                    patience.reschedule(None)
-                elif event.stalled and patience.when():
+                if not isinstance(event, ToolNotice):
+                    timeout.reschedule(None)
+                elif event.stalled and timeout.when():
                     continue
                 elif event.stalled:
-                    patience.reschedule(asyncio.get_running_loop().time() + OFFLINE_SECONDS)
+                    timeout.reschedule(asyncio.get_running_loop().time() + OFFLINE_SECONDS)
                 hear(event)
     return began
 

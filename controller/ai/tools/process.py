@@ -1,4 +1,4 @@
-"""A tool's process, under a chaperone that outlives the controller just long enough to end it."""
+"""A tool's process, under a reaper that outlives the controller just long enough to end it."""
 
 import asyncio
 import json
@@ -10,13 +10,13 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from ....core.concurrency import within
-from ....core.daemon import bare_environment
+from ....core.process.daemon import bare_environment
 from .stream import ToolFailed
 
 GRACE_SECONDS = 3.0
 _LONGEST_LINE = 64 * 2**20
 _KEPT_OF_STDERR = 64 * 1024
-_CHAPERONE = str(Path(__file__).with_name("chaperone.py"))
+_REAPER = str(Path(__file__).with_name("reaper.py"))
 
 
 class ToolProcess(asyncio.SubprocessProtocol):
@@ -48,7 +48,7 @@ class ToolProcess(asyncio.SubprocessProtocol):
             await self._exited.wait()
             await within(1, self._closed.wait())
         finally:
-            if self._exited.is_set():  # before that, closing would kill the chaperone
+            if self._exited.is_set():  # before that, closing would kill the reaper
                 self._transport.close()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -67,7 +67,7 @@ class ToolProcess(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         self.code = self._transport.get_returncode()
-        if self.code and self.code < 0:  # the chaperone was killed, and its group is what is left
+        if self.code and self.code < 0:  # the reaper was killed, and its group is what is left
             with suppress(OSError):
                 os.killpg(self._transport.get_pid(), signal.SIGKILL)
         self._exited.set()
@@ -83,7 +83,7 @@ async def spawned(
     """However this is left, the tool's tree is gone by then."""
     transport, process = await asyncio.get_running_loop().subprocess_exec(
         ToolProcess,
-        *(sys.executable, "-I", "-S", _CHAPERONE),
+        *(sys.executable, "-I", "-S", _REAPER),
         env=bare_environment(),
         cwd="/",
         start_new_session=True,

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from ....core.conversation import ContextUsage, Effort, Tool
 from ....core.errors import RuneyaError
+from ....core.protocol.conversation import ContextUsage, Effort, Tool
 
 MCP_NAME = "runeya"
 EFFORTS = {Effort.LOW: "low", Effort.NORMAL: "medium", Effort.HIGH: "high"}
@@ -71,12 +71,12 @@ class ActionEnded:
 
 
 @dataclass(frozen=True, slots=True)
-class Remark:
+class ToolNotice:
     text: str
     stalled: bool = False  # the tool would wait for ever
 
 
-ToolEvent = Began | TextPiece | TextWhole | ActionBegan | ActionEnded | Remark | ContextUsage
+ToolEvent = Began | TextPiece | TextWhole | ActionBegan | ActionEnded | ToolNotice | ContextUsage
 
 
 class ToolFailed(RuneyaError):

@@ -1,4 +1,4 @@
-from runeya.core.spec import Check, CheckType
+from runeya.core.protocol.spec import Check, CheckType
 from support.agent_rig import eventually
 from support.programs import is_alive
 

@@ -3,7 +3,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from runeya.core.spec import Check, CheckType
+from runeya.core.protocol.spec import Check, CheckType
 from support.agent_rig import FOREVER, eventually, wait_for_file
 
 

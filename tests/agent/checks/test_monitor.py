@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from runeya.agent.checks import monitor
-from runeya.agent.checks.subject import Answer
-from runeya.core.spec import Check, CheckType, RestartPolicy
+from runeya.agent.checks.target import CheckResult
+from runeya.core.protocol.spec import Check, CheckType, RestartPolicy
 from support.agent_rig import FOREVER, eventually
 
 FLAG = ("test", "-e", "well")
@@ -22,7 +22,7 @@ async def test_probing_is_fast_until_healthy_then_at_the_interval_for_good(monke
             raise asyncio.CancelledError
 
     async def ask(check, subject):
-        return Answer(next(answers), "")
+        return CheckResult(next(answers), "")
 
     monkeypatch.setattr(monitor, "asyncio", SimpleNamespace(sleep=sleep))
     monkeypatch.setitem(monitor._ASK, CheckType.TCP, ask)

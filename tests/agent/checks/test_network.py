@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from runeya.agent.checks.network import ask_http, ask_tcp
-from runeya.core.spec import Check, CheckType
+from runeya.core.protocol.spec import Check, CheckType
 from support.programs import free_port
 
 OK = b"HTTP/1.1 200 OK\r\n\r\n"

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from runeya.core.spec import Check, CheckType
+from runeya.core.protocol.spec import Check, CheckType
 from support.agent_rig import FOREVER, wait_for_file
 from support.programs import free_port
 

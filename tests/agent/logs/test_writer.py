@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from fixtures.log_store import notices, put, query, read, records, texts, writer
 
-from runeya.agent.logs.reader import LogReader
-from runeya.agent.logs.segment import ENTRY, HEADER
 from runeya.core.clock import epoch_us
 from runeya.core.errors import RuneyaError
+from runeya.core.logs.segment import ENTRY, HEADER
+from runeya.parsers.search.reader import LogReader
 
 DAY = 86_400
 

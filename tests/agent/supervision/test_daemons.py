@@ -1,7 +1,7 @@
 import os
 import signal
 
-from runeya.core.spec import StopPolicy
+from runeya.core.protocol.spec import StopPolicy
 from support.agent_rig import NEVER, eventually
 from support.macos import on_both
 from support.programs import is_alive

@@ -8,7 +8,7 @@ import pytest
 from runeya.agent.supervision import ledger, process_table
 from runeya.agent.supervision.ledger import Ledger
 from runeya.agent.supervision.process_table import ProcessTable, inspect
-from runeya.core.runtime import RuntimeDir
+from runeya.core.process.runtime import RuntimeDir
 
 EPOCH = os.getpid() << 4  # no other test's, and even, which a keeper's never is
 

@@ -6,8 +6,15 @@ import pytest
 
 from runeya.agent.supervision import lifecycle as lc
 from runeya.agent.supervision.lifecycle import Phase, State, step
-from runeya.core.spec import Check, CheckType, Kind, ProcessSpec, RestartPolicy, RestartStrategy
-from runeya.core.status import Health
+from runeya.core.protocol.spec import (
+    Check,
+    CheckType,
+    Kind,
+    ProcessSpec,
+    RestartPolicy,
+    RestartStrategy,
+)
+from runeya.core.protocol.status import Health
 
 PLAIN = ProcessSpec("id", "web", ("true",), "/")
 CHECKED = replace(PLAIN, check=Check(CheckType.TCP, retries=3))
@@ -63,7 +70,7 @@ def after(*events, spec=PLAIN, state=None, now=0):
 
 
 def work(effects):
-    return [type(effect) for effect in effects if not isinstance(effect, lc.Say)]
+    return [type(effect) for effect in effects if not isinstance(effect, lc.Log)]
 
 
 @pytest.mark.parametrize("phase", Phase)

@@ -4,7 +4,7 @@ import socket
 import psutil
 import pytest
 
-from runeya.core.spec import Check, CheckType, RestartPolicy, RestartStrategy
+from runeya.core.protocol.spec import Check, CheckType, RestartPolicy, RestartStrategy
 from support.programs import free_port
 
 SERVER = """
@@ -52,7 +52,7 @@ async def test_a_restart_gets_its_own_port_back(rig):
 
 
 async def test_a_restart_waits_for_a_proxy_that_lets_go_late(rig, monkeypatch):
-    monkeypatch.setattr("runeya.agent.supervision.ports._PATIENCE_AFTER_OWN_RUN", 170)
+    monkeypatch.setattr("runeya.agent.supervision.ports._TIMEOUT_AFTER_OWN_RUN", 170)
     port = free_port()
     rig.start("web", **on(port))
     await rig.until("web", status="running")

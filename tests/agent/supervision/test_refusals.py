@@ -1,7 +1,7 @@
-from runeya.core.spec import RestartPolicy, RestartStrategy, inherited
+from runeya.core.protocol.spec import RestartPolicy, RestartStrategy, inherited
 
 
-async def test_a_program_that_cannot_start_fails_at_once_and_says_how_to_mend_it(rig):
+async def test_a_program_that_cannot_start_fails_at_once_and_says_how_to_fix_it(rig):
     scripts = {"crlf": "#!/bin/sh\r\ntrue\r\n", "bare": "true\n", "plain": "#!/bin/sh\n"}
     for name, text in scripts.items():
         (rig.root / name).write_bytes(text.encode())

@@ -1,8 +1,8 @@
 import pytest
 
 from runeya.agent.supervision.restart_policy import Ending, judge
-from runeya.core.spec import ProcessSpec, RestartPolicy, RestartStrategy
-from runeya.core.status import Cause
+from runeya.core.protocol.spec import ProcessSpec, RestartPolicy, RestartStrategy
+from runeya.core.protocol.status import Cause
 
 CRASH = Ending(Cause.CRASHED, "exited with code 1", lasted=0.1)
 

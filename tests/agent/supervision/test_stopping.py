@@ -1,4 +1,4 @@
-from runeya.core.spec import StopPolicy, StopScope
+from runeya.core.protocol.spec import StopPolicy, StopScope
 from support.agent_rig import eventually, wait_for_file
 from support.macos import on_both
 

@@ -3,9 +3,9 @@ from asyncio import sleep
 
 import pytest
 
-from runeya.core.control import Order
 from runeya.core.errors import RuneyaError
-from runeya.core.spec import Kind, RestartPolicy, RestartStrategy
+from runeya.core.protocol.control import Command
+from runeya.core.protocol.spec import Kind, RestartPolicy, RestartStrategy
 from support.agent_rig import FOREVER, NEVER, eventually
 from support.macos import on_both
 
@@ -57,7 +57,7 @@ async def test_a_stop_during_backoff_cancels_the_restart(rig):
 
 
 async def test_an_order_sent_twice_changes_nothing(rig):
-    order = Order("web", 7, True, spec=rig.spec("web"))
+    order = Command("web", 7, True, spec=rig.spec("web"))
     rig.apply(order)
     before = await rig.until("web", ready=True)
     rig.apply(order)

@@ -12,7 +12,7 @@ import pytest
 from runeya.agent.keeper.client import Run
 from runeya.agent.supervision import process_table
 from runeya.agent.supervision.tree import Tree
-from runeya.core.spec import Kind, StopPolicy
+from runeya.core.protocol.spec import Kind, StopPolicy
 from support.agent_rig import NEVER, eventually, wait_for_file
 from support.macos import on_both
 from support.programs import PYTHON, is_alive, require

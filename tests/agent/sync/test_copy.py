@@ -4,7 +4,7 @@ import pytest
 
 from runeya.agent.sync.copy import Copy
 from runeya.core.errors import BadRequest
-from runeya.core.sync import Action, Change, pack
+from runeya.core.protocol.sync import Action, Change, pack
 
 
 def file(path, content=b"x", mode=0o100644):

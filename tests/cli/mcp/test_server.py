@@ -7,10 +7,10 @@ import subprocess
 import psutil
 from mcp import Client, StdioServerParameters
 
-from runeya.controller.ai.mcp.launch import mcp_launch
-from runeya.controller.events import read_events
-from runeya.controller.state.secret_edits import set_secret
-from runeya.controller.state.store import StateStore
+from runeya.controller.ai.tools.mcp_launch import mcp_launch
+from runeya.controller.state.edits.secrets import set_secret
+from runeya.controller.state.events import read_events
+from runeya.controller.state.store.state_store import StateStore
 from runeya.core.paths import DataDir
 from support.checkout import RUNEYA
 from support.programs import is_alive
@@ -39,8 +39,8 @@ def waiting_workers(checkout):
     return found
 
 
-async def test_a_model_finds_a_fault_mends_it_and_verifies(checkout, tmp_path):
-    broken = f"test -e mended || {{ echo bad key {SECRET}; exit 3; }}; echo up; exec sleep 900"
+async def test_a_model_finds_a_fault_fixes_it_and_verifies(checkout, tmp_path):
+    broken = f"test -e fixed || {{ echo bad key {SECRET}; exit 3; }}; echo up; exec sleep 900"
     checkout.services(
         shell("api", GREETING, healthCheck={"pattern": "done"}),
         shell("db", broken, restartStrategy="none", autostart=False, healthCheck={"pattern": "up"}),
@@ -79,7 +79,7 @@ async def test_a_model_finds_a_fault_mends_it_and_verifies(checkout, tmp_path):
         assert not is_alive(worker)
 
         assert "bad key ********" in await ask("why", service="db")
-        (checkout.root / "mended").touch()
+        (checkout.root / "fixed").touch()
         assert "db: ready" in await ask("restart", services=["db", "api"], timeout=600)
         assert (await ask("logs", regex=f"^mark=|{SECRET}")).count("mark=the-shell") == 2
         assert "slow: stopped" in await ask("stop", services=["slow"])

@@ -10,7 +10,7 @@ from fixtures.state_files import service
 from runeya.cli.mcp.answers import LONGEST_ANSWER, Setting
 from runeya.cli.mcp.calls import Calls, recordable
 from runeya.cli.mcp.tools import find_tool
-from runeya.controller.events import read_events, record_event
+from runeya.controller.state.events import read_events, record_event
 
 
 def ask(files, name, secrets=(), **arguments):

@@ -9,7 +9,7 @@ from support.waiting import until
 def test_a_frozen_agent_shows_as_unknown_and_is_then_replaced(checkout):
     checkout.services(idle("api"))
     checkout.up()
-    before, frozen = pids(checkout), checkout.runtime.agent.occupant().pid
+    before, frozen = pids(checkout), checkout.runtime.agent.holder().pid
     os.kill(frozen, signal.SIGSTOP)
     row = checkout.row("api")
     assert (row["status"], row["ready"]) == ("unknown", False) or not is_alive(frozen)

@@ -7,18 +7,18 @@ import threading
 
 import pytest
 
-from runeya.agent.certificate import provide_certificate, server_context
-from runeya.agent.server import AgentServer
+from runeya.agent.server.app import AgentServer
+from runeya.agent.server.certificate import provide_certificate, server_context
 from runeya.controller.agents import pairing, remote
 from runeya.controller.agents.dialing import dial
-from runeya.controller.state.agent_edits import paired_agent
-from runeya.controller.state.store import StateStore
-from runeya.core import proof
-from runeya.core.channel import Call, ChannelClosed
+from runeya.controller.state.edits.agents import paired_agent
+from runeya.controller.state.store.state_store import StateStore
 from runeya.core.errors import BadRequest, RuneyaError, Throttled, Unauthorized
-from runeya.core.passphrase import derive_key
 from runeya.core.paths import DataDir
-from runeya.core.proof import random_passphrase_key
+from runeya.core.protocol import proof
+from runeya.core.protocol.channel import Call, ChannelClosed
+from runeya.core.protocol.passphrase import derive_key
+from runeya.core.protocol.proof import random_passphrase_key
 from support.agent_rig import STACK, Rig
 
 PASSPHRASE, NEXT = "correct horse battery", "another long passphrase"
@@ -89,7 +89,7 @@ async def test_wrong_passphrases_store_nothing_and_end_in_throttling(store, url,
     class Stopped:
         monotonic = staticmethod(lambda: 1000.0)
 
-    monkeypatch.setattr("runeya.agent.server.time", Stopped)
+    monkeypatch.setattr("runeya.agent.server.app.time", Stopped)
     for kind, words in [*[(Unauthorized, "refused the passphrase")] * 5, (Throttled, "too many")]:
         with pytest.raises(kind, match=words) as refusal:
             await pairing.pair(store, "far", url, "wrong")

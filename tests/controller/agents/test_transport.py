@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 import pytest
 
-from runeya.agent.certificate import provide_certificate, server_context
+from runeya.agent.server.certificate import provide_certificate, server_context
 from runeya.controller.agents.dialing import Endpoint, dial
 from runeya.controller.agents.transport import CertificateChanged, fetch_fingerprint
 from runeya.core.errors import BadRequest, Unreachable

@@ -4,7 +4,7 @@ import re
 from contextlib import closing
 from urllib.parse import urlsplit
 
-from runeya.controller.api.app import routes_of
+from runeya.controller.api.server import routes_of
 
 UPGRADE = {
     "Connection": "Upgrade",
@@ -15,7 +15,7 @@ UPGRADE = {
 
 
 def ask(checkout, method, path, headers, body=None):
-    place = urlsplit(checkout.runtime.controller.occupant().url).netloc
+    place = urlsplit(checkout.runtime.controller.holder().url).netloc
     with closing(http.client.HTTPConnection(place, timeout=60)) as connection:
         connection.request(method, path, body, headers)
         with connection.getresponse() as answer:
@@ -25,7 +25,7 @@ def ask(checkout, method, path, headers, body=None):
 def test_no_route_answers_without_the_token_or_to_a_foreign_page(checkout):
     checkout.services({"name": "private-name", "command": "sleep 600", "readyAfterMs": 0})
     checkout.up()
-    address = checkout.runtime.controller.occupant()
+    address = checkout.runtime.controller.holder()
     token, port = {"Authorization": f"Bearer {address.token}"}, urlsplit(address.url).port
     strangers = [
         ({}, 401),
@@ -83,7 +83,7 @@ def test_the_api_describes_every_route_and_names_what_is_wrong_with_a_request(ch
         found, answer = checkout.request(method, path, body)
         assert (found, words in json.dumps(answer, ensure_ascii=False)) == (status, True), answer
 
-    token = checkout.runtime.controller.occupant().token
+    token = checkout.runtime.controller.holder().token
     huge = {"Authorization": f"Bearer {token}", "Content-Length": str(33 * 2**20)}
     status, _, body = ask(checkout, "POST", "/api/v1/start", huge)
     assert (status, b"32 MiB" in body) == (413, True)

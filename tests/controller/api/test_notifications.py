@@ -28,8 +28,8 @@ def test_a_real_stack_tells_its_troubles_as_the_api_has_set_it_up(checkout):
         checkout.api("POST", CHANNELS, hook)
         checkout.api("DELETE", f"{CHANNELS}/channel")
         assert "my hook" in checkout.api("POST", f"{CHANNELS}/my%20hook/test")["message"]
-        wish = {"preferences": {"service_error_log": True}, "personal": False}
-        checkout.api("PATCH", "/notifications/preferences", wish)
+        request = {"preferences": {"service_error_log": True}, "personal": False}
+        checkout.api("PATCH", "/notifications/preferences", request)
         for method, name in (("PUT", "muted"), ("PUT", "flaky"), ("DELETE", "flaky")):
             checkout.api(method, f"/notifications/muted/{name}")
         settings = checkout.api("GET", SETTINGS)

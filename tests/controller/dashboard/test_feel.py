@@ -65,7 +65,7 @@ def test_only_a_link_from_the_command_line_unlocks_the_page(checkout, dashboard)
     browser.chmod(0o755)
     checkout.run("open", env={"BROWSER": str(browser)})
     link = until(lambda: opened.exists() and opened.read_text().strip())
-    page, token = dashboard.page, checkout.runtime.controller.occupant().token
+    page, token = dashboard.page, checkout.runtime.controller.holder().token
     assert token not in link
 
     sent = []  # a token that this stack does not know is another stack's

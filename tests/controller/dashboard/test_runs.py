@@ -15,7 +15,7 @@ CHART = {
 
 def test_a_scenario_lights_its_path_and_its_question_outlives_a_reload(checkout, ai, dashboard):
     gate = checkout.root / "gate"
-    ai.on("title of at most", "Mend it")
+    ai.on("title of at most", "Fix it")
     ai.on("Apply the fix that", ("hang",))
     ai.on("Find the service", ("wait_for", gate), "The port is wrong.\nPASS1")
     checkout.services()
@@ -28,7 +28,7 @@ def test_a_scenario_lights_its_path_and_its_question_outlives_a_reload(checkout,
 
     dashboard.button("Add the example").click()
     dashboard.button("Have the AI title it").click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("Mend it")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Fix it")
     dashboard.button("Run").click()
     page.get_by_label("Input").fill("Begin with api")
     page.get_by_label("Step limit").fill("0")
@@ -61,7 +61,7 @@ def test_a_scenario_lights_its_path_and_its_question_outlives_a_reload(checkout,
     dashboard.button("Cancel").click()
     expect(node("fix")).to_contain_text("Stopped")
     (run,) = checkout.api("GET", "/conversations")
-    assert (run["title"], run["allowChanges"]) == ("Mend it: Begin with api", True)
+    assert (run["title"], run["allowChanges"]) == ("Fix it: Begin with api", True)
 
     dashboard.button("Earlier runs").click()
     expect(page.locator(".chat-row")).to_contain_text(["Cancelled"])

@@ -2,7 +2,7 @@ import time
 
 from playwright.sync_api import expect
 
-from runeya.controller.events import EventLog
+from runeya.controller.state.events import EventLog
 from support.sample_services import idle
 
 

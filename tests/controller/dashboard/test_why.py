@@ -3,8 +3,8 @@ from playwright.sync_api import expect
 from support.sample_services import idle, shell
 
 
-def test_the_panel_traces_a_wait_to_its_root_and_follows_the_mending(checkout, dashboard):
-    script = "test -e mended || no-such-tool || exit; echo open; exec sleep 900"
+def test_the_panel_traces_a_wait_to_its_root_and_follows_the_fixing(checkout, dashboard):
+    script = "test -e fixed || no-such-tool || exit; echo open; exec sleep 900"
     db = shell("db", script, healthCheck={"pattern": "open"}, restartStrategy="none")
     checkout.services(db, idle("web", "db"))
     checkout.up(code=1)
@@ -21,7 +21,7 @@ def test_the_panel_traces_a_wait_to_its_root_and_follows_the_mending(checkout, d
     page.set_viewport_size({"width": 375, "height": 700})
     assert panel.locator(".why").evaluate("body => body.scrollWidth <= body.clientWidth")
 
-    (checkout.root / "mended").touch()
+    (checkout.root / "fixed").touch()
     panel.get_by_role("button", name="Start db").click()
     expect(panel.get_by_role("status")).to_contain_text("web is running")
     page.keyboard.press("Escape")

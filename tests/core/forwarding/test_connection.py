@@ -7,11 +7,11 @@ from contextlib import asynccontextmanager, suppress
 
 import pytest
 
-from runeya.core.channel import ChannelClosed
 from runeya.core.forwarding import streams
 from runeya.core.forwarding.connection import Connection, connect
 from runeya.core.forwarding.loopback import Listeners, is_free
 from runeya.core.forwarding.streams import Streams
+from runeya.core.protocol.channel import ChannelClosed
 from support.agent_rig import eventually
 from support.programs import free_port
 

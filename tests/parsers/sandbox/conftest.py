@@ -1,6 +1,6 @@
 import pytest
 
-from runeya.core.spec import ParserSource
+from runeya.core.protocol.spec import ParserSource
 from runeya.parsers.sandbox.host import Batch, ParserHost
 
 

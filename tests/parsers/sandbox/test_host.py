@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from runeya.core.spec import ParserSource
+from runeya.core.protocol.spec import ParserSource
 from runeya.parsers.sandbox.host import Batch, Parsed, ParserHost
 
 COUNTER = "let n = 0; module.exports = () => `${++n}`"

@@ -7,7 +7,7 @@ import sys
 import psutil
 import pytest
 
-from runeya.core.spec import ParserSource
+from runeya.core.protocol.spec import ParserSource
 from runeya.parsers.sandbox.host import Batch, Parsed, ParserHost
 
 UPPER = "(raw) => raw.toUpperCase()"
@@ -120,7 +120,7 @@ async def test_the_worker_takes_nothing_from_its_surroundings(host, parse, tmp_p
 
 PARENT = """
 import asyncio, sys
-from runeya.core.spec import ParserSource
+from runeya.core.protocol.spec import ParserSource
 from runeya.parsers.sandbox.host import Batch, ParserHost
 
 async def main():

@@ -1,4 +1,4 @@
-from runeya.core.spec import ParserSource
+from runeya.core.protocol.spec import ParserSource
 from runeya.parsers.sandbox.syntax import check_parsers
 
 

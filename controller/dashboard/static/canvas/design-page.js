@@ -165,7 +165,7 @@ function designCard(kind, design) {
     h(
       "p.about",
       null,
-      problem ? "Mend it in settings.json, and it opens here." : design.description,
+      problem ? "Fix it in settings.json, and it opens here." : design.description,
     ),
     !problem && h("p.hint", null, kind.size(design)),
   );

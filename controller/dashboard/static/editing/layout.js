@@ -15,7 +15,7 @@ export function withConfiguration(title, view) {
   if (files) return view(files);
   const { error } = configuration;
   const advice = store.stack?.problem
-    ? "Mend the files in your editor, and this page fills in."
+    ? "Fix the files in your editor, and this page fills in."
     : error && errorText(error);
   return [pageHead(title, ""), advice && callout("info", advice)];
 }

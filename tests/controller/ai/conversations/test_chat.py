@@ -4,12 +4,12 @@ import tomllib
 
 import pytest
 
-from runeya.controller.ai.conversations import calling, chat
+from runeya.controller.ai.conversations import caller, chat
 from runeya.controller.ai.tools import invocation, process
-from runeya.controller.keys.rotation import rotate_key
-from runeya.controller.state.cipher import encrypt
-from runeya.core.conversation import ContextUsage, Effort, Tool
+from runeya.controller.state.secrets.cipher import encrypt
+from runeya.controller.state.secrets.rotation import rotate_key
 from runeya.core.errors import BadRequest, Conflict, RuneyaError
+from runeya.core.protocol.conversation import ContextUsage, Effort, Tool
 from support.ai_stand_in import StandIn
 from support.programs import is_alive
 from support.waiting import until
@@ -218,12 +218,12 @@ async def test_a_bad_turn_is_refused_before_anything_is_stored(controller, tmp_p
 
 
 async def test_a_missing_mcp_extra_is_mentioned_once(controller, ai, monkeypatch):
-    monkeypatch.setattr(calling, "mcp_launch", lambda *_, **__: None)
+    monkeypatch.setattr(caller, "mcp_launch", lambda *_, **__: None)
     async with controller() as rig:
         key = await rig.new()
         await rig.turn(key, "one")
         found = await rig.turn(key, "two")
-    assert [m.text for m in found.messages if m.type == "notice"] == [calling.WITHOUT_MCP]
+    assert [m.text for m in found.messages if m.type == "notice"] == [caller.WITHOUT_MCP]
     assert found.conversation.status == "done" and "--mcp-config" not in ai.calls[0].argv
 
 
@@ -256,5 +256,5 @@ async def test_the_ai_names_a_conversation_without_adding_to_it(controller, ai):
     async with controller() as rig:
         key = await rig.new()
         before = await rig.turn(key, "Why is checkout slow?")
-        assert (await rig.conversations.entitle(key, rig.wish())).title == "The slow checkout"
+        assert (await rig.conversations.entitle(key, rig.request())).title == "The slow checkout"
         assert (await rig.conversations.read(key)).messages == before.messages

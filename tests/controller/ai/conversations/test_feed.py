@@ -5,7 +5,7 @@ import pytest
 
 from runeya.controller.ai.conversations.feed import Feed
 from runeya.controller.ai.conversations.live import new_message
-from runeya.core.conversation import ConversationRow, MessageType
+from runeya.core.protocol.conversation import ConversationRow, MessageType
 
 ROW = ConversationRow("c")
 

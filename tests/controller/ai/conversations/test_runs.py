@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from runeya.controller.ai.conversations.calling import Call
+from runeya.controller.ai.conversations.caller import Call
 from runeya.controller.ai.conversations.live import new_message
 from runeya.controller.ai.conversations.store import ConversationStore
-from runeya.core.conversation import Choice, MessageType, RunProgress, Speaker, Tool
 from runeya.core.errors import Conflict, NotFound, Unreachable
+from runeya.core.protocol.conversation import Choice, MessageType, RunProgress, Speaker, Tool
 from support.programs import is_alive
 
 TESTER, WRITER = Speaker("t", "Tester"), Speaker("w", "Writer")
@@ -34,7 +34,7 @@ async def test_calls_run_side_by_side_each_in_its_own_way(controller, ai, tmp_pa
 
     async with controller() as rig:
         key = await rig.new(enterprise_id="e")
-        await rig.conversations.start(key, work, rig.wish(allow_changes=True, model="opus"))
+        await rig.conversations.start(key, work, rig.request(allow_changes=True, model="opus"))
         found = await rig.conversations.finished(key)
     told = {(message.speaker, message.text) for message in found.messages}
     assert told == {(TESTER, "Tested."), (WRITER, "Written."), (None, "Tested. Written.")}
@@ -59,7 +59,7 @@ async def test_a_waiting_run_goes_on_in_another_controller_and_notifies(controll
         wanted = {"notifications": dict.fromkeys(kinds, True)}
         (rig.store.data.path / "settings.json").write_text(json.dumps(wanted))
         key = await rig.new(scenario_id="s")
-        await rig.conversations.start(key, ask, rig.wish())
+        await rig.conversations.start(key, ask, rig.request())
         await rig.conversations.finished(key)
     async with controller() as rig:
         found = await rig.conversations.read(key)
@@ -67,16 +67,16 @@ async def test_a_waiting_run_goes_on_in_another_controller_and_notifies(controll
         with pytest.raises(Conflict, match="waits"):
             await rig.send(key, "Something else")
         answer = [new_message(MessageType.USER, "yes")]
-        await rig.conversations.start(key, go_on, rig.wish(), answer, answering=True)
+        await rig.conversations.start(key, go_on, rig.request(), answer, answering=True)
         row = (await rig.conversations.finished(key)).conversation
         assert (row.status, row.progress) == ("done", RunProgress(path=("t", "yes")))
         with pytest.raises(Conflict, match="does not wait"):
-            await rig.conversations.start(key, go_on, rig.wish(), answer, answering=True)
+            await rig.conversations.start(key, go_on, rig.request(), answer, answering=True)
         await rig.turn(key, "Thanks")
         assert notifications(rig) == kinds
         assert "private words" not in rig.store.data.events.read_text()
 
-        await rig.conversations.start(key, ask, rig.wish())
+        await rig.conversations.start(key, ask, rig.request())
         await rig.conversations.finished(key)
         assert (await rig.conversations.cancel(key)).status == "cancelled"
 
@@ -109,7 +109,7 @@ async def test_an_answer_that_cannot_be_saved_is_shown_and_saved_later(controlle
     async with controller() as rig:
         path = rig.store.data.path / "conversations.private.json"
         aside, key = path.with_name("aside"), await rig.new()
-        await rig.conversations.start(key, work, rig.wish())
+        await rig.conversations.start(key, work, rig.request())
         found = await rig.conversations.finished(key)
         assert found.conversation.status == "failed" and found.messages[0].text == "Precious."
         assert "could not be saved" in found.messages[-1].text and path.read_text() == "[{"

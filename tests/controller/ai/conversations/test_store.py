@@ -8,11 +8,11 @@ import pytest
 from runeya.controller.ai.conversations.export import json_lines
 from runeya.controller.ai.conversations.live import new_message
 from runeya.controller.ai.conversations.store import ConversationStore
-from runeya.controller.state.cipher import encrypt
-from runeya.controller.state.store import StateStore
-from runeya.core.conversation import ConversationRow, MessageType, RunStatus
+from runeya.controller.state.secrets.cipher import encrypt
+from runeya.controller.state.store.state_store import StateStore
 from runeya.core.errors import BadRequest, InvalidState, NotFound, RuneyaError
 from runeya.core.paths import DataDir
+from runeya.core.protocol.conversation import ConversationRow, MessageType, RunStatus
 from support.faults import prove_all_or_nothing
 
 FIXTURES = Path(__file__).parents[3] / "fixtures"

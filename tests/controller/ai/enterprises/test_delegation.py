@@ -4,7 +4,7 @@ import pytest
 
 from runeya.controller.ai.enterprises.chart import Chart, addressee
 from runeya.controller.ai.enterprises.delegation import read_reply
-from runeya.core.models.enterprise import Enterprise
+from runeya.controller.state.models.enterprise import Enterprise
 from support.enterprises import chart_of
 
 NAMES = ("Tester", "Head of QA", "Développeur", "Owner's deputy", "R&D", "测试")

@@ -8,16 +8,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from runeya.controller.ai.conversations.calling import Reply
+from runeya.controller.ai.conversations.caller import Reply
 from runeya.controller.ai.conversations.live import new_message
-from runeya.controller.ai.enterprises.briefing import Briefing
 from runeya.controller.ai.enterprises.chart import Chart
 from runeya.controller.ai.enterprises.hierarchy import ROUNDS, Hierarchy
-from runeya.controller.ai.enterprises.wishes import EnterpriseWish
+from runeya.controller.ai.enterprises.prompts import Prompts
+from runeya.controller.ai.enterprises.requests import EnterpriseRequest
 from runeya.controller.ai.tools.stream import ToolFailed
-from runeya.core.conversation import MessageType
+from runeya.controller.state.models.enterprise import Enterprise
 from runeya.core.errors import RuneyaError
-from runeya.core.models.enterprise import Enterprise
+from runeya.core.protocol.conversation import MessageType
 from support.enterprises import chart_of, delegate
 
 
@@ -28,8 +28,8 @@ class Played:
         chart = Chart(Enterprise.model_validate(chart_of(managers)), str)
         self.messages, self.calls, self.busy, self.peak = [], [], 0, 0
         self.caller, self.play = SimpleNamespace(tool=None), play or dutiful
-        briefing = Briefing(chart, "The brief", Path("workspace"))
-        self._hierarchy = Hierarchy(self, EnterpriseWish(**limits), briefing, self)
+        briefing = Prompts(chart, "The brief", Path("workspace"))
+        self._hierarchy = Hierarchy(self, EnterpriseRequest(**limits), briefing, self)
 
     async def answer(self):
         await self._hierarchy.answer()
@@ -136,7 +136,7 @@ async def test_the_answer_says_what_the_limit_left_undone():
     ("mistake", "told"),
     [(delegate("p2"), "no direct report goes by that name"), ("<delegate to", "could not be read")],
 )
-async def test_a_manager_is_told_of_a_mistake_and_may_mend_it(mistake, told):
+async def test_a_manager_is_told_of_a_mistake_and_may_fix_it(mistake, told):
     replies = iter([mistake, delegate("P1"), "Found.", "All is done."])
     run = Played(deep(3), lambda *_: next(replies))
     assert await run.answer() == "All is done."

@@ -3,12 +3,12 @@ import json
 
 import pytest
 
+from runeya.controller.ai.enterprises.requests import EnterpriseRequest
 from runeya.controller.ai.enterprises.starting import start_run
-from runeya.controller.ai.enterprises.wishes import EnterpriseWish
-from runeya.controller.state.design_edits import add_design
-from runeya.controller.state.designs import ENTERPRISE
-from runeya.core.conversation import Tool
+from runeya.controller.state.config.ai_definitions import ENTERPRISE
+from runeya.controller.state.edits.ai_definitions import add_design
 from runeya.core.errors import BadRequest, NotFound, RuneyaError
+from runeya.core.protocol.conversation import Tool
 from support.enterprises import chart_of, delegate
 from support.programs import is_alive
 from support.waiting import until
@@ -18,8 +18,8 @@ SECRET = "hunter2-very-secret"
 
 
 async def start(rig, brief="Ship it", name="firm", **options):
-    wish = EnterpriseWish(inherit=rig.ai.env | {"API_TOKEN": SECRET}, brief=brief, **options)
-    return (await start_run(rig.conversations, rig.store, name, wish)).conversation.id
+    request = EnterpriseRequest(inherit=rig.ai.env | {"API_TOKEN": SECRET}, brief=brief, **options)
+    return (await start_run(rig.conversations, rig.store, name, request)).conversation.id
 
 
 async def test_a_leader_whose_session_is_lost_still_answers_and_no_secret_is_kept(

@@ -4,11 +4,11 @@ import re
 import pytest
 
 from runeya.controller.ai.enterprises.chart import Chart
-from runeya.controller.ai.enterprises.wishes import EnterpriseWish
+from runeya.controller.ai.enterprises.requests import EnterpriseRequest
 from runeya.controller.ai.enterprises.workspace import Workspace
-from runeya.controller.state.store import StateStore
+from runeya.controller.state.models.enterprise import Enterprise, Person
+from runeya.controller.state.store.state_store import StateStore
 from runeya.core.errors import NotFound
-from runeya.core.models.enterprise import Enterprise, Person
 from runeya.core.paths import DataDir
 from support.enterprises import chart_of
 
@@ -28,7 +28,7 @@ def made(folder, fields, brief="Do it", mask=str):
         Chart(Enterprise.model_validate(fields), mask),
         Workspace(folder, "run", mask),
     )
-    workspace.create(chart, EnterpriseWish(brief=brief))
+    workspace.create(chart, EnterpriseRequest(brief=brief))
     return chart, workspace
 
 
@@ -44,7 +44,7 @@ def test_no_name_or_id_leaves_the_workspace_or_shares_a_file(folder, tmp_path, s
     people = [Person.model_construct(id=key, first_name=name) for key, name in names.items()]
     chart = Chart(Enterprise.model_construct(name="x", leader_id="b", people=people), str)
     workspace, before = Workspace(folder, "run", str), set(tmp_path.rglob("*.md"))
-    workspace.create(chart, EnterpriseWish(brief="Do it"))
+    workspace.create(chart, EnterpriseRequest(brief="Do it"))
     for number, member in enumerate(chart.members):
         workspace.log(member, "Report", f"mark-{number}")
 

@@ -6,11 +6,10 @@ from pathlib import Path
 import pytest
 from fixtures.state_files import service
 
-from runeya.controller.ai.memory.fact_file import load_facts, save_facts
-from runeya.controller.ai.memory.facts import Facts
-from runeya.controller.state.store import StateStore
+from runeya.controller.ai.memory.facts import Facts, load_facts, save_facts
+from runeya.controller.state.models.memory import MOST_FACTS, Fact
+from runeya.controller.state.store.state_store import StateStore
 from runeya.core.errors import RuneyaError
-from runeya.core.models.memory import MOST_FACTS, Fact
 from support.faults import prove_all_or_nothing
 
 SAMPLE = Path(__file__).parents[3] / "fixtures" / "memory-1" / "memory.json"

@@ -8,8 +8,8 @@ from runeya.controller.ai.memory.persona import (
     save_prompt,
     system_prompt,
 )
+from runeya.controller.state.models.memory import PromptName
 from runeya.core.errors import BadRequest, Conflict, InvalidState
-from runeya.core.models.memory import PromptName
 
 PERSONA = PromptName.PERSONA
 
@@ -41,8 +41,8 @@ def test_an_unusable_file_is_named_and_can_be_replaced(files, content):
     (files.path / "persona.private.md").write_bytes(content)
     with pytest.raises(InvalidState, match=r"persona\.private\.md"):
         system_prompt(files.store)
-    save_prompt(files.store, PERSONA, "Mended.", read_prompt(files.store, PERSONA).revision)
-    assert system_prompt(files.store) == "Mended."
+    save_prompt(files.store, PERSONA, "Fixed.", read_prompt(files.store, PERSONA).revision)
+    assert system_prompt(files.store) == "Fixed."
 
 
 def test_an_edited_heartbeat_still_asks_for_the_token(files):

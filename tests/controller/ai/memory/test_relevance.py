@@ -3,7 +3,7 @@ import random
 import pytest
 
 from runeya.controller.ai.memory.relevance import gist, rank, stem
-from runeya.core.models.memory import Fact
+from runeya.controller.state.models.memory import Fact
 
 DAY = 86_400_000
 NOW = 1000 * DAY

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from runeya.controller.ai.conversations.live import new_message
-from runeya.controller.ai.scenarios.briefing import MOST_CONTEXT, prompt_of
+from runeya.controller.ai.scenarios.executor import MOST_CONTEXT, prompt_of
 from runeya.controller.ai.scenarios.graph import Graph
 from runeya.controller.ai.scenarios.routing import (
     NoRoute,
@@ -13,8 +13,8 @@ from runeya.controller.ai.scenarios.routing import (
     route,
     without_token,
 )
-from runeya.core.conversation import Choice, MessageType
 from runeya.core.errors import BadRequest
+from runeya.core.protocol.conversation import Choice, MessageType
 from support.scenarios import scenario
 
 DRESSES = ("{}", "**{}**", "`{}`", "{}.", "**{}.**", "__{}__.", '"{}"', "  {}\t")

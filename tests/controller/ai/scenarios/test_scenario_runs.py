@@ -7,13 +7,12 @@ import pytest
 
 from runeya.controller.ai.scenarios.operations import answer_question, design_of, start_scenario
 from runeya.controller.ai.scenarios.titles import suggest_title
-from runeya.controller.state.design_edits import add_design, remove_design
-from runeya.controller.state.designs import SCENARIO
-from runeya.controller.state.example import add_example_scenario
-from runeya.controller.state.variable_edits import set_variables
-from runeya.core.conversation import Effort, Tool
+from runeya.controller.state.config.ai_definitions import SCENARIO
+from runeya.controller.state.edits.ai_definitions import add_design, remove_design
+from runeya.controller.state.edits.example import add_example_scenario
+from runeya.controller.state.edits.variables import set_variables
 from runeya.core.errors import BadRequest, Conflict, RuneyaError
-from runeya.core.scenario_run import Answer, ScenarioWish, TitleWish
+from runeya.core.protocol.conversation import Answer, Effort, ScenarioRequest, TitleRequest, Tool
 from support.ai_stand_in import StandIn
 from support.ai_stand_in_rig import ai_rig
 from support.scenarios import scenario
@@ -30,8 +29,8 @@ async def run(rig, design, **options):
     if not isinstance(design, str):
         add_design(rig.store, SCENARIO, design)
     name = design if isinstance(design, str) else design["name"]
-    wish = ScenarioWish(inherit=rig.ai.env, **options)
-    started = await start_scenario(rig.conversations, rig.store, name, wish)
+    request = ScenarioRequest(inherit=rig.ai.env, **options)
+    started = await start_scenario(rig.conversations, rig.store, name, request)
     return await rig.conversations.finished(started.conversation.id)
 
 
@@ -141,7 +140,7 @@ async def test_an_answer_goes_to_one_question_once(tmp_path, ai):
         with pytest.raises(Conflict, match="answered already"):
             await answer(rig, key, question=first)
         with pytest.raises(Conflict, match="answered already"):  # checked, and then overtaken
-            await rig.conversations.start(key, None, rig.wish(), answering=True, after=first)
+            await rig.conversations.start(key, None, rig.request(), answering=True, after=first)
         assert (await answer(rig, key)).conversation.progress.path == ("p", "q", "r")
         assert (await answer(rig, key)).conversation.status == "done"
 
@@ -174,5 +173,5 @@ async def test_a_run_stored_in_the_first_format_goes_on(tmp_path, ai):
 async def test_a_suggested_title_is_one_bare_line(tmp_path, ai):
     ai.on("Find the leak", '**"Hunt a leak"**\nI hope that helps.')
     async with ai_rig(tmp_path, ai) as rig:
-        wish = TitleWish(inherit=ai.env, text="Find the leak")
-        assert await suggest_title(rig.conversations, wish) == "Hunt a leak"
+        request = TitleRequest(inherit=ai.env, text="Find the leak")
+        assert await suggest_title(rig.conversations, request) == "Hunt a leak"

@@ -8,24 +8,24 @@ from types import SimpleNamespace
 
 import pytest
 
-from runeya.controller import chores
 from runeya.controller.ai.heartbeat import REMINDER_MS, Heartbeat
 from runeya.controller.ai.schedule_listing import list_schedules
 from runeya.controller.ai.schedules import run_on_schedule
-from runeya.controller.notifications.notifier import Notifier
-from runeya.controller.state.ai_schedule_edits import (
+from runeya.controller.jobs import runner
+from runeya.controller.observe.notifications.notifier import Notifier
+from runeya.controller.state.config.ai_definitions import SCENARIO
+from runeya.controller.state.edits.ai_definitions import add_design, change_design, remove_design
+from runeya.controller.state.edits.ai_schedules import (
     schedule_scenario,
     set_heartbeat,
     unschedule_scenario,
 )
-from runeya.controller.state.design_edits import add_design, change_design, remove_design
-from runeya.controller.state.designs import SCENARIO
-from runeya.controller.state.store import StateStore
-from runeya.core.ai_schedule import ScenarioScheduleWish, ScheduleWish
+from runeya.controller.state.store.state_store import StateStore
 from runeya.core.clock import epoch_ms
-from runeya.core.concurrency import Bell
+from runeya.core.concurrency import ChangeSignal
 from runeya.core.errors import NotFound, RuneyaError
 from runeya.core.paths import DataDir
+from runeya.core.protocol.ai_schedule import ScenarioScheduleRequest, ScheduleRequest
 from support.ai_stand_in import StandIn
 from support.ai_stand_in_rig import ai_rig
 from support.scenarios import scenario
@@ -52,21 +52,21 @@ async def eventually(condition):
 @asynccontextmanager
 async def on_a_fake_clock(rig, monkeypatch):
     """Yields what moves the clock on by a minute, and returns once that has been noticed."""
-    now, looks, changes = [datetime(2030, 1, 1, 12, 0, 30).timestamp()], [], Bell()
+    now, looks, changes = [datetime(2030, 1, 1, 12, 0, 30).timestamp()], [], ChangeSignal()
     clock = SimpleNamespace(time=lambda: looks.append(None) or now[0])
-    monkeypatch.setattr(chores, "time", clock)
+    monkeypatch.setattr(runner, "time", clock)
     monkeypatch.setenv("PATH", rig.ai.env["PATH"])
     controller = SimpleNamespace(
         state=rig.state,
         conversations=rig.conversations,
         notifier=Notifier(rig.events, rig.state),
-        coordinator=SimpleNamespace(changes=changes),
+        reconciler=SimpleNamespace(changes=changes),
     )
 
     async def tick():
         now[0] += 60
         looks.clear()
-        changes.ring()
+        changes.notify()
         await eventually(lambda: looks)
 
     rig.state.refresh()
@@ -92,7 +92,7 @@ async def test_the_heartbeat_tells_each_trouble_once_and_is_otherwise_silent(tmp
         async with ai_rig(tmp_path, ai) as rig:
             before, notifier = len(notices(rig)), Notifier(rig.events, rig.state)
             heart = Heartbeat(rig.conversations, rig.state, notifier, lambda: epoch_ms() + late[0])
-            await heart.beat_unattended(rig.wish(allow_changes=True))
+            await heart.beat_unattended(rig.request(allow_changes=True))
             outcome = list_schedules(rig.store).last_heartbeat.outcome
             titles = [each["title"] for each in notices(rig)[before:]]
             return outcome, len(await rig.conversations.rows()), titles
@@ -117,7 +117,7 @@ async def test_a_heartbeat_that_cannot_run_says_so_once(tmp_path, ai):
     async with ai_rig(tmp_path, ai) as rig:
         heart = Heartbeat(rig.conversations, rig.state, Notifier(rig.events, rig.state))
         for _ in range(2):
-            await heart.beat_unattended(rig.wish(inherit={}))
+            await heart.beat_unattended(rig.request(inherit={}))
         (told,) = notices(rig)
         assert told["kind"] == "heartbeat_failed" and "npm install" in told["text"]
 
@@ -126,7 +126,7 @@ async def test_scheduled_runs_neither_overlap_nor_hold_each_other_up(tmp_path, a
     ai.on(CHECK, ("hang",))
     ai.on("Do slow.", ("hang",))
     async with ai_rig(tmp_path, ai) as rig:
-        set_heartbeat(rig.store, ScheduleWish("* * * * *"))
+        set_heartbeat(rig.store, ScheduleRequest("* * * * *"))
         designs = (
             scenario(name="slow", slow={}),
             scenario(name="asks", q={}, asks="q"),
@@ -134,8 +134,8 @@ async def test_scheduled_runs_neither_overlap_nor_hold_each_other_up(tmp_path, a
         )
         for design in designs:
             add_design(rig.store, SCENARIO, design)
-            wish = ScenarioScheduleWish("* * * * *", input="Nightly")
-            warnings = schedule_scenario(rig.store, design["name"], wish).warnings
+            request = ScenarioScheduleRequest("* * * * *", input="Nightly")
+            warnings = schedule_scenario(rig.store, design["name"], request).warnings
             assert ("scenario_waiting_input" in str(warnings)) == (design["name"] == "asks")
 
         def count(text):
@@ -157,9 +157,9 @@ def test_a_schedule_follows_its_scenario_and_a_bad_one_is_refused(tmp_path):
     add_design(store, SCENARIO, scenario("a>b"))
     for wrong in ({"schedule": "soon"}, {"schedule": ""}, {"max_steps": 0}, {"timeout": 0}):
         with pytest.raises(RuneyaError, match="invalid"):
-            schedule_scenario(store, "s", ScenarioScheduleWish(**{"schedule": "@daily"} | wrong))
-    assert schedule_scenario(store, "s", ScenarioScheduleWish("0 0 31 2 *")).warnings
-    schedule_scenario(store, "s", ScenarioScheduleWish("@daily", allow_changes=True))
+            schedule_scenario(store, "s", ScenarioScheduleRequest(**{"schedule": "@daily"} | wrong))
+    assert schedule_scenario(store, "s", ScenarioScheduleRequest("0 0 31 2 *")).warnings
+    schedule_scenario(store, "s", ScenarioScheduleRequest("@daily", allow_changes=True))
     change_design(store, SCENARIO, "s", {"name": "t"})
     (row,) = list_schedules(store).scenarios
     assert (row.name, row.schedule, row.allow_changes) == ("t", "@daily", True)

@@ -3,7 +3,7 @@ from pathlib import Path
 from runeya.controller.ai.tools.claude import Claude
 from runeya.controller.ai.tools.codex import Codex
 from runeya.controller.ai.tools.stream import Request, TextWhole
-from runeya.core.conversation import ContextUsage, Tool
+from runeya.core.protocol.conversation import ContextUsage, Tool
 
 
 def heard(driver, *events):

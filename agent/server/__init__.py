@@ -1,0 +1,1 @@
+"""The agent's network side: authentication, calls and reports."""

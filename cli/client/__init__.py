@@ -1,0 +1,1 @@
+"""Reaching the controller, or reading its files when none runs."""

@@ -1,0 +1,1 @@
+"""Commands' parts that hold the terminal while they run."""

@@ -1,1 +1,0 @@
-"""The stack as tools for an AI."""

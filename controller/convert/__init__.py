@@ -1,0 +1,1 @@
+"""Converting a stack from other tools' files, to them, and from older versions."""

@@ -1,0 +1,35 @@
+"""Records what an editor or git does to the committed files."""
+
+import asyncio
+import logging
+from typing import TYPE_CHECKING
+
+from ...core.removal import wait_out_removal
+from ..state.history.recording import record_outside_edits
+from ..state.store.folder import StateFolder
+from ..state.store.layout import COMMITTED_FILES
+
+if TYPE_CHECKING:
+    from ..app import Controller
+
+_SETTLE_S = 0.3  # git and editors save in several steps, which make one commit
+
+_log = logging.getLogger(__name__)
+
+
+async def record_edits(controller: "Controller") -> None:
+    state = controller.state
+    while True:
+        rings = state.saved.rings
+        for warning in await asyncio.to_thread(_record, state.store.folder):
+            _log.info("%s", warning)
+        await state.saved.after(rings)
+        await asyncio.sleep(_SETTLE_S)
+
+
+def _record(folder: StateFolder) -> list[str]:
+    """Record nothing in a checkout that is being deleted, or on a branch that has no stack."""
+    paths = [folder.path / name for name in COMMITTED_FILES]
+    for path in paths:
+        wait_out_removal(path)
+    return record_outside_edits(folder) if any(path.exists() for path in paths) else []

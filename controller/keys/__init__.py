@@ -1,1 +1,0 @@
-"""Sharing, moving and rotating the key."""

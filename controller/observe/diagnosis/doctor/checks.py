@@ -1,0 +1,151 @@
+"""Every check in turn. One that needs valid files is left out while they are invalid."""
+
+import asyncio
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from .....core.errors import RuneyaError
+from .....core.logs.masking import Masker
+from .....core.paths import DataDir
+from .....core.process.environment import inheritable
+from .....core.process.runtime import RuntimeDir
+from .....core.protocol.unit import LOCAL_AGENT
+from .....core.version import VERSION
+from ....plan.plan import Plan, make_plan
+from ....plan.review import review
+from ....reconcile.applied import DesiredState, load_applied
+from ....state.checkouts.stacks import known_stacks
+from ....state.config.stack import Stack
+from ....state.models.agent import Agent
+from ....state.store.state_store import StateStore
+from ..listeners import Listeners
+from .findings import Finding, Level, ok, problem, some, warning
+from .privacy import check_git, check_key, check_permissions
+from .programs import check_folders, check_programs
+
+
+def check_ports(plan: Plan, data: DataDir, running: Mapping[str, int] | None) -> Iterator[Finding]:
+    """`running` has the pid of each unit that has one, and is None where no controller says."""
+    units = [each.unit for each in plan.units.values() if each.unit.agent == LOCAL_AGENT]
+    applied = load_applied(data) if RuntimeDir.of(data).is_live() else {}
+    if running is None:
+        running = {key: 0 for key, entry in applied.items() if entry.goal is DesiredState.RUN}
+    # Not by the holder's ancestry: a container's port is held by Docker.
+    ours = {port for key in running if key in applied for port in applied[key].bound}
+    listeners, taken = Listeners({}), set[int]()
+    for unit, port in ((u, port) for u in units for port in u.ports if port not in ours):
+        if holder := listeners.holder(port):
+            taken.add(port)
+            yield Finding(
+                Level.PROBLEM if unit.autostart else Level.WARNING,
+                f"{unit.label}: port {port} is taken by {holder}.",
+                f"Give it another port, or {holder.remedy}",
+            )
+    wanted = {port for unit in units for port in unit.ports} - taken
+    for other in known_stacks():
+        shared = sorted(wanted.intersection(other.registration.fixed))
+        if shared and other.data.path != data.path and other.runtime.is_live():
+            yield warning(
+                f"The stack in {other.data.root} also wants port {some(map(str, shared))}.",
+                'To run both at once, write "auto" in "ports".',
+            )
+
+
+_NO_STACK = "probe"  # asking how an agent is needs no stack id
+
+
+def check_agents(store: StateStore, stack: Stack) -> Iterator[Finding]:
+    runtime = RuntimeDir.of(store.data)
+    pid_locks = {"controller": runtime.controller, "agent": runtime.agent}
+    if not runtime.is_live():
+        yield ok("The stack is down.")
+    elif dead := [name for name, pid_lock in pid_locks.items() if not pid_lock.holder()]:
+        message = f"The stack was not taken down, but has lost its {' and '.join(dead)}."
+        yield warning(message, "To bring that back, run: runeya status")
+    else:
+        yield ok("The controller and the local agent are running.")
+
+    async def ask_all() -> list[Finding]:
+        return await asyncio.gather(*(_ask(store, stack, agent) for agent in remote))
+
+    if remote := [agent for agent in stack.agents if agent is not stack.local_agent]:
+        yield from asyncio.run(ask_all())
+
+
+async def _ask(store: StateStore, stack: Stack, record: Agent) -> Finding:
+    from ....agents.contact_cache import AgentNotes
+    from ....agents.direct import take_stats
+    from ....agents.listing import count_services
+    from ....agents.remote import RemoteAgent
+
+    class OnlyReading(AgentNotes):
+        def keep_key(self, key: bytes) -> None:
+            """The doctor changes nothing."""
+
+    try:
+        agent = RemoteAgent(store, record)
+        agent.notes = OnlyReading(store, record)
+        async with agent.located() as endpoint:
+            pulse = (await take_stats(endpoint, _NO_STACK)).pulse
+    except RuneyaError as error:
+        level = Level.PROBLEM if count_services(stack)[record.name] else Level.WARNING
+        fix = error.fix or "On that machine, run: runeya agent serve"
+        return Finding(level, f"{record.name} is out of reach. {error.message}", fix)
+    if pulse and pulse.version != VERSION:
+        message = f"{record.name} runs Runeya {pulse.version}, and this is {VERSION}."
+        return warning(message, "Install the same version on both machines.")
+    return ok(f"{record.name} answers.")
+
+
+_TOLD_ELSEWHERE = ("The cwd of ", "can't be decrypted")
+
+
+def examine(
+    store: StateStore, environment: Mapping[str, str], running: Mapping[str, int] | None
+) -> list[Finding]:
+    """`running` has the pid of each unit that has one, and is None where no controller says."""
+    data, stack, plan = store.data, None, Plan()
+    with suppress(RuneyaError, OSError):
+        loaded = store.load()
+        stack, plan = loaded, make_plan(store, loaded, assign_ports=False)
+    areas = [("files", _check_files(store, environment), "The state files are valid.")]
+    if stack:
+        areas += [
+            ("programs", check_programs(plan, inheritable(environment)), "None is missing here."),
+            ("folders", check_folders(plan, data.path), "None is missing here."),
+            ("ports", check_ports(plan, data, running), "No other program listens on one."),
+            ("key", check_key(store, stack), "Every secret can be decrypted."),
+            ("agents", check_agents(store, stack), ""),
+        ]
+    areas += [
+        ("permissions", check_permissions(data), "Only you can read the private files."),
+        ("git", check_git(data, plan), "Nothing private is tracked."),
+    ]
+    mask = Masker(plan.secrets).mask_text
+    return [
+        replace(each, area=area, message=mask(each.message), fix=each.fix and mask(each.fix))
+        for area, findings, otherwise in areas
+        for each in _collected(findings) or [ok(otherwise)]
+    ]
+
+
+def _collected(findings: Iterable[Finding]) -> list[Finding]:
+    found: list[Finding] = []
+    try:
+        found += findings
+    except OSError as error:
+        found.append(
+            problem(f"It could not be checked: {error}.", "Check that path's permissions.")
+        )
+    return found
+
+
+def _check_files(store: StateStore, environment: Mapping[str, str]) -> Iterator[Finding]:
+    found = review(store, environment)
+    for error in found.errors:
+        yield Finding(Level.PROBLEM, error.message, error.fix or "Correct the file.")
+    for text in found.warnings:
+        if not any(sign in text for sign in _TOLD_ELSEWHERE):
+            message, _, fix = text.rpartition(". ")  # where it has a fix, that comes last
+            yield warning(f"{message}.", fix) if message else warning(text, "Correct the file.")

@@ -1,0 +1,46 @@
+"""The context of a stack that runs."""
+
+from typing import TYPE_CHECKING
+
+from ....core.errors import Unreachable, error_from_json
+from ....core.logs.chunk import LogChunk
+from ....core.logs.query import LogQuery
+from ....core.protocol.status import Status
+from ....core.protocol.unit import Unit
+from ..logs.stack_logs import StackLogs
+from .context import DiagnosisContext, Subject
+
+if TYPE_CHECKING:
+    from ...app import Controller
+
+
+async def live_context(controller: "Controller", logs: StackLogs) -> DiagnosisContext:
+    rows = {row.id: row for row in await controller.operations.status()}
+    stack_state, state = controller.reconciler.stack_state, controller.state
+    memories, subjects = controller.journal.memories(), {}
+    for unit in (each for each in controller.operations.units() if each.id in rows):
+        row, entry = rows[unit.id], stack_state.entries.get(unit.id)
+        planned, problem = state.plan.units.get(unit.id), None
+        if row.status is Status.UNKNOWN:
+            problem = stack_state.troubles.get(row.agent)
+        elif row.status.at_rest and not row.ready:
+            problem = error_from_json(entry.problem) if entry and entry.problem else None
+            problem = problem or (planned and planned.problem)
+        needs = (
+            stack_state.unmet_needs(entry)
+            if entry
+            else (n for n in unit.needs if not stack_state.meets(n))
+        )
+        unmet = tuple(need.unit for need in needs)
+        subjects[unit.id] = Subject(unit, row, memories.get(unit.id), problem, unmet)
+
+    async def read_log(_: Unit, query: LogQuery) -> list[LogChunk]:
+        chunks, summary = await logs.collect(query)
+        for message in summary["unreachable"].values():
+            raise Unreachable(message)
+        return chunks
+
+    invalid = f"The state files are invalid, so the last valid ones are in use. {state.problem}"
+    return DiagnosisContext(
+        subjects, state.plan, read_log, notes=(invalid,) if state.problem else ()
+    )

@@ -1,0 +1,179 @@
+"""Tracing a failure or a wait to its root. The CLI and the API both come here."""
+
+import asyncio
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from shlex import quote
+from typing import NamedTuple
+
+from ....core.errors import RuneyaError
+from ....core.logs.masking import Masker
+from ....core.protocol.status import Status
+from ....core.protocol.unit import LOCAL_AGENT
+from ...plan.selection import select
+from . import wording
+from .answer import Change, Diagnosis, Fault, Line, Step
+from .commits import commit_change
+from .context import DiagnosisContext, Subject
+from .evidence import Evidence, Finding, Sibling
+from .launch_specs import differences
+from .listeners import Listeners
+from .log_lines import lines_of_run, query_for, telling
+from .rules import conclude
+from .runs import Trouble
+
+# A dependency that is down explains these. Anything else is the service's own fault.
+_CONTAGIOUS = (None, Fault.CONNECTION_REFUSED, Fault.CHECK_FAILS)
+
+
+class _Examined(NamedTuple):
+    finding: Finding
+    lines: tuple[Line, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+async def explain(context: DiagnosisContext, name: str) -> Diagnosis:
+    """Of several replicas, or of a group, it explains the one that is worst off."""
+    units = select((each.unit for each in context.subjects.values()), [name])
+    named = [context.subjects[unit.id] for unit in units]
+    asked = min(named, key=lambda each: (not each.is_faulty, each.row.ready))
+    if asked.row.ready and not asked.is_faulty:
+        notes = (*wording.remarks_on_the_ready(context, asked, named), *context.notes)
+        summary, label = wording.summary(context, [asked]), asked.unit.label
+        return Diagnosis(asked.unit.id, label, True, summary, (_step(asked),), label, notes=notes)
+
+    chain, notes = [asked], list(context.notes)
+    while True:
+        root = chain[-1]
+        found = await _examine(context, root)
+        if not (deeper := [each for each in _deeper(context, root, found) if each not in chain]):
+            break
+        notes += wording.remarks_on_the_way(root, found.finding, deeper)
+        chain.append(deeper[0])
+
+    trouble, finding = root.trouble or Trouble("", 0, ended=False), found.finding
+    good = root.memory.last_good if root.memory and root.trouble else None
+    changes = await asyncio.to_thread(_changes, context, root)
+    if good and good.spoiled and not changes:
+        good = None  # it has never done better than now
+    mask = Masker(context.plan.secrets).mask_text  # for what has become a secret since
+    return Diagnosis(
+        id=asked.unit.id,
+        service=asked.unit.label,
+        ok=False,
+        summary=mask(wording.summary(context, chain)),
+        chain=tuple(replace(step, reason=mask(step.reason)) for step in map(_step, chain)),
+        root=root.unit.label,
+        exit_code=trouble.exit_code,
+        signal=trouble.signal,
+        check=trouble.check and mask(trouble.check),
+        cause=finding.cause,
+        explanation=finding.explanation and mask(finding.explanation),
+        fix=finding.fix and mask(finding.fix),
+        lines=found.lines,
+        last_good_at=good and good.began,
+        changes=changes,
+        notes=tuple(map(mask, (*notes, *found.notes, *wording.remarks_on_the_root(context, root)))),
+    )
+
+
+def _deeper(context: DiagnosisContext, subject: Subject, found: _Examined) -> list[Subject]:
+    """Those that are to blame in its place, the likeliest first."""
+    if subject.problem or subject.row.status is Status.UNKNOWN:
+        return []
+    if subject.trouble and found.finding.cause not in _CONTAGIOUS:
+        return []
+    if suspect := context.subjects.get(found.finding.suspect or ""):
+        return [suspect] if suspect.is_faulty else []
+
+    def leads_to_a_fault(each: Subject) -> bool:
+        behind = () if each.row.ready else context.needs_of(each.unit)
+        return each.is_faulty or any(other.is_faulty for other in behind)
+
+    unmet = [context.subjects[key] for key in subject.unmet if key in context.subjects]
+    faulty = [each for each in unmet if leads_to_a_fault(each)]
+    if subject.row.status is Status.WAITING:
+        return faulty or sorted(unmet, key=lambda each: not each.row.status.at_rest)
+    return faulty
+
+
+async def _examine(context: DiagnosisContext, subject: Subject) -> _Examined:
+    row, trouble, name = subject.row, subject.trouble, quote(subject.unit.label)
+    if row.status is Status.UNKNOWN or subject.problem:
+        cause = Fault.AGENT_UNREACHABLE if row.status is Status.UNKNOWN else Fault.CONFIGURATION
+        problem = subject.problem
+        otherwise = "Run: runeya up -d" if context.is_down else "Run: runeya doctor"
+        return _Examined(
+            Finding(cause, problem and problem.message, (problem and problem.fix) or otherwise)
+        )
+    if not trouble and row.status.at_rest:
+        fix = "Run: runeya up -d" if context.is_down else f"Run: runeya start {name}"
+        return _Examined(Finding(Fault.NOT_STARTED, None, fix))
+    lines, recent, notes = list[Line](), 0, ()
+    if subject.memory and (trouble.spawned if trouble else row.pid):
+        try:
+            query = query_for(subject.unit.id, subject.memory)
+            lines, recent = lines_of_run(await context.read_log(subject.unit, query), trouble)
+            notes = () if lines else (f"{subject.unit.label} has no output from that run.",)
+        except RuneyaError as error:
+            notes = (f"Its log is out of reach. {error.message}",)
+    mask = Masker(context.plan.secrets).mask_text
+    lines = [replace(line, text=mask(line.text)) for line in lines]
+    if not trouble:
+        return _Examined(wording.timeout(context, subject), telling(lines, None), notes)
+    texts = [line.text for line in lines[recent:]]
+    finding = await asyncio.to_thread(lambda: conclude(_evidence(context, subject, trouble, texts)))
+    told = None if finding.line is None else recent + finding.line
+    return _Examined(finding, telling(lines, told), notes)
+
+
+def _evidence(
+    context: DiagnosisContext, subject: Subject, trouble: Trouble, lines: list[str]
+) -> Evidence:
+    unit, planned = subject.unit, context.plan.units.get(subject.unit.id)
+    spec = planned.spec if planned and not wording.is_outdated(context, subject) else None
+    words = (*spec.argv, *spec.env.values()) if spec else ()
+    numbers = set(map(int, re.findall(r"\b\d{2,5}\b", " ".join(words))))
+    needed = {each.unit.id for each in context.needs_of(unit)}
+    siblings = [
+        Sibling(
+            unit=each.unit,
+            state=wording.state(each),
+            ready=each.row.ready,
+            needed=each.unit.id in needed,
+            mentioned=not numbers.isdisjoint(each.unit.ports),
+        )
+        for each in context.subjects.values()
+        if each.unit.service_id != unit.service_id
+    ]
+    evidence = Evidence(unit, trouble, lines, spec.argv if spec else (), siblings)
+    if unit.agent != LOCAL_AGENT:
+        return evidence
+    here = (each.row for each in context.subjects.values() if each.row.agent == LOCAL_AGENT)
+    listeners = Listeners({row.pid: row.label for row in here if row.pid})
+    own = listeners.ports_of(subject.row.pid) if subject.row.pid and trouble.check else []
+    return replace(evidence, listening=own, holder=listeners.holder)
+
+
+def _changes(context: DiagnosisContext, root: Subject) -> tuple[Change, ...]:
+    def each_change() -> Iterator[Change]:
+        if root.trouble and root.memory and (good := root.memory.last_good):
+            latest = root.memory.latest
+            yield from differences(good.recipe, latest.recipe)
+            if good.commit and latest.commit and good.commit != latest.commit:
+                yield commit_change(root.unit.cwd, good.commit, latest.commit)
+
+    mask = Masker(context.plan.secrets).mask_text
+    return tuple(
+        Change(c.what, mask(c.text), c.name, c.before and mask(c.before), c.after and mask(c.after))
+        for c in each_change()
+    )
+
+
+def _step(subject: Subject) -> Step:
+    row, trouble = subject.row, subject.trouble
+    reason = row.reason
+    if trouble and row.status is Status.STOPPED:
+        reason = f"its last run: {trouble.reason}"
+    return Step(row.id, row.label, row.status, row.health, reason)

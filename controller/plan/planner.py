@@ -1,0 +1,117 @@
+"""Turning one replica of a service into a unit and a spec."""
+
+import os
+from contextlib import suppress
+
+from ...core.errors import RuneyaError
+from ...core.protocol.spec import ProcessSpec, RestartPolicy, StopPolicy
+from ...core.protocol.unit import LOCAL_AGENT, Dependency, Unit
+from ..state.config.stack import Stack
+from ..state.store.state_store import StateStore
+from .addresses import Addresses, Replica
+from .checks import plan_check
+from .commands import command_words, side_command_words
+from .env_files import EnvFiles
+from .layers import stack_layers
+from .ports import PortTable
+from .resolution import Resolver
+
+
+class Planner:
+    """Holds what all services share, so that each file is read and each secret opened once."""
+
+    def __init__(
+        self, store: StateStore, stack: Stack, *, assign_ports: bool, side: str | None = None
+    ) -> None:
+        self.stack = stack
+        self.keyring = store.keyring()
+        self.env_files = EnvFiles(store.data.root)
+        self.addresses = Addresses(stack, PortTable(store, stack, remember=assign_ports), side)
+        self.replicas = [Replica(s, index) for s in stack.services for index in range(s.replicas)]
+        self._root = str(store.data.root)
+
+    def unit(self, replica: Replica) -> Unit:
+        service, project = replica.service, self.stack.project_of(replica.service)
+        url = None
+        with suppress(RuneyaError):  # `spec` reports it
+            url = self.addresses.known_url(replica, LOCAL_AGENT)
+        return Unit(
+            id=replica.id,
+            name=service.name + replica.suffix,
+            label=self.stack.label(service) + replica.suffix,
+            service_id=service.id,
+            service=service.name,
+            project=project.name,
+            project_id=project.id,
+            agent=self.addresses.agent_name(service),
+            kind=service.kind,
+            groups=tuple(service.groups),
+            needs=self._needs(replica),
+            autostart=service.autostart,
+            once=service.once,
+            schedule=service.schedule,
+            ports=self.addresses.ports.numbers(service, replica.index),
+            url=url,
+            cwd=self._cwd(replica),
+        )
+
+    def resolver(self, replica: Replica) -> Resolver:
+        files = self.env_files.variables(tuple(replica.service.env_files))
+        layers = stack_layers(
+            self.stack, replica, files, self.addresses.port(replica, seen_from=self.addresses.side)
+        )
+        resolver = Resolver(layers, self.keyring, lambda n: self.addresses.resolve(n, replica))
+        resolver.secrets |= files.secrets
+        return resolver
+
+    def spec(self, replica: Replica, unit: Unit) -> ProcessSpec:
+        service, addresses = replica.service, self.addresses
+        addresses.remote_agent(service)  # raises for an unknown agent
+        addresses.url(replica, unit.agent)  # raises for a bad reference
+        resolver = self.resolver(replica)
+        env = resolver.values()
+        stop = service.stop_command
+        return ProcessSpec(
+            id=unit.id,
+            name=unit.label,
+            argv=command_words(service.command, replica, addresses, shell=service.shell),
+            cwd=unit.cwd,
+            env=env,
+            secrets=tuple(sorted(resolver.secrets)),
+            kind=service.kind,
+            ports=unit.ports,
+            check=plan_check(replica, addresses),
+            ready_after_ms=service.ready_after_ms,
+            restart=RestartPolicy(
+                service.restart_strategy, service.restart_backoff_ms, service.max_restarts
+            ),
+            stop=StopPolicy(
+                signal=service.stop_signal,
+                scope=service.stop_scope,
+                argv=side_command_words(stop, replica, addresses) if stop else (),
+                timeout_ms=service.stop_timeout_ms,
+            ),
+            daemon=service.daemon,
+            tty=service.tty,
+            watch=tuple(service.watch),
+        )
+
+    def _needs(self, replica: Replica) -> tuple[Dependency, ...]:
+        needs: dict[str, Dependency] = {}
+        for dependency in replica.service.depends_on:
+            needed = self.stack.service(dependency.service, replica.service)
+            for index in range(needed.replicas):
+                unit_id = Replica(needed, index).id
+                needs[unit_id] = Dependency(unit_id, dependency.condition, dependency.restart)
+        return tuple(needs.values())
+
+    def _cwd(self, replica: Replica) -> str:
+        """For a remote agent it may be relative or begin with `~`, which that agent resolves."""
+        root, cwd = self._root, replica.service.cwd
+        name = self.addresses.agent_name(replica.service)
+        if name == LOCAL_AGENT:
+            cwd = os.path.expanduser(cwd)
+        else:
+            agent = self.stack.find_agent(name)
+            root = "" if cwd.startswith("~") else (agent and agent.workdir) or ""
+        return os.path.normpath(os.path.join(root, cwd))

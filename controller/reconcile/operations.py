@@ -1,0 +1,324 @@
+"""Everything that can be asked of a running stack. The API is a thin layer over this."""
+
+import asyncio
+import re
+import time
+from collections.abc import AsyncGenerator, Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from ...core.concurrency import within
+from ...core.errors import BadRequest, InvalidState, RuneyaError, Unreachable, error_from_json
+from ...core.process.environment import inheritable
+from ...core.protocol.operations import (
+    Outcome,
+    Progress,
+    StartRequest,
+    StopRequest,
+    Until,
+    WaitRequest,
+    WaitResult,
+)
+from ...core.protocol.status import ServiceRow, Usage
+from ...core.protocol.unit import LOCAL_AGENT, Unit
+from ..agents.link import Link
+from ..plan.selection import select
+from ..state.store.layout import SERVICES
+from . import wait_results
+from .applied import DesiredState, UnitState
+from .orchestrator import Inherited
+from .reconciler import Reconciler
+from .requests import Requests, with_needs
+from .rows import known_units, row_of
+
+_AGENT_START_SECONDS = 45
+_ANSWER_SECONDS = 3  # an agent that is silent for this long has its services shown as unknown
+_START_GRACE_SECONDS = 3  # `runeya up & runeya wait` must not depend on who comes first
+_ROWS_SECONDS = 0.08
+_HEARTBEAT_SECONDS = 2  # so that a client can tell a long wait from a frozen controller
+_REST_FACTOR = 9  # however large the stack, verdicts and rows each take a tenth of our time
+_UNIT_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(\.\d+)?", re.IGNORECASE)
+
+
+class Operations:
+    def __init__(self, reconciler: Reconciler, shown: Callable[[ServiceRow], ServiceRow]) -> None:
+        """`shown` gives a row the addresses that work on this machine, and what sync has to say."""
+        self._reconciler = reconciler
+        self._shown = shown
+        self._state = reconciler.state
+        self._stack_state = reconciler.stack_state
+
+    def units(self, names: Sequence[str] = ()) -> list[Unit]:
+        planned = {key: each.unit for key, each in self._state.plan.units.items()}
+        return select(known_units(self._stack_state.entries, planned).values(), names)
+
+    async def status(self, names: Sequence[str] = ()) -> list[ServiceRow]:
+        await self._state.catch_up()
+        hosts = {LOCAL_AGENT}
+        if self._reconciler.fleet.agents:
+            hosts |= {entry.host for entry in self._entries(names) if entry.order}
+        links = [link for name, link in self._reconciler.links.items() if name in hosts]
+        answers = await asyncio.gather(*map(_measure, links))
+        usage = {key: each for answer in answers for key, each in (answer or {}).items()}
+        silent = {link.name for link, answer in zip(links, answers, strict=True) if answer is None}
+        return self.rows(self.units(names), usage, silent)
+
+    def rows(
+        self, units: list[Unit], usage: dict[str, Usage] | None = None, silent: Collection[str] = ()
+    ) -> list[ServiceRow]:
+        planned = self._state.plan.units
+        known = self._state.stack is not None and not self._has_lost_its_files()
+        digests = (
+            planned[u.id].digest if u.id in planned else "" if known else None for u in units
+        )
+        return [
+            self._shown(row_of(self._stack_state, unit, digest, (usage or {}).get(unit.id), silent))
+            for unit, digest in zip(units, digests, strict=True)
+        ]
+
+    async def up(self, request: StartRequest) -> Outcome:
+        return await self._start("up", request, lambda requests: requests.up(request.names))
+
+    async def start(self, request: StartRequest) -> Outcome:
+        return await self._start("start", request, lambda requests: requests.start(request.names))
+
+    async def restart(self, request: StartRequest) -> Outcome:
+        return await self._start(
+            "restart", request, lambda requests: requests.restart(request.names)
+        )
+
+    async def use_environment(self, request: StartRequest) -> Outcome:
+        return await self._start("use_environment", request, Requests.follow_environment)
+
+    async def stop(self, request: StopRequest, name: str = "stop") -> Outcome:
+        reconciler = self._reconciler
+        await self._state.catch_up()
+        remote = [
+            e for e in self._stack_state.entries.values() if e.host != LOCAL_AGENT and e.may_run
+        ]
+        if remote and request.names:
+            named = {unit.id for unit in self.units(request.names)}
+            remote = [entry for entry in remote if entry.unit.id in named]
+        # An agent that turns out to have rebooted must not first be told to start them again.
+        with self._holding_back({entry.unit.id for entry in remote}):
+            await reconciler.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
+            if name != "down" or not self._is_stopping():
+                await reconciler.fleet.call_on(
+                    {e.host for e in remote} - self._stack_state.reachable
+                )
+            self._state.refresh()
+            warnings = reconciler.abandon_unpaired()
+            requests = Requests(reconciler.orchestrator, self._state.plan, None)
+            outcome = replace(requests.stop(request.names, request.kill), warnings=tuple(warnings))
+            self._announce(name, request.names)
+        return await self.await_stop(outcome) if request.wait else outcome
+
+    async def await_stop(self, begun: Outcome) -> Outcome:
+        return await self._conclude(begun, WaitRequest(begun.awaited, Until.STOPPED, float("inf")))
+
+    async def progress(
+        self, request: WaitRequest, with_rows: bool = True
+    ) -> AsyncGenerator[Progress, None]:
+        """Rows as they change, and last a verdict."""
+        changes, began = self._reconciler.changes, time.monotonic()
+        ids = await self._awaited(request)
+        if request.until is Until.READY:
+            await self._confirm_readiness(ids)
+        shown: dict[str, ServiceRow] = {}
+        heard: dict[str, object] = {}
+        rows_due = spoke_at = float("-inf")
+        while True:
+            rings, now = changes.rings, time.monotonic()
+            worked = time.thread_time()
+            timeout = began + request.timeout - now
+            verdict = self._judge(request, ids, out_of_time=timeout <= 0)
+            rest = _rest_after(worked)
+            if verdict or (with_rows and now >= rows_due):
+                stirred = ids if verdict else self._stirred(ids, heard)
+                rows = [row for row in self._rows_of(stirred) if shown.get(row.id) != row]
+                shown |= {row.id: row for row in rows}
+                if rows or verdict or now >= spoke_at + _HEARTBEAT_SECONDS:
+                    spoke_at = now
+                    yield Progress(tuple(rows), verdict)
+                rows_due = now + max(_ROWS_SECONDS, _rest_after(worked))
+            elif with_rows:
+                timeout = min(timeout, rows_due - now)
+            if verdict:
+                return
+            await asyncio.sleep(rest)
+            await changes.after(rings, min(timeout, _HEARTBEAT_SECONDS))
+
+    async def wait(self, request: WaitRequest) -> Outcome:
+        return await self._conclude(Outcome(awaited=tuple(await self._awaited(request))), request)
+
+    async def _start(
+        self, name: str, request: StartRequest, decide: Callable[[Requests], Outcome]
+    ) -> Outcome:
+        reconciler = self._reconciler
+        _require_timeout(request.timeout)
+        self._refuse_while_closing()
+        await reconciler.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
+        self._refuse_while_closing()
+        plan = await self._state.require_valid()
+        inherited = None if request.inherit is None else Inherited.of(inheritable(request.inherit))
+        if request.environment is not None:
+            from ..state.edits.environments import use_environment
+
+            # First, so that a mistyped name changes nothing.
+            select((each.unit for each in plan.units.values()), request.names)
+            await asyncio.to_thread(use_environment, self._state.store, request.environment)
+            await self._state.require_valid()
+        await reconciler.fleet.call_on(self._agents_needed(request.names))
+        warnings = reconciler.abandon_unpaired()
+        warnings += [each for prepare in reconciler.preparers for each in await prepare()]
+        self._refuse_while_closing()
+        plan = await self._state.require_valid()
+        if self._has_lost_its_files():
+            raise InvalidState(
+                f"There is no stack here: {self._state.store.data.path / SERVICES} is missing. "
+                "Nothing was started or stopped.",
+                "Go back to a branch that has it. To stop what still runs: runeya down",
+            )
+        outcome = decide(Requests(reconciler.orchestrator, plan, inherited))
+        self._announce(name, request.names)
+        wait = WaitRequest(outcome.awaited, timeout=request.timeout) if request.wait else None
+        return await self._conclude(replace(outcome, warnings=(*plan.warnings, *warnings)), wait)
+
+    def _entries(self, names: Sequence[str]) -> list[UnitState]:
+        entries = self._stack_state.entries
+        return [entries[unit.id] for unit in self.units(names) if unit.id in entries]
+
+    @contextmanager
+    def _holding_back(self, ids: Collection[str]) -> Iterator[None]:
+        def gate(unit: Unit) -> str | None:
+            return "about to be stopped" if unit.id in ids else None
+
+        self._stack_state.gates.append(gate)
+        try:
+            yield
+        finally:
+            self._stack_state.gates.remove(gate)
+            self._reconciler.recheck()
+
+    def _is_stopping(self) -> bool:
+        return all(entry.goal is DesiredState.STOP for entry in self._stack_state.entries.values())
+
+    def _agents_needed(self, names: Sequence[str]) -> set[str]:
+        if not self._reconciler.fleet.agents:
+            return set()
+        planned = {key: each.unit for key, each in self._state.plan.units.items()}
+        entries = self._stack_state.entries
+        named = select(planned.values(), names)
+        if not names:
+            running = {unit_id for unit_id, entry in entries.items() if entry.may_run}
+            named = [u for u in named if u.autostart or u.schedule or u.id in running]
+        units = with_needs(named, planned, lambda need: True)
+        ran = (entries[unit.id] for unit in units if unit.id in entries)
+        return {unit.agent for unit in units} | {entry.host for entry in ran if entry.may_run}
+
+    def _announce(self, operation: str, names: Sequence[str]) -> None:
+        labels = [unit.label for unit in self.units(names)] if names else []
+        self._reconciler.events.add("operation", {"operation": operation, "services": labels})
+        self._reconciler.settle()
+
+    async def _conclude(self, outcome: Outcome, wait: WaitRequest | None) -> Outcome:
+        if wait and outcome.awaited:
+            async for progress in self.progress(wait, with_rows=False):
+                if (verdict := progress.verdict) and verdict.error:
+                    raise error_from_json(verdict.error)
+                warnings = outcome.warnings + (verdict.warnings if verdict else ())
+                outcome = replace(outcome, services=progress.services, warnings=warnings)
+        return outcome
+
+    async def _awaited(self, request: WaitRequest) -> list[str]:
+        _require_timeout(request.timeout)
+        await self._reconciler.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
+        self._state.refresh()
+        entries, changes = self._stack_state.entries, self._reconciler.changes
+        deadline = time.monotonic() + min(request.timeout, _START_GRACE_SECONDS)
+        # The id of a removed unit stops meaning anything the moment that it has stopped.
+        known = {unit.id for unit in self.units()}
+        names = [name for name in request.names if name in known or not _UNIT_ID.fullmatch(name)]
+        while True:
+            rings = changes.rings
+            units = self.units(names) if names or not request.names else []
+            if request.until is Until.STOPPED:
+                return [unit.id for unit in units]
+            idle = [u for u in units if u.id not in entries or self._is_idle(u.id)]
+            wanted = [u.id for u in units if u.id in entries and not self._is_idle(u.id)]
+            if not idle if request.names else wanted:
+                return (
+                    wanted
+                    if request.names
+                    else wait_results.without_side_tasks(self._stack_state, wanted)
+                )
+            if time.monotonic() >= deadline:
+                subject = f"{idle[0].label} is not" if request.names else "Nothing is"
+                raise RuneyaError(f"{subject} running.", "Start it with: runeya up -d")
+            await changes.after(rings, deadline - time.monotonic())
+
+    async def _confirm_readiness(self, ids: list[str]) -> None:
+        """Have agents look at what counts as ready, since they find a suspension when asked."""
+        stack_state, links = self._stack_state, self._reconciler.links
+        entries = filter(None, map(stack_state.entries.get, ids))
+        hosts = {
+            e.host for e in entries if (now := stack_state.current(e)) and now.ready and now.pid
+        }
+        await asyncio.gather(*(_measure(links[host]) for host in hosts if host in links))
+
+    def _has_lost_its_files(self) -> bool:
+        """Tell whether the stack's files are gone, as on a branch that has none."""
+        if self._state.plan.units or not self._stack_state.entries:
+            return False
+        return not (self._state.store.data.path / SERVICES).exists()
+
+    def _is_idle(self, unit_id: str) -> bool:
+        entry = self._stack_state.entries[unit_id]
+        return entry.goal is DesiredState.STOP and not (entry.problem or entry.removed)
+
+    def _judge(self, request: WaitRequest, ids: list[str], out_of_time: bool) -> WaitResult | None:
+        if request.until is Until.READY:
+            verdict = wait_results.readiness(self._stack_state, ids)
+            if out_of_time and not verdict:
+                verdict = wait_results.timed_out(self._stack_state, ids, request.timeout)
+            return verdict and wait_results.with_kills(self._stack_state, ids, verdict)
+        late = WaitResult(RuneyaError("Some services have not stopped yet.").to_json())
+        return wait_results.stillness(self._stack_state, ids) or (late if out_of_time else None)
+
+    def _stirred(self, ids: list[str], heard: dict[str, object]) -> list[str]:
+        """All but those that were ordered to run, and whose agent has said nothing since."""
+        stack_state, stirred = self._stack_state, []
+        for key in ids:
+            entry, sign = stack_state.entries.get(key), None
+            if entry and entry.goal is DesiredState.RUN and entry.host in stack_state.reachable:
+                sign = stack_state.current(entry) or DesiredState.RUN
+            if sign is None or heard.get(key) is not sign:
+                stirred.append(key)
+            heard[key] = sign
+        return stirred
+
+    def _rows_of(self, ids: list[str]) -> list[ServiceRow]:
+        entries = self._stack_state.entries
+        return self.rows([entries[key].unit for key in ids if key in entries])
+
+    def _refuse_while_closing(self) -> None:
+        if self._reconciler.going_down:
+            raise Unreachable("The stack is going down.", "Try again when it is down.")
+
+
+async def _measure(link: Link) -> dict[str, Usage] | None:
+    if link.name == LOCAL_AGENT:
+        return await link.measure(_ANSWER_SECONDS)
+    # Counted from when it fell silent, so that only the first to ask is kept waiting.
+    if not link.connections:
+        await within(_ANSWER_SECONDS - link.silence, link.attempted())
+    return await link.measure(_ANSWER_SECONDS - link.silence) if link.endpoint else None
+
+
+def _rest_after(began_working: float) -> float:
+    return min((time.thread_time() - began_working) * _REST_FACTOR, 0.5)
+
+
+def _require_timeout(seconds: float) -> None:
+    if not seconds >= 0:
+        raise BadRequest("The timeout must be 0 or more seconds.", field="timeout")

@@ -1,0 +1,234 @@
+"""Keeps the files, the orchestrator, the agents and the event log in step with one another."""
+
+import os
+from collections.abc import Awaitable, Callable, Container, Hashable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from ...core.clock import epoch_ms
+from ...core.concurrency import ChangeSignal
+from ...core.errors import RuneyaError
+from ...core.paths import DataDir
+from ...core.process.environment import inheritable
+from ...core.protocol.control import AgentEvent, CommandBatch, StatusReport
+from ...core.protocol.status import Health
+from ...core.protocol.unit import LOCAL_AGENT, Unit
+from ..agents.fleet import Fleet
+from ..agents.link import Link
+from ..plan.plan import spec_digest
+from ..state.events import EventLog
+from ..state.live_state import LiveState
+from .applied import AppliedFile, UnitState, load_applied
+from .former_logs import FormerLogRecorder
+from .orchestrator import Inherited, Orchestrator
+from .stack_state import StackState
+
+
+def events_of(
+    agent_event: AgentEvent, unit: Unit | None, agent: str = LOCAL_AGENT
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The type and payload of each."""
+    process = agent_event.process
+    who: dict[str, Any] = {"id": process.id, "service": unit.label if unit else process.name}
+    if agent != LOCAL_AGENT:  # the event's own time is by our clock, which makes it an estimate
+        who |= {"agent": agent, "agentTs": agent_event.ts}
+    if burst := agent_event.errors:
+        yield "service_error_log", who | burst.to_json()
+    if process.status is not agent_event.previous_status:
+        change = {
+            "status": process.status,
+            "previous": agent_event.previous_status,
+            "reason": process.reason,
+            "cause": process.cause,
+            "pid": process.pid,
+            "exitCode": process.exit_code,
+            "restarts": process.restarts,
+        }
+        yield "service_status_changed", who | change
+    # Health that merely begins or ends with its process is no news.
+    told = process.health in (Health.HEALTHY, Health.UNHEALTHY)
+    if told and process.health is not agent_event.previous_health:
+        change = {"health": process.health, "previous": agent_event.previous_health}
+        yield "service_health_changed", who | change | {"reason": process.reason}
+
+
+def fingerprint(kind: str, payload: dict[str, Any], ts: int) -> Hashable:
+    """Equal for two accounts of one agent event."""
+    ts = payload.get("agentTs", ts)
+    return ts, kind, *(str(payload.get(key)) for key in ("id", "status", "health", "seq"))
+
+
+_ORDERS_PER_MESSAGE = 50  # the agent starts on the first while we encode the rest
+
+
+class Reconciler:
+    def __init__(self, data: DataDir, state: LiveState, stack_id: str, revived: bool) -> None:
+        self.state = state
+        self.events = EventLog(data.events)
+        self.stack_state = StackState(load_applied(data))
+        self.orchestrator = Orchestrator(
+            self.stack_state, lambda key: state.plan.units.get(key), stack_id
+        )
+        self.links: dict[str, Link] = {}
+        self.changes = ChangeSignal()
+        # Awaited before a start reads the plan, which they may change. They return warnings.
+        self.preparers: list[Callable[[], Awaitable[list[str]]]] = []
+        self.fresheners: list[Callable[[Unit], Awaitable[None]]] = []  # before a one-off command
+        self.shortcuts_running = 0
+        self.going_down = False  # nothing may start any more
+        self.keeper_survived = False  # the controller before this one
+        self.closing = False  # we are letting go of the agents
+        self._applied = AppliedFile(data)
+        self._former_logs = FormerLogRecorder(data, self.stack_state.entries)
+        self._revived = revived
+        self._inherited = Inherited.of(inheritable(os.environ))
+        self._last_recorded: dict[str, Hashable] = {}  # by agent
+        self.fleet = Fleet(state, self.links, stack_id, self, self._is_busy)
+        self._follow_agents()
+        state.on_change = self._files_changed
+
+    def settle(self) -> None:
+        """Send whatever orders have become due. They are saved first, so none is ever forgotten."""
+        outboxes = self.orchestrator.take_orders()
+        unsaved, self.orchestrator.unsaved = self.orchestrator.unsaved, {}
+        self._applied.save(self.stack_state.entries, unsaved)
+        self._former_logs.note(self.stack_state.entries, unsaved, self._renamed_to)
+        for name, outbox in outboxes.items():
+            if name not in self.links:
+                continue
+            for start in range(0, max(len(outbox.orders), 1), _ORDERS_PER_MESSAGE):
+                orders = tuple(outbox.orders[start : start + _ORDERS_PER_MESSAGE])
+                bases = {order.base: outbox.bases[order.base] for order in orders if order.base}
+                forget = () if start else tuple(outbox.forget)
+                self.links[name].send(CommandBatch(orders, bases, forget=forget))
+        self.changes.notify()
+
+    def recheck(self) -> None:
+        """One of the stack state's gates may have opened."""
+        self.orchestrator.gates_changed()
+        self.settle()
+
+    def abandon_unpaired(self) -> list[str]:
+        """Give up what was left on agents that are no longer paired. Returns warnings."""
+        self._follow_agents()
+        if self.state.problem or not self.fleet.is_sure():
+            return []
+        left = [
+            e for e in self.stack_state.entries.values() if e.order and e.host not in self.links
+        ]
+        warnings = [
+            f"{entry.unit.label} may still run on '{entry.host}', which is no longer paired. "
+            "To end all that runs there, run on that machine: runeya agent stop"
+            for entry in left
+            if entry.may_run
+        ]
+        for entry in left:
+            self.orchestrator.abandon(entry)
+        return warnings
+
+    def agent_connected(self, link: Link, report: StatusReport) -> None:
+        self._review_links()
+        self.fleet.note_contact(link)
+        local, first = link.name == LOCAL_AGENT, link.connections == 1
+        # With every daemon gone, as after a reboot, nothing starts again until someone asks.
+        resume = self.keeper_survived or not (local and first and not report.processes)
+        self.orchestrator.connected(link.name, report.processes, resume)
+        batch = self._settings_for(link)
+        if local:
+            key, variables = self._inherited
+            batch = replace(batch, bases={key: variables}, stack_base=key)
+        link.send(batch)
+        if not first or self._revived:
+            self.events.add("agent_connected", {"agent": link.name})
+        # The agent repeats what it never saw acknowledged, which we may have recorded all the same.
+        known = {fingerprint(e.type, e.payload, e.ts) for e in self.events.recent}
+        known.add(self._last_recorded.get(link.name))
+        marks = [fingerprint(*event) for event in self._events_of(link, report.happenings)]
+        repeated = max((at + 1 for at, mark in enumerate(marks) if mark in known), default=0)
+        self._record(link, report, repeated)
+
+    def agent_reported(self, link: Link, report: StatusReport) -> None:
+        self.stack_state.clock_offsets_ms[link.name] = link.clock_offset_us // 1000
+        if report.processes or report.happenings or not report.pulse:
+            self.orchestrator.observe(link.name, report.processes)
+            self._record(link, report)
+
+    def agent_lost(self, link: Link) -> None:
+        self.fleet.note_contact(link)
+        if not self.closing:
+            self.orchestrator.disconnected(link.name)
+            if self.links.get(link.name) is link:
+                self.events.add("agent_lost", {"agent": link.name})
+            self._review_links()
+            self.settle()
+
+    def agent_missed(self, link: Link) -> None:
+        if link.name != LOCAL_AGENT:
+            self._follow_agents()
+            self.changes.notify()
+
+    def _is_busy(self, agent: str) -> bool:
+        return any(e.host == agent and e.may_run for e in self.stack_state.entries.values())
+
+    def _follow_agents(self) -> None:
+        self.fleet.follow()
+        self._review_links()
+
+    def _review_links(self) -> None:
+        stack_state, remote = self.stack_state, [self.links[name] for name in self.fleet.agents]
+        stack_state.dialing = {link.name for link in remote if not (link.endpoint or link.problem)}
+        stack_state.troubles = {link.name: link.problem for link in remote if link.problem}
+        stack_state.clock_offsets_ms = {link.name: link.clock_offset_us // 1000 for link in remote}
+        for host in {e.host for e in stack_state.entries.values()} - {LOCAL_AGENT, *self.links}:
+            stack_state.troubles[host] = RuneyaError(
+                "It has no valid record of its own in agents.json.",
+                "Run 'runeya check', or pair with it: runeya agent add NAME URL.",
+            )
+
+    def _events_of(
+        self, link: Link, happenings: Iterable[AgentEvent]
+    ) -> Iterator[tuple[str, dict[str, Any], int]]:
+        """With times by our clock."""
+        for agent_event in happenings:
+            entry = self.stack_state.entries.get(agent_event.process.id)
+            ts = agent_event.ts
+            if link.name != LOCAL_AGENT:
+                ts = min(ts - link.clock_offset_us // 1000, epoch_ms())
+            for kind, payload in events_of(agent_event, entry and entry.unit, link.name):
+                yield kind, payload, ts
+
+    def _record(self, link: Link, report: StatusReport, repeated: int = 0) -> None:
+        if told := list(self._events_of(link, report.happenings))[repeated:]:
+            self.events.add_all(told)
+            self._last_recorded[link.name] = fingerprint(*told[-1])
+        self.settle()
+        if report.happenings:
+            link.send(CommandBatch(recorded=report.happenings[-1].number))
+
+    def _files_changed(self) -> None:
+        self._follow_agents()
+        if problem := self.state.problem:
+            self.events.add("state_invalid", {"message": problem.message, "fix": problem.fix})
+        else:
+            self.events.add("state_changed", {"environment": self.state.plan.environment})
+            for link in self.links.values():
+                link.send(self._settings_for(link))
+        self.settle()  # whatever changed the files may have taken the applied state with it
+
+    def _settings_for(self, link: Link) -> CommandBatch:
+        if not self.state.stack:  # never valid in our time: the agent's own are better than none
+            return CommandBatch()
+        plan = self.state.plan
+        # Another machine gets the secrets of its own services only, with their specs.
+        secrets = plan.secrets if link.name == LOCAL_AGENT else None
+        return CommandBatch(log_settings=plan.log_settings, secrets=secrets)
+
+    def _renamed_to(self, gone: UnitState, older: Container[str]) -> str | None:
+        """Find the new unit that runs just what `gone` ran, under another name."""
+        stack = self.state.stack
+        for key, planned in self.state.plan.units.items():
+            if stack and planned.spec and key not in older:
+                as_before = replace(planned.spec, id=gone.unit.id)
+                if spec_digest(stack.local.stack_id or "", gone.host, as_before) == gone.digest:
+                    return key
+        return None

@@ -1,0 +1,112 @@
+"""From an empty process to a controller that answers."""
+
+import asyncio
+import os
+import secrets
+import signal
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from aiohttp import web
+
+from ..core.concurrency import race
+from ..core.errors import BadRequest, RuneyaError
+from ..core.http_server import serving_http
+from ..core.paths import DataDir
+from ..core.process.daemon import keep_pid_lock, listen_on_loopback, report_start
+from ..core.process.garbage_collection import collect_garbage
+from ..core.process.runtime import Address, RuntimeDir
+from ..core.protocol.wire import Wire
+from ..core.version import VERSION
+from .agents.local import LocalAgent
+from .api.server import build_app
+from .app import Controller
+from .jobs.task_scheduler import Scheduler
+from .reconcile.applied import unfinished_elsewhere
+from .reconcile.reconciler import Reconciler
+from .state.live_state import LiveState
+from .state.secrets.local_agent import local_passphrase
+from .state.store.state_store import StateStore
+
+FIRST_PORT = 9545
+
+
+@dataclass(frozen=True, slots=True)
+class _Identity(Wire):
+    """What stays the same from `up` to `down`, however often the controller is replaced."""
+
+    stack_id: str
+    token: str
+    port: int | None = None
+
+
+async def serve(
+    data: DataDir, runtime: RuntimeDir, revived: bool, agent: subprocess.Popen[bytes] | None
+) -> bool:
+    """Returns whether the stack was taken down."""
+    state = LiveState(StateStore(data))
+    resuming = revived or unfinished_elsewhere(data)
+    identity = _resume(runtime, state) if resuming else _begin(state)
+    state.store.folder.may_create = False
+    keeper_survived = bool(runtime.keeper.holder())  # asked before an agent can start one
+    local = LocalAgent(data, runtime, _passphrase(state.store), agent)
+    await state.await_current()
+    with listen_on_loopback(FIRST_PORT, identity.port, reserved_ports(runtime)) as listener:
+        identity = replace(identity, port=listener.getsockname()[1])
+        runtime.write(runtime.identity, identity.dumps().encode())
+        address = Address(os.getpid(), VERSION, f"http://127.0.0.1:{identity.port}", identity.token)
+        reconciler = Reconciler(data, state, identity.stack_id, revived)
+        reconciler.keeper_survived = keeper_survived
+        controller = Controller(reconciler, local, identity.stack_id, runtime, address)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, controller.finished.set)
+        asyncio.get_running_loop().add_signal_handler(
+            signal.SIGCONT, lambda: keep_pid_lock(runtime.controller) or controller.finished.set()
+        )
+        runner = web.AppRunner(
+            build_app(controller), access_log=None, handler_cancellation=True, shutdown_timeout=0.02
+        )
+        async with serving_http(runner, listener):
+            runtime.controller.announce(address)
+            report_start()
+            controller.events.add("controller_started", {"version": VERSION, "revived": revived})
+            await race(
+                controller.run(),
+                reconciler.fleet.run(),
+                Scheduler(reconciler).run(),
+                collect_garbage(),
+            )
+    return controller.is_down
+
+
+def reserved_ports(runtime: RuntimeDir) -> set[int]:
+    """List the live stacks' ports, which stay theirs while a controller is being replaced."""
+    ports = set[int]()
+    for path in runtime.path.parent.glob(f"*/{runtime.identity.name}"):
+        with suppress(OSError, BadRequest):
+            port = _Identity.loads(path.read_bytes()).port
+            if port and path != runtime.identity and RuntimeDir(path.parent).is_live():
+                ports.add(port)
+    return ports
+
+
+def _begin(state: LiveState) -> _Identity:
+    """A new stack needs valid files. Invalid ones are left exactly as they are."""
+    state.check()
+    state.store.seed()
+    return _Identity(state.store.stack_id(), secrets.token_urlsafe(32))
+
+
+def _resume(runtime: RuntimeDir, state: LiveState) -> _Identity:
+    """A stack that runs must stay in reach whatever has become of its files."""
+    with suppress(OSError, BadRequest):
+        return _Identity.loads(runtime.identity.read_bytes())
+    return _Identity(state.store.stack_id(), secrets.token_urlsafe(32))
+
+
+def _passphrase(store: StateStore) -> str:
+    if store.data.path.is_dir():
+        with suppress(OSError, RuneyaError):
+            return local_passphrase(store)
+    return secrets.token_urlsafe(32)  # an agent that knows another is simply replaced

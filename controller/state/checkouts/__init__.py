@@ -1,0 +1,1 @@
+"""This user's checkouts and git worktrees, and the ports that they claim."""

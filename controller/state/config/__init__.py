@@ -1,0 +1,1 @@
+"""The state files as one validated stack."""

@@ -1,0 +1,1 @@
+"""Every change that a command or a route can make to the state files."""

@@ -1,0 +1,118 @@
+"""Adding, changing and removing services."""
+
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from shlex import quote
+from typing import Any
+
+from ....core.errors import BadRequest
+from ....core.protocol.unit import LOCAL_AGENT
+from ..config.identity import derived_id
+from ..config.stack import Stack
+from ..models.service import Service
+from ..store.state_store import StateStore
+from .draft import Draft
+from .mentions import dependencies_of, dependency_name, follow_renames, mentioners
+from .records import Edited, append_record, apply_changes, pin_id, raw_record, touch
+from .secrets import encrypt_new_secrets
+
+
+def add_service(store: StateStore, fields: Mapping[str, Any], *, plain: bool = False) -> Edited:
+    """`fields` are spelled as in services.json; `env.KEY` and `healthCheck.path` work too."""
+    name = str(fields.get("name", ""))
+    with store.edit(f"Added the service '{name}'.") as draft:
+        services, stack = draft.services, draft.before
+        record: dict[str, Any] = {}
+        apply_changes(record, fields, Service)
+        _name_the_agent(draft, record, fields)
+        project = stack.project(str(record.get("projectId") or stack.projects[0].id))
+        if stack.matching_services(f"{project.id}/{name}"):
+            raise BadRequest(
+                f"There is already a service named '{name}'.",
+                f"Choose another name, or change it with: runeya service set {quote(name)}",
+                field="name",
+            )
+        service_id = derived_id(project.id, name, {service.id for service in stack.services})
+        if stack.matching_services(name):
+            follow_renames(draft, {service_id: (project.name, name)})
+        if not plain:
+            encrypt_new_secrets(draft, record, {})
+        append_record(services, record, service_id)
+    return Edited.by(draft)
+
+
+def set_service(
+    store: StateStore, name: str, changes: Mapping[str, Any], *, plain: bool = False
+) -> Edited:
+    """A change to None removes the field, so that its default applies."""
+    with store.edit("") as draft:
+        services, stack = draft.services, draft.before
+        service = stack.service(name)
+        draft.message = f"Changed the service '{stack.label(service)}'."  # `name` may be an id
+        record = raw_record(service, stack.services, services)
+        unchanged = deepcopy(record)
+        apply_changes(record, changes, Service)
+        _name_the_agent(draft, record, changes)
+        if not plain:
+            encrypt_new_secrets(draft, record, unchanged)
+        if record != unchanged:
+            touch(record)
+        if "name" in changes or "projectId" in changes:
+            project = stack.project(str(record.get("projectId") or stack.projects[0].id))
+            new_name = str(record.get("name", "")).strip()
+            if (project.id, new_name) != (service.project_id, service.name):
+                pin_id(record, service.id)
+                follow_renames(draft, {service.id: (project.name, new_name)})
+    return Edited.by(draft)
+
+
+def remove_services(store: StateStore, names: Sequence[str], *, force: bool = False) -> Edited:
+    """With `force`, those that depend on them lose that dependency."""
+    with store.edit("") as draft:
+        services, stack = draft.services, draft.before
+        doomed = [stack.service(name) for name in names]
+        ids = {service.id for service in doomed}
+        listed = ", ".join(f"'{stack.label(service)}'" for service in doomed)
+        draft.message = f"Removed the service{'s' * (len(names) > 1)} {listed}."
+        if force:
+            _drop_dependencies(stack, services, ids)
+        for label, needed in mentioners(draft, ids).items():
+            user = f"'{label}'" if label else "An environment's variable"
+            if not force:
+                raise BadRequest(
+                    f"{user} depends on '{needed.name}'.",
+                    "Remove that dependency or {{services...}} reference first, or run: "
+                    f"runeya service rm --force {' '.join(map(quote, names))}",
+                    field="name",
+                )
+            draft.warnings.append(f"{user} still refers to {{{{services.{needed.name}...}}}}.")
+        pairs = zip(stack.services, services, strict=True)
+        services[:] = [raw for service, raw in pairs if not any(service is d for d in doomed)]
+    return Edited.by(draft)
+
+
+def _drop_dependencies(stack: Stack, services: list[Any], ids: set[str]) -> None:
+    for service, raw in zip(stack.services, services, strict=True):
+        entries = dependencies_of(raw) if isinstance(raw, dict) else []
+        kept = [
+            entry
+            for entry in entries
+            if not (needed := stack.find_service(dependency_name(entry), service))
+            or needed.id not in ids
+        ]
+        if kept != entries:
+            apply_changes(raw, {"dependsOn": kept or None}, Service)
+            touch(raw)
+
+
+def _name_the_agent(draft: Draft, record: dict[str, Any], changes: Mapping[str, Any]) -> None:
+    """Agents' ids differ from person to person, so a shared file holds their names."""
+    if not (wanted := changes.get("agentId")):
+        return
+    agent = draft.before.find_agent(str(wanted))
+    if wanted == LOCAL_AGENT or (agent and agent is draft.before.local_agent):
+        del record["agentId"]
+    elif agent:
+        record["agentId"] = agent.name
+    else:
+        draft.warnings.append(f"There is no agent named '{wanted}' here, so it can't start yet.")

@@ -1,0 +1,163 @@
+"""The state files as they are now. An invalid edit leaves the last good plan in place."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from pathlib import Path
+
+from ...core.concurrency import ChangeSignal
+from ...core.errors import Conflict, InvalidState, RuneyaError
+from ...core.logs.masking import Masker
+from ...core.removal import wait_out_removal
+from ..plan.plan import Plan, make_plan
+from .config.stack import Stack
+from .models.local import Local
+from .store.layout import COMMITTED_FILES, LOCAL, SERVICES
+from .store.locking import LockBusy, when_unlocked, without_waiting
+from .store.state_store import STATE_FILES, StateStore
+
+_log = logging.getLogger(__name__)
+_POLL_SECONDS = 1.0
+_FIRST_POLLS = 8
+_CATCH_UP_SECONDS = 2.0
+
+
+class LiveState:
+    def __init__(self, store: StateStore) -> None:
+        self.store = store
+        self.stack: Stack | None = None
+        self.plan = Plan()
+        self.masker = Masker(())
+        self.problem: RuneyaError | None = None
+        self.on_change: Callable[[], None] = lambda: None
+        self.saved = ChangeSignal()  # rings for any save, even of a comment
+        self._seen: Hashable = None
+        self._retry: asyncio.TimerHandle | None = None
+        self._checked: dict[Hashable, Stack] = {}
+
+    def check(self) -> None:
+        """Raise if the files are invalid, writing nothing. `refresh` reuses what this read."""
+        signature = self.store.signature()
+        self._checked = {signature: self.store.load()}
+
+    def refresh(self) -> None:
+        """Read what has changed. While the files are locked, the last good plan serves."""
+        try:
+            without_waiting(self._read)
+        except LockBusy:
+            if self._retry:
+                self._retry.cancel()
+            self._retry = asyncio.get_running_loop().call_later(0.1, self.refresh)
+
+    async def catch_up(self) -> None:
+        """Refresh, giving an ordinary edit the time to finish."""
+        with suppress(Conflict):
+            await when_unlocked(self._read, _CATCH_UP_SECONDS)
+
+    async def await_current(self) -> None:
+        """Refresh, however long that takes: nothing is started from an outdated plan."""
+        await when_unlocked(self._read)
+
+    def _read(self) -> None:
+        """Cheap when nothing changed, so every operation begins with it."""
+        if (signature := self._signature()) == self._seen:
+            return
+        before = (self.stack, self.plan, str(self.problem))
+        # Planning may write assigned ports or name other env files; the next call sees that.
+        self._seen = signature
+        try:
+            stack = self._load()
+            self.stack, self.plan, self.problem = stack, make_plan(self.store, stack), None
+            self.masker = Masker(self.plan.secrets)
+        except LockBusy:
+            self._seen = None
+            raise
+        except RuneyaError as problem:
+            self.problem = problem
+        except OSError as error:
+            self._seen = None
+            self.problem = RuneyaError(f"Can't use the state files: {error}.")
+        self.saved.notify()
+        if _essence(*before) != _essence(self.stack, self.plan, str(self.problem)):
+            self.on_change()
+
+    async def require_valid(self) -> Plan:
+        await self.await_current()
+        if self.problem:
+            raise self.problem.with_traceback(None)
+        return self.plan
+
+    async def watch(self) -> None:
+        for _ in range(_FIRST_POLLS):  # importing the watcher must not hold up the first start
+            await asyncio.sleep(_POLL_SECONDS / 4)
+            self.refresh()
+        while True:
+            self.refresh()
+            try:
+                await self._watch_until_paths_change()
+            except (OSError, RuntimeError) as error:  # out of watches, or the folder is gone
+                _log.debug("Can't watch the state files: %s", error)
+                await asyncio.sleep(_POLL_SECONDS)
+
+    async def _watch_until_paths_change(self) -> None:
+        from watchfiles import awatch
+
+        env_files, home = self.plan.env_files, self.store.data.path
+        paths = {*env_files, *(home / name for name in STATE_FILES), home}
+        folders = {home, *(path.parent for path in env_files if path.parent.is_dir())}
+        identity = home.stat().st_ino
+        changes = awatch(
+            *folders,
+            watch_filter=lambda _, path: Path(path) in paths,
+            recursive=False,
+            step=150,
+            rust_timeout=5000,
+            yield_on_timeout=True,  # for what a watch misses: links, and edits before it began
+        )
+        try:
+            async for _ in changes:
+                self.refresh()
+                if self.plan.env_files != env_files or home.stat().st_ino != identity:
+                    return
+        finally:
+            await changes.aclose()
+
+    def _load(self) -> Stack:
+        for name in (*COMMITTED_FILES, LOCAL) if self.stack else ():
+            wait_out_removal(self.store.data.path / name)
+        if not self.store.data.path.is_dir():
+            raise InvalidState(
+                f"{self.store.data.path} is gone.", "Restore it, or run: runeya down"
+            )
+        home = self.store.data.path
+        cleaned = (home / SERVICES).exists() and not (home / LOCAL).exists()
+        if cleaned and self.stack and self.stack.local.stack_id:
+            self._restore_identity(self.stack.local)
+        checked, self._checked = self._checked, {}
+        return checked.get(self.store.signature()) or self.store.load()
+
+    def _restore_identity(self, local: Local) -> None:
+        """After `git clean`, a stack that runs must not become another, with other ports."""
+        kept = {"stack_id", "active_environment", "assigned_ports", "forwarded_ports"}
+        with self.store.edit("Restore this checkout's identity", validate=False) as draft:
+            draft.local.update(local.model_dump(include=kept, by_alias=True, exclude_defaults=True))
+            self.store.keyring().provide()
+
+    def _signature(self) -> Hashable:
+        stamps = []
+        for path in self.plan.env_files:
+            with suppress(OSError):
+                found = path.stat()
+                stamps.append((path, found.st_ino, found.st_size, found.st_mtime_ns))
+        return self.store.signature(), tuple(stamps)
+
+
+def _essence(stack: Stack | None, plan: Plan, problem: str) -> object:
+    units = [
+        (planned.unit, planned.digest, str(planned.problem)) for planned in plan.units.values()
+    ]
+    described = stack and (
+        (stack.settings, stack.local, stack.environments, stack.projects, stack.agents)
+    )
+    return described, units, plan.log_settings, plan.secrets, plan.environment, problem

@@ -1,0 +1,1 @@
+"""Reading and writing the state files: locks, transactions and JSON."""

@@ -1,0 +1,1 @@
+"""Starting, finding and ending our daemons and other processes."""

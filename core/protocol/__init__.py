@@ -1,0 +1,1 @@
+"""The messages that the CLI, the controller and the agents exchange."""

@@ -1,0 +1,1 @@
+"""Queries over stored logs, which the agent and the CLI share."""

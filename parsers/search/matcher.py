@@ -1,0 +1,120 @@
+"""Which lines have the text or the pattern that a filter asks for."""
+
+import re
+import signal
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+
+from ...core.errors import BadRequest, RuneyaError
+from ...core.logs.ansi import strip_escapes
+from ...core.logs.query import LogFilter
+
+_CPU_SECONDS = 2  # for one chunk, which a sane pattern clears in milliseconds
+
+
+def compile_pattern(pattern: str, ignore_case: bool) -> re.Pattern[str]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return re.compile(pattern, re.IGNORECASE if ignore_case else 0)
+    except (re.error, RecursionError, OverflowError, ValueError) as error:
+        raise BadRequest(
+            f"'{pattern}' is no regular expression: {error}.",
+            "Escape the special characters, or search for it as plain text.",
+            field="pattern",
+        ) from None
+
+
+def required_text(pattern: re.Pattern[str]) -> str:
+    """The longest text that every match contains; empty if there is none, or we can't tell."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            items = import_module("re._parser").parse(pattern.pattern)
+        runs = "".join(chr(value) if str(kind) == "LITERAL" else "\n" for kind, value in items)
+    except (ImportError, AttributeError, TypeError, ValueError):  # it is a private module
+        return ""
+    return max(runs.split("\n"), key=len)
+
+
+@contextmanager
+def time_limit(pattern: re.Pattern[str]) -> Iterator[None]:
+    """For a reader's main thread, never the agent's. It counts CPU time, so load is no cause."""
+
+    def give_up(*_: object) -> None:
+        raise RuneyaError(
+            f"The search timed out: '{pattern.pattern}' backtracks too much.",
+            "Avoid repeats inside repeats, such as (a+)+, or search for plain text.",
+            field="pattern",
+        )
+
+    signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, _CPU_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+
+_FEW = 64
+
+
+class Matcher:
+    """It sees lines without their colour codes."""
+
+    def __init__(self, wanted: LogFilter) -> None:
+        self._patterns: list[re.Pattern[str]] = []
+        self._needles: list[bytes] = []
+        self._folded_needles: list[bytes] = []
+        if wanted.text and wanted.ignore_case and not wanted.text.isascii():
+            self._patterns.append(re.compile(re.escape(wanted.text), re.IGNORECASE))
+        elif wanted.text:
+            self._require(wanted.text, wanted.ignore_case)
+        if wanted.pattern:
+            pattern = compile_pattern(wanted.pattern, wanted.ignore_case)
+            self._patterns.append(pattern)
+            self._require(required_text(pattern), bool(pattern.flags & re.IGNORECASE), pattern)
+
+    def _require(self, text: str, fold: bool, pattern: re.Pattern[str] | None = None) -> None:
+        if not text or (pattern and pattern.flags & re.VERBOSE) or (fold and not text.isascii()):
+            return
+        needle = text.encode(errors="replace")
+        (self._folded_needles if fold else self._needles).append(needle.lower() if fold else needle)
+
+    def __bool__(self) -> bool:
+        return bool(self._patterns or self._needles or self._folded_needles)
+
+    def may_match(self, text: bytes) -> bool:
+        if not (self._needles or self._folded_needles):
+            return True
+        text = strip_escapes(text)
+        if not all(needle in text for needle in self._needles):
+            return False
+        return all(needle in text.lower() for needle in self._folded_needles)
+
+    def matching_lines(self, text: bytes) -> list[int]:
+        text = strip_escapes(text).removeprefix(b"\r")
+        found: set[int] | None = None
+        for needles, fold in ((self._needles, False), (self._folded_needles, True)):
+            for needle in needles:
+                hits = lines_holding(needle, text.lower() if fold else text)
+                found = set(hits) if found is None else found.intersection(hits)
+        indexes = sorted(found) if found is not None else range(text.count(b"\n"))
+        if self._patterns and indexes:
+            lines = text.decode(errors="replace").split("\n")
+            for pattern in self._patterns:
+                with time_limit(pattern):
+                    indexes = [index for index in indexes if pattern.search(lines[index])]
+        return list(indexes)
+
+
+def lines_holding(needle: bytes, text: bytes) -> list[int]:
+    found: list[int] = []
+    index = position = 0
+    while b"\n" not in needle and (hit := text.find(needle, position)) >= 0:
+        if len(found) == _FEW:  # to split is quicker when most lines hold it
+            rest = enumerate(text[position:].split(b"\n"), index)
+            return found + [index for index, line in rest if needle in line]
+        found.append(index + text.count(b"\n", position, hit))
+        index, position = found[-1] + 1, text.index(b"\n", hit) + 1
+    return found
