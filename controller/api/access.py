@@ -31,20 +31,20 @@ class Proof(Wire):
     proof: str
 
 
-@routes.add("POST", "/proof", public=True)
+@routes.add("POST", "/proof", public=True, internal=True)
 async def prove(controller: Controller, body: Challenge) -> Proof:
     """Prove to know the token, before a client sends it: its HMAC-SHA256 of the nonce, in hex."""
     token, nonce = controller.address.token.encode(), body.nonce.encode(errors="replace")
     return Proof(hmac.new(token, nonce, "sha256").hexdigest())
 
 
-@routes.add("POST", "/tickets")
+@routes.add("POST", "/tickets", internal=True)
 async def issue_ticket(controller: Controller) -> Ticket:
     """A code that can be traded for the token once, within a minute."""
     return Ticket(controller.tickets.issue(time.monotonic()))
 
 
-@routes.add("POST", "/tickets/redeem", public=True)
+@routes.add("POST", "/tickets/redeem", public=True, internal=True)
 async def redeem_ticket(controller: Controller, body: Ticket) -> Token:
     """Trade a ticket for the token."""
     controller.tickets.redeem(body.ticket, time.monotonic())

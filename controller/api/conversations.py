@@ -57,14 +57,14 @@ async def list_ai_tools() -> list[ToolRow]:
     return survey_tools(os.environ)
 
 
-@routes.add("POST", "/ai/borrow")
+@routes.add("POST", "/ai/borrow", internal=True)
 async def borrow_controller(controller: Controller) -> LeaseState:
     """Say that this controller was started only for AI runs, and may go down after them."""
     controller.lease.begin()
     return LeaseState(down=False)
 
 
-@routes.add("POST", "/ai/release")
+@routes.add("POST", "/ai/release", internal=True)
 async def release_controller(controller: Controller) -> LeaseState:
     """Take a borrowed controller down now, unless a service or another run needs it."""
     return LeaseState(down=await controller.lease.end())

@@ -27,7 +27,9 @@ async def search_logs(controller: Controller, query: PagedSearch) -> Page:
     return await search_page(logs_of(controller), logged_units(controller, query.service), query)
 
 
-@routes.add("POST", "/logs/chunks", answer=bytes, media_type="application/octet-stream")
+@routes.add(
+    "POST", "/logs/chunks", answer=bytes, media_type="application/octet-stream", internal=True
+)
 async def read_chunks(
     controller: Controller, request: web.Request, body: LogQuery
 ) -> web.StreamResponse:

@@ -91,6 +91,8 @@ def _operation(route: Route, schemas: dict[Any, Any], components: dict[str, Any]
         pushed = operation["responses"].pop("200")["content"][route.media_type]["schema"]
         operation["responses"]["101"] = {"description": "Messages of JSON follow, both ways"}
         operation["x-websocket"] = {"opening": schemas[route.socket], "pushed": pushed}
+    if route.internal:
+        operation["x-internal"] = True
     if route.public:
         operation["security"] = []
     return operation

@@ -79,7 +79,7 @@ async def remove_parser(controller: Controller, request: web.Request, name: str)
     return await _applied(controller, request, lambda s: parser_edits.remove_parser(s, name))
 
 
-@routes.add("POST", "/parsers/preview")
+@routes.add("POST", "/parsers/preview", internal=True)
 async def preview_parser(controller: Controller, body: Trial) -> Preview:
     """Show what some code would make of some lines. Nothing is stored."""
     label, lines = "sample", [(line, Stream.STDOUT) for line in body.text.splitlines()]

@@ -30,6 +30,7 @@ class Route:
     media_type: str = "application/json"
     socket: Any = None  # for a WebSocket: what the client sends first
     public: bool = False  # it takes no token
+    internal: bool = False  # for the dashboard and the CLI only, so not promised to scripts
 
     @cached_property
     def hints(self) -> dict[str, Any]:

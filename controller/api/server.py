@@ -70,6 +70,11 @@ def routes_of(modules: Iterable[str] = (*_FIRST, *_LATER)) -> list[Route]:
     return [route for name in modules for route in import_module(f".{name}", __package__).routes]
 
 
+def promised_routes() -> list[Route]:
+    """List the routes that scripts may rely on."""
+    return [route for route in routes_of() if not route.internal]
+
+
 def build_app(controller: Controller) -> web.Application:
     def add_routes(router: web.UrlDispatcher, routes: list[Route]) -> set[web.AbstractRoute]:
         """Returns the public ones."""

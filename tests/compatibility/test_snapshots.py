@@ -3,7 +3,7 @@ import pytest
 
 from runeya.cli.command_tree import runeya
 from runeya.controller.api.openapi import describe
-from runeya.controller.api.server import routes_of
+from runeya.controller.api.server import promised_routes
 from support.snapshots import api_lines, breaks, command_lines, hold_to_snapshot, schema_lines
 
 
@@ -12,7 +12,7 @@ def test_every_command_and_flag_that_was_released_is_still_there():
 
 
 def test_every_route_and_field_that_was_released_is_still_there():
-    hold_to_snapshot("api", api_lines(describe(routes_of())))
+    hold_to_snapshot("api", api_lines(describe(promised_routes())))
 
 
 @pytest.mark.parametrize(
