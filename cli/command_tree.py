@@ -6,47 +6,49 @@ from ..core.version import VERSION
 from .group import LazyGroup
 
 _SECTIONS = {
-    "Run the stack": {
+    "Every day": {
         "up": "up:up",
         "down": "down:down",
-        "start": "control:start",
-        "stop": "control:stop",
-        "restart": "control:restart",
-        "wait": "control:wait",
-        "attach": "attach:attach",
-        "shortcut": "shortcut:shortcut",
-        "exec": "execute:execute",
-    },
-    "Look at it": {
         "status": "status:status",
         "logs": "logs:logs",
+        "restart": "control:restart",
         "why": "why:why",
+        "open": "open_dashboard:open_dashboard",
+    },
+    "Control services": {
+        "start": "control:start",
+        "stop": "control:stop",
+        "wait": "control:wait",
+        "attach": "attach:attach",
+        "exec": "execute:execute",
+        "shortcut": "shortcut:shortcut",
+    },
+    "Set up a stack": {
+        "init": "init:init",
+        "import": "import_files:import_files",
+        "service": "service:service",
+        "env": "env:env",
+        "secret": "secret:secret",
+        "check": "check:check",
+        "project": "project:project",
+        "agent": "agent:agent",
+    },
+    "Watch and troubleshoot": {
         "doctor": "doctor:doctor",
         "events": "events:events",
-        "open": "open_dashboard:open_dashboard",
+        "notify": "notify:notify",
+        "parser": "parser:parser",
         "ls": "ls:ls",
         "info": "info:info",
     },
-    "Describe it": {
-        "init": "init:init",
-        "import": "import_files:import_files",
-        "export": "export:export",
-        "check": "check:check",
-        "project": "project:project",
-        "service": "service:service",
-        "parser": "parser:parser",
-        "env": "env:env",
-        "secret": "secret:secret",
-        "notify": "notify:notify",
-        "agent": "agent:agent",
-    },
-    "Keep it safe": {
+    "Undo, back up and maintain": {
         "history": "history:history",
         "undo": "history:undo",
         "key": "key:key",
         "backup": "backup:backup",
         "prune": "prune:prune",
         "migrate": "migrate:migrate",
+        "export": "export:export",
     },
     "Ask an AI": {
         "chat": "chat:chat",
@@ -57,7 +59,9 @@ _SECTIONS = {
         "memory": "memory:memory",
         "mcp": "mcp:mcp",
     },
-    "Set up your shell": {"completion": "completion:completion"},
+    "Set up your shell": {
+        "completion": "completion:completion",
+    },
 }
 
 _HELP = """Run a development stack: in order, with health checks, secrets and logs.

@@ -31,7 +31,7 @@ class LazyGroup(Group):
 
     def __init__(self, *, sections: Mapping[str, Mapping[str, str]], **options: Any) -> None:
         super().__init__(**options)
-        self._sections = sections
+        self.sections = sections
         self._homes = {name: home for part in sections.values() for name, home in part.items()}
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -45,7 +45,7 @@ class LazyGroup(Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         longest = max(map(len, self._homes))
-        for heading, names in self._sections.items():
+        for heading, names in self.sections.items():
             commands = ((name, self.get_command(ctx, name)) for name in names)
             with formatter.section(heading):
                 formatter.write_dl(
