@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 READY := .venv/.installed
 JS_TOOLS := node_modules/.installed
 
-.PHONY: demo test lint format bench chaos fuzz snapshots constraints clean
+.PHONY: demo test lint format bench chaos fuzz snapshots docs screenshots constraints clean
 
 demo: $(READY)  ## Run the example stack in a scratch folder until Ctrl-C
 	@scratch=$$(mktemp -d) && cd "$$scratch" && unset RUNEYA_DATA_DIR && \
@@ -35,6 +35,12 @@ chaos: $(READY)
 
 snapshots: $(READY)
 	UPDATE_SNAPSHOTS=1 "$(BIN)/pytest" -q tests/compatibility
+
+docs: $(READY)
+	"$(BIN)/python" docs/tools/generate.py
+
+screenshots: $(READY)
+	"$(BIN)/python" docs/tools/screenshots.py
 
 fuzz: $(READY)
 	FUZZ_SCALE=$${FUZZ_SCALE:-20} "$(BIN)/pytest" -q -s tests/fuzz $(ARGS)

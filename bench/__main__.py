@@ -43,7 +43,9 @@ def _count(most: int) -> Callable[[str], int]:
 
 
 def _arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="bench/run", description="See docs/benchmarks.md.")
+    parser = argparse.ArgumentParser(
+        prog="bench/run", description="See docs/internals/benchmarks.md."
+    )
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     parser.add_argument("--cases", nargs="+", choices=_CASES, default=list(_CASES))
     parser.add_argument("--runs", type=_count(99), default=3, help="the table has their median")

@@ -65,7 +65,9 @@ def _table(runs: list[Pairs]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench/run remote", description="See docs/benchmarks.md.")
+    parser = argparse.ArgumentParser(
+        prog="bench/run remote", description="See docs/internals/benchmarks.md."
+    )
     parser.add_argument("--cases", nargs="+", choices=_CASES, default=list(_CASES))
     parser.add_argument("--runs", type=int, choices=range(1, 10), default=1, help="for a median")
     asked = parser.parse_args()

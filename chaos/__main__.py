@@ -1,4 +1,4 @@
-"""python -m chaos. See docs/faults.md."""
+"""python -m chaos. See docs/internals/faults.md."""
 
 import argparse
 import os

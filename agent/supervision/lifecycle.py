@@ -1,6 +1,6 @@
 """A service's lifecycle as a pure function: (spec, state, event, now) -> (state, effects).
 
-It reads no clock and touches no process. docs/architecture.md draws it.
+It reads no clock and touches no process. docs/internals/architecture.md draws it.
 """
 
 from dataclasses import dataclass, replace

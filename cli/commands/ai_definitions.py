@@ -80,7 +80,7 @@ def _read_object(kind: Kind[D], file: BinaryIO) -> Fields:
     label = "The input" if name == "<stdin>" else Path(name).name
     value = parse_json(read_text(file, f"the {kind.noun}'s JSON"), label).value
     if not isinstance(value, dict):
-        raise BadRequest(f"{label} must hold one JSON object.", f"See docs/{kind.key}.md.")
+        raise BadRequest(f"{label} must hold one JSON object.", "See docs/reference/fields.md.")
     if kind.key in value:
         fix = f"Give one of them, as printed by: runeya {kind.noun} show NAME --json"
         raise BadRequest(f"{label} holds a list of {kind.key}.", fix)

@@ -1,4 +1,4 @@
-"""The rules of docs/architecture.md that a reviewer would miss."""
+"""The rules of docs/internals/architecture.md that a reviewer would miss."""
 
 import ast
 import subprocess

@@ -1,4 +1,4 @@
-"""The examples in docs/parsers.md do what the tables beside them say."""
+"""The examples in the pages on parsers do what the tables beside them say."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,8 @@ from runeya.core.protocol.spec import ParserSource
 from runeya.parsers.formats.classifier import Classifier
 from runeya.parsers.sandbox.host import Batch, ParserHost
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "parsers.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = "\n".join((DOCS / part / "parsers.md").read_text() for part in ("guide", "reference"))
 
 
 def table_after(position):

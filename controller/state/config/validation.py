@@ -107,7 +107,7 @@ def _describe(error: ErrorDetails) -> tuple[list[int | str], str, str]:
     path, context, given = list(error["loc"]), error.get("ctx", {}), error["input"]
     if isinstance(verdict := context.get("error"), Invalid):
         return [*path, verdict.field] if verdict.field else path, str(verdict), verdict.fix
-    message, fix = _WORDING.get(error["type"], ("is not valid", "See docs/configuration.md."))
+    message, fix = _WORDING.get(error["type"], ("is not valid", "See docs/reference/fields.md."))
     if error["type"] == "too_long" and isinstance(given, str):
         message, fix = _LONG
     if error["type"] == "missing" and isinstance(given, dict):

@@ -29,14 +29,24 @@ def _check_url(url: str) -> str:
 
 class Agent(Model):
     id: TextId = ""
+    """What `agentId` may call it, besides its name."""
     name: Name
+    """What services call it."""
     url: Annotated[Text, AfterValidator(_check_url)]
+    """`https://HOST[:PORT]`, `ssh://[USER@]HOST[:SSHPORT][/AGENTPORT]`, or `http://` on
+    loopback."""
     passphrase: Text = Field("", repr=False)
+    """A ciphertext."""
     registered_at: Text = ""
+    """When it was added. Filled in."""
     last_seen_at: Text | None = None
+    """When it last answered. Filled in."""
     fingerprint: Text | None = None
+    """That of its pinned certificate."""
     workdir: Text | None = None
-    paired: Flag = False  # added by the user, so never the one that the controller starts
+    """The folder on its machine that stands for the root."""
+    paired: Flag = False
+    """It was added by the user, so it is never the one that the controller starts."""
 
     @property
     def identity(self) -> str:

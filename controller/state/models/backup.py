@@ -42,11 +42,17 @@ def _check_endpoint(url: str) -> str:
 
 class S3(Model):
     bucket: Annotated[Text, AfterValidator(_check_bucket)]
+    """The bucket's name. `"s3://BUCKET/PREFIX"` alone stands for this record."""
     prefix: Annotated[Text, Field(max_length=800), AfterValidator(lambda t: t.strip("/ "))] = ""
+    """The folder in the bucket."""
     endpoint: Annotated[Text, AfterValidator(_check_endpoint)] | None = None
+    """The URL of an S3-compatible server, in place of AWS."""
     region: Annotated[Text, AfterValidator(_check_region)] | None = None
-    access_key_id: Text = Field("", repr=False)  # a ciphertext
-    secret_access_key: Text = Field("", repr=False)  # a ciphertext
+    """The bucket's region."""
+    access_key_id: Text = Field("", repr=False)
+    """A ciphertext, which `runeya backup set --credentials` writes."""
+    secret_access_key: Text = Field("", repr=False)
+    """A ciphertext, written along with `accessKeyId`."""
 
     @classmethod
     def from_shorthand(cls, data: Any) -> Any:
@@ -66,8 +72,11 @@ class S3(Model):
 
 class Backup(Model):
     schedule: Cron | None = None
-    folder: Annotated[Text, Field(max_length=2048)] | None = None  # relative to the root
+    """A cron expression."""
+    folder: Annotated[Text, Field(max_length=2048)] | None = None
+    """A folder that gets a copy of each archive. It may be relative to the root."""
     s3: S3 | None = None
+    """A bucket that gets a copy of each archive."""
 
     @classmethod
     def schedule_alone(cls, entry: Any) -> Self:

@@ -123,6 +123,10 @@ class Record(Model):
     """A project, a service or an environment. Loading fills in the id and the times."""
 
     id: Id = ""
+    """Derived from the name if left out. Wherever an id is asked for, the name works too."""
     name: Name
+    """Its name."""
     created_at: Timestamp = ""
+    """When it was made, in ISO 8601. Filled in."""
     updated_at: Timestamp = ""
+    """When it was last edited, in ISO 8601. Filled in."""

@@ -34,10 +34,15 @@ class Channel(Model):
     """Any JSON value reads as one, so a broken channel fails only when it is used."""
 
     name: _AnyText = ""
+    """Its name; by default its kind."""
     kind: Annotated[_AnyText, BeforeValidator(as_keyword)] = ""
+    """`desktop`, `slack`, `discord`, `telegram` or `webhook`."""
     url: _AnyText = Field("", repr=False)
+    """The address to post to, as a ciphertext."""
     token: _AnyText = Field("", repr=False)
+    """For Telegram: the bot's token, as a ciphertext."""
     chat_id: _AnyText = ""
+    """For Telegram: the chat to write to."""
 
     @classmethod
     def from_shorthand(cls, data: Any) -> Any:

@@ -11,30 +11,49 @@ from .scenario import Prompt, Title, distinct_ids, must_exist
 
 class Team(Model):
     id: TextId
+    """What `teamId` calls it."""
     name: Title
+    """Its name."""
     description: Annotated[Text, Field(max_length=1000)] | None = None
+    """What it is for."""
 
 
 class Person(Model):
     id: TextId
+    """What `leaderId` and `parentId` call them."""
     parent_id: TextId | None = None
+    """Who they report to. Nobody may be under themselves."""
     team_id: TextId | None = None
+    """Their team."""
     first_name: Annotated[Text, Field(max_length=120)] = ""
+    """A role makes a good name."""
     last_name: Annotated[Text, Field(max_length=120)] = ""
+    """The rest of their name."""
     age: Annotated[Whole, Field(ge=16, le=90)] | None = None
+    """Their age."""
     prompt: Prompt = ""
+    """Who they are, and how they work."""
     auto_generated: Flag = False
+    """An AI made them up, which the chart shows."""
 
 
 class Enterprise(Model):
     id: TextId = ""
+    """Filled in."""
     name: Title
+    """Its name."""
     description: Annotated[Text, Field(max_length=2000)] | None = None
+    """What it is for."""
     leader_id: TextId
+    """The person who gets the brief."""
     teams: list[Team] = Field(default_factory=list, max_length=100)
+    """Its teams. A team's colour follows from its place in the list."""
     people: list[Person] = Field(default_factory=list, max_length=500)
+    """Its personas."""
     created_at: Number = 0
+    """When it was made, in epoch milliseconds. Filled in."""
     updated_at: Number = 0
+    """When it was last edited, in epoch milliseconds. Filled in."""
 
     @model_validator(mode="after")
     def _hierarchy_holds(self) -> Self:

@@ -24,8 +24,11 @@ Key = Annotated[Text, AfterValidator(check_key)]
 
 class Variable(Model):
     key: Key = ""  # loading fills in the variable's id
+    """The variable's name; by default its id."""
     value: Text = Field("", repr=False)
+    """Its value, or a secret's ciphertext. A value alone stands for this record."""
     secret: Flag = False
+    """Whether `value` is a ciphertext."""
 
     @classmethod
     def from_shorthand(cls, data: Any) -> Any:
@@ -46,5 +49,8 @@ Assignments = Annotated[dict[Key, Text], BeforeValidator(_from_assignments)]
 
 class Environment(Record):
     description: Text | None = None
+    """What it is for."""
     immutable: Flag = False
+    """Refuse to remove it."""
     variables: dict[str, Variable] = Field(default_factory=dict)
+    """Its variables, by id."""

@@ -33,20 +33,33 @@ def _check_method(method: str) -> str:
 
 class HealthCheck(Model):
     type: Annotated[CheckType, BeforeValidator(as_keyword)] = CheckType.TCP
+    """If left out, it follows from `path`, `url`, `command` or `pattern`."""
     path: Text = "/"
+    """For `http`: the path to ask for."""
     url: Text | None = None
-    port: Text | None = None  # a number, the name of one of the service's ports, or a reference
+    """For `http`: a whole address, in place of `port` and `path`."""
+    port: Text | None = None
+    """A number, a reference or the name of one of the service's ports; by default the first."""
     method: Annotated[Text, AfterValidator(_check_method)] = "GET"
+    """For `http`: the request's method."""
     expected_status: Annotated[
         list[Annotated[Whole, Field(ge=100, le=599)]], BeforeValidator(as_list)
     ] = Field(default_factory=list)
+    """For `http`: the statuses that pass; by default 200 to 399."""
     command: Command | None = None
+    """For `exec`: a command that exits 0 if the service is healthy."""
     pattern: Annotated[Text, Field(max_length=2048), AfterValidator(_check_pattern)] | None = None
+    """For `log`: a regular expression that a line of output must match."""
     interval: Annotated[Milliseconds, Field(ge=1)] = 2000
+    """Milliseconds between probes. They are faster until it is first healthy."""
     timeout: Annotated[Milliseconds, Field(ge=1)] = 2000
+    """Milliseconds for one probe."""
     initial_delay: Milliseconds = 0
+    """Milliseconds before the first probe."""
     retries: Annotated[Whole, Field(ge=0)] = 3
+    """Failures in a row that make a healthy service unhealthy."""
     restart: Flag = False
+    """Restart the service when it becomes unhealthy."""
 
     @classmethod
     def from_shorthand(cls, data: Any) -> Any:

@@ -17,28 +17,46 @@ PortNumber = Annotated[Whole, Field(ge=1, le=65535)]
 
 class PersonalVariable(Model):
     key: Key
+    """The variable's name."""
     value: Text = Field("", repr=False)
+    """Its value, or a secret's ciphertext."""
     secret: Flag = False
-    environment: Text | None = None  # only while this one is active
-    service: Text | None = None  # only for this one
+    """Whether `value` is a ciphertext."""
+    environment: Text | None = None
+    """Apply it only while this environment is active."""
+    service: Text | None = None
+    """Apply it only to this service."""
 
 
 class Overrides(Model):
     variables: list[PersonalVariable] = Field(default_factory=list)
-    ports: dict[str, Ports] = Field(default_factory=dict)  # by service
-    agents: dict[str, Text] = Field(default_factory=dict)  # by service
-    notifications: Notifications = Field(default_factory=Notifications)  # those that are set
-    muted: Texts = Field(default_factory=list)  # services
+    """Variables that win over all others."""
+    ports: dict[str, Ports] = Field(default_factory=dict)
+    """By service: ports that replace its own."""
+    agents: dict[str, Text] = Field(default_factory=dict)
+    """By service: the agent that runs it, in place of `agentId`."""
+    notifications: Notifications = Field(default_factory=Notifications)
+    """Those that are set here win over `settings.json`."""
+    muted: Texts = Field(default_factory=list)
+    """The services that send you no notification."""
 
 
 class Local(Model):
     stack_id: Id = ""
+    """Tells this checkout's stack from others on an agent. Filled in."""
     active_environment: Text | None = None
+    """Set by `runeya env use`; by default the first."""
     assigned_ports: dict[str, PortNumber] = Field(default_factory=dict)
-    # By agent: where another machine's port answers, if not on its own number.
+    """The numbers of `"auto"` ports. Remove it to have them chosen again."""
     forwarded_ports: dict[str, dict[str, PortNumber]] = Field(default_factory=dict)
+    """By agent: where another machine's port answers, if not on its own number."""
     overrides: Overrides = Field(default_factory=Overrides)
+    """Your own changes to the committed files."""
     channels: Channels = Field(default_factory=list)
+    """Where notifications go."""
     backup: Backup = Field(default_factory=Backup)
+    """When backups are made, and where they are copied to."""
     heartbeat: AiSchedule | None = None
+    """When the AI looks the stack over."""
     scenario_schedules: list[ScenarioSchedule] = Field(default_factory=list)
+    """When scenarios run by themselves."""

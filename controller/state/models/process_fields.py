@@ -79,7 +79,9 @@ Cron = Annotated[Text, Field(max_length=256), AfterValidator(_check_cron)]
 
 class Port(Model):
     name: Name | None = None
+    """The name for `{{ports.PORTNAME}}`."""
     port: Annotated[int | Literal["auto"], PlainValidator(read_port)] = AUTO
+    """A number from 1 to 65535, or `"auto"` for one that is chosen once for each checkout."""
 
     @classmethod
     def from_shorthand(cls, data: Any) -> Any:

@@ -15,50 +15,83 @@ Colour = Annotated[Text, Field(max_length=50)]
 
 class Position(Model):
     x: Number = 0
+    """From the canvas's left, even in a group."""
     y: Number = 0
+    """From the canvas's top, even in a group."""
 
 
 class Node(Model):
     id: TextId
+    """What edges call it."""
     type: Literal["prompt", "ask_user"] = "prompt"
+    """A call of the AI, or a question for the user."""
     label: Title = ""
+    """The name that is shown; by default the id."""
     prompt: Prompt = ""
+    """The prompt, or the question."""
     position: Position = Field(default_factory=Position)
+    """Its top left corner. Leave it out, and the editor places the node."""
     all_predecessors: Flag = False
+    """Give it the replies of every node that leads to it."""
     context_node_ids: list[TextId] = Field(default_factory=list, max_length=50)
+    """The nodes whose replies it gets."""
     group_id: TextId | None = None
+    """The group that it is drawn in."""
     ai_cli: Literal["claude-code", "codex"] = "claude-code"
+    """The AI tool to call."""
     model: Annotated[Text, Field(max_length=128)] = ""
+    """The model; by default the tool's own."""
     effort: Literal["low", "normal", "high"] = "normal"
+    """How hard the model thinks."""
 
 
 class Edge(Model):
     id: TextId
+    """Unique among the edges."""
     source: TextId
+    """The id of the node that it leaves."""
     target: TextId
+    """The id of the node that it leads to."""
     description: Annotated[Text, Field(max_length=500)] = ""
+    """When to take it, where a node has several."""
 
 
 class NodeGroup(Model):
     id: TextId
+    """What `groupId` calls it."""
     label: Title = ""
+    """The name that is shown."""
     position: Position = Field(default_factory=Position)
+    """Its top left corner."""
     width: Annotated[Number, Field(ge=100, le=5000)] = 300
+    """In pixels."""
     height: Annotated[Number, Field(ge=80, le=5000)] = 200
+    """In pixels."""
     border_color: Colour | None = None
+    """A CSS colour: a name, hex, `rgb()`, `hsl()`, `oklch()` or the like. Others are ignored."""
     bg_color: Colour | None = None
+    """A CSS colour."""
     text_color: Colour | None = None
+    """A CSS colour."""
 
 
 class Scenario(Model):
     id: TextId = ""
+    """Filled in."""
     name: Title
+    """Its name."""
     description: Annotated[Text, Field(max_length=2000)] | None = None
+    """What it is for."""
     nodes: list[Node] = Field(default_factory=list, max_length=50)
+    """Its prompts and questions."""
     edges: list[Edge] = Field(default_factory=list, max_length=100)
+    """The ways from one node to the next. Loops are allowed."""
     groups: list[NodeGroup] = Field(default_factory=list, max_length=20)
+    """Frames in the editor, with no effect on a run."""
     created_at: Number = 0
+    """When it was made, in epoch milliseconds. Filled in."""
     updated_at: Number = 0
+    """When it was last edited, in epoch milliseconds. Filled in."""
 
     @model_validator(mode="after")
     def _references_hold(self) -> Self:

@@ -40,8 +40,11 @@ def _as_strategy(value: Any) -> Any:
 
 class Dependency(Model):
     service: Text
+    """The service that is needed, with all its replicas. A name alone stands for this record."""
     condition: Annotated[Condition, BeforeValidator(as_keyword)] = Condition.READY
+    """What the dependency must reach before this service starts."""
     restart: Flag = False
+    """Restart this service whenever the dependency restarts."""
 
     @classmethod
     def from_shorthand(cls, data: Any) -> Any:
@@ -50,66 +53,113 @@ class Dependency(Model):
 
 class Secret(Model):
     key: Key
+    """The variable's name."""
     value: Text = Field(repr=False)
+    """A ciphertext, which `runeya secret set` writes."""
 
 
 class EnvironmentLink(Model):
     """While `activate_on` is active, the service gets the variables of `reference` instead."""
 
     reference: Text
+    """The environment whose variables the service gets instead."""
     activate_on: Text
+    """The entry applies while this environment is active."""
     overrides: dict[str, Variable] = Field(default_factory=dict)
+    """Variables to replace, by their id."""
 
 
 class Shortcut(Model):
     id: TextId = ""
+    """Another name to run it by."""
     label: Name
+    """The name that is shown."""
     command: Command
+    """What it runs, in the service's folder and with its variables."""
 
 
 class Service(Record):
     name: Annotated[Name, AfterValidator(_without_slash)]
+    """Unique in its project, and without `/`."""
     description: Annotated[Text, Field(max_length=512)] | None = None
+    """What it is for."""
     command: Command
+    """What to run, as text or a list of words. It is split as a shell would, and run directly."""
     shell: Flag = False
+    """Run it with `/bin/sh -c`, for `&&`, pipes, globs and `$VAR`."""
     cwd: Annotated[Text, Field(max_length=2048)] = "."
+    """Its folder, absolute or relative to the root."""
     project_id: Text = ""  # loading turns a name, or nothing, into the id
+    """Its project; by default the first."""
     agent_id: Text | None = None
+    """The agent that runs it; by default the local one."""
     parser_ids: Texts = Field(default_factory=list)
+    """Its log parsers, in order."""
 
     env: Assignments = Field(default_factory=dict, repr=False)
+    """Its own variables."""
     env_files: Texts = Field(default_factory=list)
+    """`.env` files to read, in order, relative to the root."""
     env_allow: Texts | None = None
+    """Globs that limit which of the active environment's variables it gets."""
     env_secrets: list[Secret] = Field(default_factory=list)
+    """Its own secrets."""
     environments: list[EnvironmentLink] = Field(default_factory=list)
+    """Other variables to use while a certain environment is active."""
 
     kind: Annotated[Kind, BeforeValidator(as_keyword)] = Kind.SERVICE
+    """A task runs to completion at every `up`."""
     once: Flag = False
+    """Run the task only until it has succeeded, also across `down`. `runeya start NAME` runs it
+    again, and so does the first `up` after `run/` is deleted."""
     depends_on: Annotated[list[Dependency], BeforeValidator(as_list)] = Field(default_factory=list)
+    """What must be ready before it starts."""
     ports: Ports = Field(default_factory=list)
+    """Each a number, `"auto"` or a record. The first is `PORT`. A replica adds its index, from
+    0."""
     url: Annotated[Text, Field(max_length=2048)] | None = None
+    """Its address; by default that of an `http` check on its first port. With none, people see
+    `localhost:PORT`, and `{{services.NAME.url}}` assumes `http://`."""
     health_check: HealthCheck | None = None
+    """How to tell that it is healthy; by default `tcp` on its first port."""
     ready_after_ms: Milliseconds = 1000
+    """With no check, how long it must stay alive to count as ready."""
 
     restart_strategy: Annotated[RestartStrategy, BeforeValidator(_as_strategy)] = (
         RestartStrategy.ON_FAILURE
     )
+    """`always` also follows exit 0, and never gives up. For a task the default is `none`."""
     restart_backoff_ms: Milliseconds = 100
+    """The delay before the first restart. It doubles up to 30 s."""
     max_restarts: Annotated[Whole, Field(ge=0)] = 10
+    """When to give up. A run of 30 s, a watched save or a manual start resets count and delay."""
     stop_signal: Signal = "SIGTERM"
+    """The signal that asks it to stop."""
     stop_scope: Annotated[StopScope, BeforeValidator(as_keyword)] = StopScope.GROUP
+    """Who gets the signal first: the process group, or its leader alone. The whole tree follows."""
     stop_command: Command | None = None
+    """A command that stops it."""
     stop_timeout_ms: Milliseconds = 10_000
+    """After this, the whole tree gets SIGKILL."""
     daemon: Flag = False
+    """The command forks and exits 0. What it leaves is the service, judged by its check."""
 
     autostart: Flag = True
+    """Whether `up` with no names starts it. With a `schedule` the default is `false`."""
     groups: Annotated[list[Name], BeforeValidator(as_list)] = Field(default_factory=list)
+    """Names that select several services on the command line."""
     tty: Flag = False
+    """Give it a pseudo-terminal instead of pipes, for colours and for `runeya attach`."""
     replicas: Annotated[Whole, Field(ge=1, le=MOST_SERVICES)] = 1
+    """How many copies run, named `name.1`, `name.2`…, with `RUNEYA_REPLICA` set to 1, 2…"""
     watch: Texts = Field(default_factory=list)
+    """Globs relative to `cwd`. Saving a file that matches restarts it; `!glob` excludes."""
     schedule: Cron | None = None
+    """A cron expression. It makes the service a task."""
     shortcuts: list[Shortcut] = Field(default_factory=list)
+    """Named one-off commands."""
     sync: Flag = False
+    """Copy the root's files to its remote agent, and keep them current."""
 
     @property
     def replica_names(self) -> list[str]:

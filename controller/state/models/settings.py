@@ -21,40 +21,65 @@ def _check_size(code: str) -> str:
 
 class Parser(Model):
     id: TextId = ""
+    """What `parserIds` may call it, besides its name."""
     name: Name
+    """Its name."""
     code: Annotated[Text, AfterValidator(_check_size)]
+    """Up to 16 KB of JavaScript."""
     version: Annotated[Whole, Field(ge=1, le=2)] = 1
+    """The interface: 1 is `(raw, stream) => result`, and 2 is `(line) => line`."""
     created_at: Text | None = None
+    """When it was made. Filled in."""
     updated_at: Text | None = None
+    """When it was last edited. Filled in."""
 
 
 class Notifications(Model):
     model_config = ConfigDict(alias_generator=None)  # these keys are snake_case in the file too
 
     service_status_changed: Flag = True
+    """A service crashes, gives up, ends or recovers."""
     service_health_changed: Flag = True
+    """A service becomes unhealthy, or healthy again."""
     service_error_log: Flag = True
+    """A service logs errors."""
     scenario_waiting_input: Flag = False
+    """A scenario needs your answer."""
     ai_conversation_complete: Flag = False
+    """An AI run has ended."""
     ai_conversation_error: Flag = False
+    """An AI run has failed."""
 
 
 class Retention(Model):
-    log_megabytes: Annotated[Number, Field(gt=0, le=2**30)] = 256  # MiB for each service
+    log_megabytes: Annotated[Number, Field(gt=0, le=2**30)] = 256
+    """The size of each service's log, in MiB."""
     log_days: Days = 90
+    """The age of logs, also those of stopped and removed services."""
     event_days: Days = 365
+    """The age of events. Past 256 MiB, `events.jsonl` is cut to its newest 192 whatever their
+    age."""
     history_days: Days = 365
+    """The age of commits. The newest expired one stays, so that the next can be undone."""
     backup_days: Days = 30
+    """The age of backups. The newest always stays."""
     temporary_days: Days = 1
+    """The age of temporary files that a crash left. Those of an unfinished change stay."""
 
 
 class Settings(Model):
     mode: Literal["local-simple"] = "local-simple"
+    """The only mode."""
     log_parsers: list[Parser] = Field(default_factory=list)
+    """The parsers that services can name in `parserIds`."""
     scenarios: list[Scenario] = Field(default_factory=list)
+    """Graphs of prompts. A faulty one blocks no `up`."""
     enterprises: list[Enterprise] = Field(default_factory=list)
+    """Hierarchies of AI personas. A faulty one blocks no `up`."""
     notifications: Notifications = Field(default_factory=Notifications)
+    """Which kinds of notification are sent."""
     retention: Retention = Field(default_factory=Retention)
+    """How long logs, events, history, backups and temporary files are kept."""
 
 
 DEFAULT_PROJECT = "default"
@@ -62,3 +87,4 @@ DEFAULT_PROJECT = "default"
 
 class Project(Record):
     description: Text | None = None
+    """What it is for."""
