@@ -175,7 +175,7 @@ def apply_environment(data: DataDir) -> None:
 def explain_empty_stack(client: Client) -> None:
     rows = client.get("/services")
     if any(row["nextRunAt"] for row in rows):
-        note("The schedules are armed. To see the next runs: runeya status")
+        note("The schedules are on. To see the next runs: runeya status")
     elif rows:
         note("No service starts by itself. Name one: runeya up NAME")
     else:

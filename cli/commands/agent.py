@@ -37,7 +37,7 @@ def agent() -> None:
 @click.argument("name")
 @click.argument("url")
 @click.option("--workdir", metavar="DIR", help="The folder over there that stands for the root.")
-@click.option("--replace", is_flag=True, help="Pair anew, and accept a new certificate.")
+@click.option("--replace", is_flag=True, help="Pair again, and accept a new certificate.")
 def add(name: str, url: str, workdir: str | None, replace: bool) -> None:
     """Pair with an agent, and pin its certificate.
 

@@ -36,7 +36,7 @@ from .editing import open_store, report
     help="Trust an unknown host without asking if its key has this fingerprint.",
 )
 @click.option(
-    "--new-passphrase", is_flag=True, help="Pair anew, which locks out whoever was paired before."
+    "--new-passphrase", is_flag=True, help="Pair again, which locks out whoever was paired before."
 )
 def install(
     host: str,

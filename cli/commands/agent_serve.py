@@ -19,7 +19,13 @@ _state_dir_option = click.option(
 
 
 @click.command()
-@click.option("--listen", default="0.0.0.0:9546", metavar="HOST:PORT", show_default=True)
+@click.option(
+    "--listen",
+    default="0.0.0.0:9546",
+    metavar="HOST:PORT",
+    show_default=True,
+    help="The address to listen on.",
+)
 @_state_dir_option
 @click.option("--tls", is_flag=True, help="Use TLS on loopback too, as an ssh:// URL needs.")
 @click.option(

@@ -21,8 +21,8 @@ _QUESTIONS = (
 
 @click.command()
 @click.argument("words", nargs=-1, metavar="[PROMPT]")
-@click.option("--resume", metavar="ID", help="Go on with this conversation.")
-@click.option("-c", "--continue", "go_on", is_flag=True, help="Go on with the latest one.")
+@click.option("--resume", metavar="ID", help="Continue this conversation.")
+@click.option("-c", "--continue", "go_on", is_flag=True, help="Continue the latest conversation.")
 @click.option(
     "--about",
     metavar="SERVICE[:SEQ]",

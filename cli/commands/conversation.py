@@ -21,7 +21,7 @@ _id_argument = click.argument("reference", metavar="ID")
 
 @click.group(cls=Group)
 def conversation() -> None:
-    """List, read, search and tidy AI conversations.
+    """List, read, search and remove AI conversations.
 
     An ID is a conversation's id, the beginning of one, or its title. All of this works with the
     stack down.
@@ -39,7 +39,7 @@ def conversation() -> None:
 @click.option("--archived", is_flag=True, help="Only the archived ones.")
 @json_option
 def list_conversations(everything: bool, archived: bool, as_json: bool) -> None:
-    """List them, the latest first.
+    """List the conversations, the latest first.
 
     \b
     Example:
@@ -68,7 +68,7 @@ def search(words: tuple[str, ...], as_json: bool) -> None:
 @_id_argument
 @json_option
 def show(reference: str, as_json: bool) -> None:
-    """Print all of its messages.
+    """Print all of a conversation's messages.
 
     \b
     Example:
@@ -89,7 +89,7 @@ def show(reference: str, as_json: bool) -> None:
 def rename(
     reference: str, title: str | None, by_ai: bool, tool: str | None, model: str | None
 ) -> None:
-    """Give it a TITLE, or have the AI choose one.
+    """Give a conversation a TITLE, or have the AI choose one.
 
     \b
     Examples:
@@ -113,7 +113,7 @@ def rename(
 @conversation.command()
 @_id_argument
 def archive(reference: str) -> None:
-    """Keep it, but out of the list.
+    """Hide a conversation from the list.
 
     \b
     Example:
@@ -125,7 +125,7 @@ def archive(reference: str) -> None:
 @conversation.command()
 @_id_argument
 def unarchive(reference: str) -> None:
-    """Bring it back into the list.
+    """Bring a conversation back into the list.
 
     \b
     Example:
@@ -137,7 +137,7 @@ def unarchive(reference: str) -> None:
 @conversation.command()
 @click.argument("references", nargs=-1, required=True, metavar="ID...")
 def rm(references: tuple[str, ...]) -> None:
-    """Delete it for good, with its enterprise workspace.
+    """Delete a conversation for good, with its enterprise workspace.
 
     The tool's own transcript is not touched.
 
@@ -152,7 +152,7 @@ def rm(references: tuple[str, ...]) -> None:
 @conversation.command()
 @_id_argument
 def export(reference: str) -> None:
-    """Print it as JSON Lines, a message a line.
+    """Print a conversation as JSON Lines, a message a line.
 
     \b
     Example:
@@ -166,7 +166,7 @@ def export(reference: str) -> None:
 @conversation.command()
 @_id_argument
 def cancel(reference: str) -> None:
-    """End its run, or its wait for an answer.
+    """End a conversation's run, or its wait for an answer.
 
     \b
     Example:

@@ -171,7 +171,9 @@ def assign(
 @env.command()
 @click.argument("words", metavar="KEY...", nargs=-1, required=True)
 @_environment
-@click.option("--secret", is_flag=True, expose_value=False, help="Optional: secrets unset alike.")
+@click.option(
+    "--secret", is_flag=True, expose_value=False, help="Optional: a secret is unset either way."
+)
 @_personal
 @_service
 def unset(

@@ -21,7 +21,7 @@ def execute(service: str, command: tuple[str, ...]) -> int:
     """Run a command in a service's folder, with its variables and secrets.
 
     The command has your terminal, so what it prints is neither stored nor masked. Its exit code
-    is ours.
+    is passed on.
 
     \b
     Examples:

@@ -13,7 +13,7 @@ from .editing import open_store, report
 
 @click.group(cls=Group)
 def heartbeat() -> None:
-    """Have the AI check the stack now and then, and speak only if something is wrong.
+    """Have the AI check the stack on a schedule, and report only problems.
 
     It is read-only. What it checks is in .runeya/heartbeat.private.md.
 
@@ -31,7 +31,7 @@ def heartbeat() -> None:
 @effort_option
 @deadline_option
 def on(cron: str | None, **options: Any) -> None:
-    """Run it on a cron schedule while the stack is up: by default, every 30 minutes.
+    """Run the heartbeat on a cron schedule while the stack is up: by default, every 30 minutes.
 
     \b
     Examples:
@@ -50,7 +50,7 @@ def on(cron: str | None, **options: Any) -> None:
 
 @heartbeat.command()
 def off() -> None:
-    """Turn it off.
+    """Turn the heartbeat off.
 
     \b
     Examples:
@@ -64,7 +64,7 @@ def off() -> None:
 @heartbeat.command()
 @json_option
 def show(as_json: bool) -> None:
-    """Say whether it is on, and how its last run went.
+    """Show whether the heartbeat is on, and how its last run went.
 
     \b
     Examples:
@@ -90,7 +90,7 @@ def show(as_json: bool) -> None:
 @deadline_option
 @json_option
 def run(as_json: bool, **options: Any) -> None:
-    """Run one now, whether it is on or not. It exits 0 only if nothing is wrong.
+    """Run the heartbeat now, even if it is off. It exits 0 only if nothing is wrong.
 
     \b
     Examples:

@@ -28,18 +28,38 @@ class _LevelName(click.Choice):
 @click.option("-n", "--lines", type=Count(), help="The last N.  [default: 200; all in a search]")
 @click.option("--since", metavar="TIME", help="From 10m, 2h, 14:05 or an ISO date on.")
 @click.option("--until", metavar="TIME", help="Up to that time.")
-@click.option("-g", "--grep", metavar="REGEX", default="", help="Lines that match.")
+@click.option(
+    "-g", "--grep", metavar="REGEX", default="", help="Lines that match this regular expression."
+)
 @click.option("-F", "--text", metavar="TEXT", default="", help="Lines that contain this as it is.")
 @click.option("-i", "--ignore-case", is_flag=True, help="For --grep and --text.")
-@click.option("--level", type=_LevelName([level.value for level in Level]), help="That or worse.")
 @click.option(
-    "--stream", "streams", multiple=True, type=click.Choice(["stdout", "stderr", "system"])
+    "--level",
+    type=_LevelName([level.value for level in Level]),
+    help="Lines of this level or worse.",
 )
-@click.option("--where", multiple=True, metavar="FIELD=VALUE", help="Also != > >= < <= and ~.")
 @click.option(
-    "-C", "--context", type=click.IntRange(0), default=0, metavar="N", help="Lines around."
+    "--stream",
+    "streams",
+    multiple=True,
+    type=click.Choice(["stdout", "stderr", "system"]),
+    help="Only this stream. Repeatable.",
 )
-@click.option("--raw", is_flag=True, help="As it was before parsers.")
+@click.option(
+    "--where",
+    multiple=True,
+    metavar="FIELD=VALUE",
+    help="Filter by a field. Also != > >= < <= and ~.",
+)
+@click.option(
+    "-C",
+    "--context",
+    type=click.IntRange(0),
+    default=0,
+    metavar="N",
+    help="Also print N lines around each match.",
+)
+@click.option("--raw", is_flag=True, help="Print lines as they were before parsers.")
 @click.option("--plain", is_flag=True, help="The services' own text alone.")
 @json_option
 def logs(

@@ -19,7 +19,7 @@ _service = click.argument("service", shell_complete=complete_names)
 @json_option
 @click.pass_context
 def notify(context: click.Context, as_json: bool) -> None:
-    """Choose what you are told about, and where.
+    """Choose which notifications you get, and where.
 
     With no command, it shows the preferences, the muted services and the channels.
 
@@ -120,7 +120,7 @@ def _prefer(preferences: dict[str, bool], personal: bool) -> None:
 @notify.command()
 @_service
 def mute(service: str) -> None:
-    """Be told nothing about a service, in this checkout.
+    """Turn off notifications about a service, in this checkout.
 
     \b
     Examples:
@@ -134,7 +134,7 @@ def mute(service: str) -> None:
 @notify.command()
 @_service
 def unmute(service: str) -> None:
-    """Be told about a service again.
+    """Turn notifications about a service back on.
 
     \b
     Examples:

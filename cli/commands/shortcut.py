@@ -18,7 +18,7 @@ def shortcut(service: str, name: str | None, as_json: bool) -> int:
     """List a service's shortcuts, or run one by its label or id.
 
     It runs on the service's machine, in its folder and with its variables, even with the stack
-    down. Secrets are masked, and its exit code is ours. Ctrl-C ends all that it started.
+    down. Secrets are masked, and its exit code is passed on. Ctrl-C ends all that it started.
 
     \b
     Examples:

@@ -15,7 +15,9 @@ from ..views.output import note
     "-d", "--detach", is_flag=True, help="Return once all is ready, and leave it running."
 )
 @click.option("--env", "environment", metavar="NAME", help="Make this environment active first.")
-@click.option("-y", "--yes", is_flag=True, help="With no .runeya, import what is here unasked.")
+@click.option(
+    "-y", "--yes", is_flag=True, help="With no .runeya, import what is here without asking."
+)
 @timeout_option
 def up(
     names: tuple[str, ...], detach: bool, environment: str | None, yes: bool, timeout: float

@@ -19,7 +19,7 @@ def why(service: str, as_json: bool) -> None:
     """Explain why a service fails or waits, and how to fix it.
 
     It follows the dependencies to the root, and shows how that one ended, the log lines that
-    tell, and what has changed since its last good run. It works with the stack down too.
+    matter, and what has changed since its last good run. It works with the stack down too.
 
     \b
     Examples:

@@ -14,7 +14,7 @@ from ..commands.editing import one_line
 
 _MOST_LINES = 12  # for each commit of a list
 _SIGNS = {Op.ADD: ("+", "green"), Op.REMOVE: ("-", "red")}
-_QUIET = {Op.REFORMAT: "comments, order or layout only", Op.REENCRYPT: "secrets encrypted anew"}
+_QUIET = {Op.REFORMAT: "comments, order or layout only", Op.REENCRYPT: "secrets re-encrypted"}
 
 
 def describe_commit(commit: ShownCommit, *, whole: bool) -> str:

@@ -84,7 +84,7 @@ class PinnedConnector(aiohttp.BaseConnector):
             raise CertificateChanged(
                 f"The certificate at {place_of(self._url)} has changed: {found[:16]}… is not the "
                 f"pinned {self._fingerprint[:16]}…. Nothing was sent to it.",
-                "If the agent was set up anew, pair again: runeya agent add NAME URL --replace",
+                "If the agent was reinstalled, pair again: runeya agent add NAME URL --replace",
             )
         return protocol
 

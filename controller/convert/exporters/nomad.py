@@ -24,7 +24,7 @@ _FOR_THE_STACK = {
     "files": "nothing is copied: the node needs the checkout at var.root, and its programs",
     "resources": "each task has Nomad's defaults, and runs as the Nomad client's user",
     "restartStrategy": "the delay does not double, a service that exits 0 is restarted too, and "
-    "one that is given up on takes its group down, to be scheduled anew",
+    "one that is given up on takes its group down, to be rescheduled",
     "stopScope": "the stop signal goes to a task's first process alone",
 }
 

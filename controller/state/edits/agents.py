@@ -40,7 +40,7 @@ def require_free_name(stack: Stack, name: str, replace: bool) -> None:
     if taken and not replace:
         raise BadRequest(
             f"There is already an agent named '{name}'.",
-            "Choose another name, or pair with it anew with --replace.",
+            "Choose another name, or pair with it again with --replace.",
             field="name",
         )
 

@@ -107,7 +107,7 @@ class Chain:
         tips = (commit for commit in commits if commit.hash not in parents)
         self.latest = max(tips, key=lambda commit: commit.timestamp, default=None)
         self.move(replace(self.head, hash=self.latest and self.latest.hash))
-        onward = f"goes on from {self.latest.short}" if self.latest else "begins anew"
+        onward = f"goes on from {self.latest.short}" if self.latest else "starts over"
         self.warnings.append(
             f"The history's head was missing or damaged, so it {onward}. "
             "The state files are not affected."

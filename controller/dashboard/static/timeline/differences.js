@@ -21,7 +21,7 @@ const VERDICTS = {
   add: ["ok", "added"],
   remove: ["bad", "removed"],
   reformat: ["idle", "comments, order or layout only"],
-  reencrypt: ["idle", "secrets encrypted anew"],
+  reencrypt: ["idle", "secrets re-encrypted"],
 };
 
 /** @param {Difference[]} differences */

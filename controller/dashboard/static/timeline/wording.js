@@ -45,7 +45,7 @@ const KNOWN = {
   state_changed: (p) => [
     "settings",
     "idle",
-    "The state files were read anew",
+    "The state files were reloaded",
     p.environment && `The environment is ${p.environment}.`,
   ],
   state_invalid: (p) => ["warning", "bad", "The state files became invalid", p.message],

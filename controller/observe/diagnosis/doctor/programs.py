@@ -98,9 +98,7 @@ def _fault_of(program: str, cwd: str, path: str) -> tuple[str, str] | None:
             if line.endswith(b"\r\n"):
                 return f"the #! line of {program} ends in CRLF", "Save it with Unix line ends."
             if not os.path.exists(interpreter := os.fsdecode(line[2:].split()[0])):
-                fix = (
-                    "Correct its #! line. If it is in a virtualenv that was moved, make that anew."
-                )
+                fix = "Correct its #! line. If it is in a virtualenv that was moved, recreate that."
                 return f"{program} needs {interpreter}, which does not exist", fix
     return None
 

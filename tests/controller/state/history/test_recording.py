@@ -155,7 +155,7 @@ def spoil(pattern, content):
         (spoil("head.json", None), "goes on from"),
         (spoil("head.json", b'{"hash": "../../x"}'), "goes on from"),
         (spoil("head.json", b"[" * 100_000), "goes on from"),
-        (spoil("commits/*", b'{"hash'), "begins anew"),
+        (spoil("commits/*", b'{"hash'), "starts over"),
         (spoil("texts/*", b"\0\0\0"), ""),
         (spoil("texts/*", b'{"base":null,"spans":[],"sealed":true}\n\xff'), ""),
         (spoil("texts/*", None), ""),
