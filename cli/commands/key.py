@@ -6,7 +6,7 @@ import click
 
 from ...core.errors import BadRequest
 from ..arguments.options import json_option
-from ..arguments.secret_input import secret_in_argv
+from ..arguments.secret_input import read_value, secret_in_argv
 from ..group import Group
 from ..views.output import note, print_json, result, warn
 from .editing import open_store, report
@@ -21,6 +21,7 @@ def key() -> None:
 
     \b
     Examples:
+      runeya key share ada ada.pub       for a teammate, with no password
       runeya key export team.key.json    for a teammate, under a password
       runeya key import team.key.json
       runeya key rotate
@@ -93,6 +94,61 @@ def take_in(context: click.Context, file: str | None, retired: bool) -> None:
     refuse_unknown_schema(store.folder)  # before the prompt
     envelope, password = read_envelope(file)
     report(import_key(store, envelope.open(password), as_retired=retired))
+
+
+@key.command()
+@click.argument("name", required=False)
+@click.argument("public_key", nargs=-1)
+def share(name: str | None, public_key: tuple[str, ...]) -> None:
+    """Encrypt the key to a teammate's SSH or age public key, in a committed file.
+
+    Their clone then runs with no password. PUBLIC_KEY is the key itself, a file of keys, or - for
+    stdin. With no NAME, list the teammates.
+
+    \b
+    Examples:
+      runeya key share ada ~/Downloads/id_ed25519.pub
+      curl https://github.com/USER.keys | runeya key share ada -
+    """
+    from ...controller.state.secrets import teammates
+
+    if name is None:
+        return result(teammates.describe(open_store()))
+    return report(teammates.share(open_store(), name, teammates.read_public_keys(public_key)))
+
+
+@key.command()
+@click.argument("name")
+def unshare(name: str) -> None:
+    """Remove a teammate, rotate the key for the rest, and list the secrets to change.
+
+    \b
+    Examples:
+      runeya key unshare ada
+    """
+    from ...controller.state.secrets import teammates
+
+    report(teammates.unshare(open_store(), name))
+
+
+@key.command()
+@click.argument("private_key", required=False, type=click.Path(True, path_type=Path))
+def unlock(private_key: Path | None) -> None:
+    """Take in the shared key with a private key that has a passphrase, or is in an unusual place.
+
+    The passphrase comes from a prompt or stdin.
+
+    \b
+    Examples:
+      runeya key unlock
+      runeya key unlock ~/keys/work
+    """
+    from ...controller.state.secrets import teammates
+
+    def ask(path: Path) -> str:
+        return read_value(f"the passphrase of {path}")
+
+    report(teammates.take_shared_key(open_store(), private_key, ask))
 
 
 @key.command()

@@ -44,9 +44,9 @@ async def mirror(request):
         await connection.send_str(frame.data)
     return connection
 
-listener, pid lock = socket.create_server(("127.0.0.1", 0)), PidLock(pathlib.Path(sys.argv[1]))
-assert pid lock.take(60)
-pid lock.announce(Address(os.getpid(), VERSION, f"http://127.0.0.1:{listener.getsockname()[1]}"))
+listener, pid_lock = socket.create_server(("127.0.0.1", 0)), PidLock(pathlib.Path(sys.argv[1]))
+assert pid_lock.take(60)
+pid_lock.announce(Address(os.getpid(), VERSION, f"http://127.0.0.1:{listener.getsockname()[1]}"))
 print("seated", flush=True)
 app = web.Application()
 app.router.add_get("/{any:.*}", mirror)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
+from ....core.errors import InvalidState
 from ....core.given_key import KEY_BYTES, VARIABLE, given_keys, given_spellings
 from ....core.protocol.wire import Wire
 from ..config.problems import Problem
@@ -11,6 +12,7 @@ from ..store.document import refuse_unknown_schema
 from ..store.state_store import StateStore
 from .cipher import key_id
 from .keyring import GET_THE_KEY
+from .recipients import read_recipients
 from .sealed_files import Sealed, named, sealed_values
 
 
@@ -56,6 +58,7 @@ def key_findings(store: StateStore) -> Iterator[Problem | str]:
         keyring, groups = store.keyring(), dict[bytes | None, list[Sealed]]()
         for each in sealed_values(store.folder, committed_only=True):
             groups.setdefault(keyring.key_of(each.ciphertext), []).append(each)
+        yield from _recipient_findings(store, keyring.current)
     closed, own = groups.pop(None, []), keyring.current
     if closed and groups:
         yield (
@@ -76,3 +79,15 @@ def key_findings(store: StateStore) -> Iterator[Problem | str]:
             f"The secrets are under another key than this checkout's, {key_id(own)}, as on a "
             "branch from before a rotation. To put them under it, run: runeya key mend"
         )
+
+
+def _recipient_findings(store: StateStore, key: bytes | None) -> Iterator[Problem | str]:
+    try:
+        team = read_recipients(store.folder)
+    except InvalidState as error:
+        yield Problem(error.message, error.fix or "", blocking=False)
+        return
+    behind = [each for each in team if not each.is_signed_by(key or b"")]
+    if behind and behind != team:
+        names = ", ".join(dict.fromkeys(each.name for each in behind))
+        yield f"The current key is not shared with {names}. If it should be, run: runeya key share"

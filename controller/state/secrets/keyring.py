@@ -13,8 +13,12 @@ from ..store.layout import COMMITTED_FILES, CONVERSATIONS, KEY, MEMORY, PRIVATE_
 from . import key_copies, keychain
 from .cipher import KEY_BYTES, ciphertexts_in, decrypt, key_id, replace_ciphertexts, seal, unseal
 from .key_records import KEYCHAIN_POINTER, RETIRED_KEYS, id_pointed_to, pointer_to
+from .recipients import Recipient, private_key_files, read_recipients, unlock
 
-GET_THE_KEY = "Have someone who has the key run 'runeya key export', then run 'runeya key import'"
+GET_THE_KEY = (
+    "Have a teammate run 'runeya key share' with your public key, and pull; "
+    "or 'runeya key export', then run 'runeya key import'"
+)
 
 
 class Keyring:
@@ -46,12 +50,28 @@ class Keyring:
     def current(self) -> bytes | None:
         """RUNEYA_KEY goes first, unless it is retired or the stored key opens more secrets."""
         if not self._given:
-            return self.stored
+            return self._shared or self.stored
         stale = self._retired_under(filter(None, [self.stored]))
-        keys = [key for key in dict.fromkeys((*self._given, self.stored)) if key]
+        keys = [key for key in dict.fromkeys((*self._given, self._shared, self.stored)) if key]
         keys = [key for key in keys if key not in stale] or keys
         committed = self.committed() if len(keys) > 1 else []
         return max(keys, key=lambda key: sum(unseal(key, c) is not None for c in committed))
+
+    @cached_property
+    def _shared(self) -> bytes | None:
+        """The key that was shared with this user, if it is newer than any the checkout has had."""
+        own = [self.stored, *self._retired_under([self.stored])] if self.stored else []
+        newer = [each for each in self._recipients if not any(map(each.is_signed_by, own))]
+        if not newer:
+            return None
+        unlocked = (key for key in key_copies.copies() if any(r.is_signed_by(key) for r in newer))
+        return unlock(newer, private_key_files()) or next(unlocked, None)
+
+    @cached_property
+    def _recipients(self) -> list[Recipient]:
+        with suppress(InvalidState):  # `check` reports it
+            return read_recipients(self._folder)
+        return []
 
     @cached_property
     def retired(self) -> list[bytes]:
@@ -121,6 +141,13 @@ class Keyring:
     def why_closed(self) -> str:
         if given_spellings() and not self._given:
             return f"{VARIABLE} is not a key of {KEY_BYTES} bytes in hex or base64"
+        if self._recipients and not any(
+            each.is_signed_by(self.current or b"") for each in self._recipients
+        ):
+            return (
+                "the team's key is not shared with you, or your private key needs its passphrase "
+                "(then run 'runeya key unlock')"
+            )
         if self.current:
             home = "the system keychain holds" if self.in_keychain else f"{KEY} is"
             home = f"{VARIABLE} is" if self.is_only_given(self.current) else home
@@ -134,7 +161,8 @@ class Keyring:
     def provide(self) -> None:
         """Bring back a missing key, or make the first one. The caller holds the lock."""
         if self._file and self.stored:
-            key_copies.keep_copy(self.stored)
+            for key in filter(None, (self.stored, self._shared)):
+                key_copies.keep_copy(key)
         elif not self._is_spoken_for():
             with suppress(RuneyaError):
                 self.key_for_writing()
@@ -226,7 +254,7 @@ class Keyring:
 
     @cached_property
     def _at_hand(self) -> list[bytes]:
-        keys = (*self._given, self.stored, *self._of_worktrees, *key_copies.copies())
+        keys = (*self._given, self.stored, self._shared, *self._of_worktrees, *key_copies.copies())
         found = [key for key in dict.fromkeys(keys) if key]
         return [*self._retired_under([*found, *self._also]), *found]
 

@@ -1,6 +1,6 @@
 """Putting all that a checkout stores under one key, in one step."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -8,13 +8,14 @@ from ....core.errors import RuneyaError
 from ....core.given_key import VARIABLE, given_keys
 from ..history.recording import recorded
 from ..store.folder import StateFolder
-from ..store.layout import KEY
+from ..store.layout import KEY, TEAMMATES
 from ..store.state_store import StateStore
 from ..store.transaction import Change
 from . import key_copies, keychain
 from .cipher import ciphertexts_in, key_id, unseal
 from .key_records import KEYCHAIN_POINTER, RETIRED_KEYS, list_of_retired, pointer_to
 from .keyring import Keyring
+from .recipients import Recipient, read_recipients, render_recipients
 from .sealed_files import Sealed, named, sealed_files, sealed_values
 
 
@@ -26,9 +27,14 @@ class Rekeyed:
 
 
 def rekey(
-    store: StateStore, keyring: Keyring, key: bytes, message: str, retire: Iterable[bytes] = ()
+    store: StateStore,
+    keyring: Keyring,
+    key: bytes,
+    message: str,
+    retire: Iterable[bytes] = (),
+    without: Collection[Recipient] = (),
 ) -> Rekeyed:
-    """Make `key` the checkout's own. The caller holds the lock."""
+    """Make `key` the checkout's own, and its teammates'. The caller holds the lock."""
     folder = store.folder
     foreign = [each for each in sealed_values(folder) if unseal(key, each.ciphertext) is None]
     openers = {each: keyring.key_of(each.ciphertext) for each in foreign}
@@ -38,7 +44,17 @@ def rekey(
     files, changes = sealed_files(folder), dict[str, Change]()
     changes |= {name: keyring.reseal(files[name], key) for name in sorted({v.file for v in moved})}
     changes |= dict.fromkeys(_stale_notes(folder, key))
-    former = (*keyring.retired, keyring.stored, *openers.values(), *retire)
+    team = read_recipients(folder)
+    next_team = [
+        Recipient.of(key, each.name, each.public_key)
+        if keyring.current not in (None, key) and each.is_signed_by(keyring.current or b"")
+        else each
+        for each in team
+        if each not in without
+    ]
+    if next_team != team:
+        changes[TEAMMATES] = render_recipients(next_team)
+    former = (*keyring.retired, keyring.stored, keyring.current, *openers.values(), *retire)
     retired = [k for k in dict.fromkeys(former) if k and k != key and not keyring.is_only_given(k)]
     changes |= _retirement(folder, keyring, key, retired)
 
@@ -50,7 +66,8 @@ def rekey(
     if changes:
         with recorded(folder, message):
             folder.write(changes)
-    return Rekeyed(sorted({v.file for v in moved if v.is_committed}), warnings, len(moved))
+    committed = {v.file for v in moved if v.is_committed} | ({TEAMMATES} & set(changes))
+    return Rekeyed(sorted(committed), warnings, len(moved))
 
 
 def _was_in_keychain(keyring: Keyring, keys: Iterable[bytes]) -> bool:
@@ -95,7 +112,7 @@ def _warnings(store: StateStore, key: bytes, closed: list[Sealed]) -> Iterator[s
     if closed:
         yield (
             f"No key that you have opens {named(store, closed)}, which stays as it is. "
-            "Importing its key mendes that."
+            "Importing its key fixes that."
         )
     if any(given != key for given in given_keys()):
         yield f"{VARIABLE} holds another key. Unset it, or set it from: runeya key export --bare"

@@ -1,6 +1,7 @@
 """Re-encrypting everything: under a new key, or under the one that the checkout has."""
 
 import os
+from collections.abc import Collection
 
 from ....core.errors import RuneyaError
 from ....core.given_key import VARIABLE
@@ -9,12 +10,13 @@ from ..edits.records import Edited
 from ..store.state_store import StateStore
 from .cipher import KEY_BYTES, key_id
 from .keyring import GET_THE_KEY, Keyring
+from .recipients import Recipient, read_recipients
 from .rekeying import rekey
 from .sealed_files import changing_keys, named, sealed_values
 from .sharing import what_follows
 
 
-def rotate_key(store: StateStore) -> Edited:
+def rotate_key(store: StateStore, without: Collection[Recipient] = ()) -> Edited:
     with changing_keys(store):
         keyring = store.keyring()
         old = _key_that_leaves_nothing_behind(store, keyring)
@@ -25,10 +27,13 @@ def rotate_key(store: StateStore) -> Edited:
                 "Rotate in a checkout that stores the key, and then update the variable.",
             )
         key = os.urandom(KEY_BYTES)
-        done = rekey(store, keyring, key, f"Rotated the key to {key_id(key)}.")
+        done = rekey(store, keyring, key, f"Rotated the key to {key_id(key)}.", without=without)
+        served = {each.name for each in read_recipients(store.folder) if each.is_signed_by(key)}
     steps = [f"Commit and push {' and '.join(done.committed_files)}."] * bool(done.committed_files)
+    if served:
+        steps.append(f"These get the new key when they pull: {', '.join(sorted(served))}.")
     steps += [
-        "Give each teammate the new key: runeya key export FILE",
+        f"Give each {'other ' * bool(served)}teammate the new key: runeya key export FILE",
         "They pull, and then run: runeya key import FILE",
         f"Where CI has {VARIABLE}, set it from: runeya key export --bare",
         "The old key still opens what git's history holds. If it leaked, change the secrets too.",

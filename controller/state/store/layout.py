@@ -13,13 +13,14 @@ AGENTS = "agents.json"
 LOCAL = "local.private.json"
 CONVERSATIONS = "conversations.private.json"
 MEMORY = "memory.private.json"
+TEAMMATES = "teammates.json"
 KEY = ".encryption.key"
 IGNORE_FILE = ".gitignore"
 SINGLE_PROJECT = "project.json"  # of an older layout
 
 COMMITTED_FILES = (SCHEMA, PROJECTS, SERVICES, ENVIRONMENTS, SETTINGS)
 PRIVATE_FILES = (AGENTS, LOCAL)
-STATE_FILES = (*COMMITTED_FILES, *PRIVATE_FILES, KEY)
+STATE_FILES = (*COMMITTED_FILES, *PRIVATE_FILES, KEY, TEAMMATES)
 
 GITIGNORE = """\
 # Private to this checkout. The other files describe the stack: commit them.
