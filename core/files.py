@@ -1,9 +1,31 @@
-"""Writes that leave a file wholly old or wholly new."""
+"""Decoding, locking and atomically replacing files."""
 
+import fcntl
+import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, and drop the byte order mark."""
+    return data.decode(json.detect_encoding(data), errors)
+
+
+def codec_for_edits(data: bytes) -> str:
+    """Name the codec that writes in the byte order of `data`, and neither adds nor drops a mark."""
+    codec = json.detect_encoding(data).removesuffix("-sig")
+    return codec + ("-le" if data[0] == 0xFF else "-be") if codec in ("utf-16", "utf-32") else codec
+
+
+def try_lock(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:
+    """Take a file lock, unless another process holds it."""
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def write_atomically(

@@ -1,19 +1,19 @@
 """The sync call: takes a controller's changes into a workdir."""
 
 import asyncio
-import fcntl
 import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ...core.concurrency import race
 from ...core.errors import RuneyaError
+from ...core.files import try_lock
 from ...core.protocol.channel import Channel
 from ...core.protocol.sync import SyncReady, SyncRequest, SyncResult
 from ..supervision.hosted_stack import HostedStack
@@ -55,15 +55,13 @@ def _alone_in(workdir: Path) -> Iterator[None]:
     workdir.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(workdir, os.O_RDONLY)
     try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise RuneyaError(
-                f"Another checkout keeps its files in {workdir}.",
-                "Take that one down, or choose another folder: runeya agent set NAME --workdir DIR",
-            ) from None
-        except OSError:
-            pass  # a file system without locks
+        with suppress(OSError):  # a file system without locks
+            if not try_lock(descriptor):
+                raise RuneyaError(
+                    f"Another checkout keeps its files in {workdir}.",
+                    "Take that one down, or choose another folder: "
+                    "runeya agent set NAME --workdir DIR",
+                )
         yield
     finally:
         os.close(descriptor)

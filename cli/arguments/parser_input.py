@@ -1,21 +1,16 @@
 """A parser's code, and the lines to try it on, from wherever the user has them."""
 
-import codecs
 from typing import BinaryIO
 
 from ...agent.logs.lines import LineCutter
 from ...core.errors import BadRequest, RuneyaError
+from ...core.files import decode
 from ...core.logs.chunk import Role, Stream
 from ...core.logs.masking import Masker
 from ...core.paths import DataDir
 from ..views.output import note
 
 _MOST_READ = 32 * 2**20
-# UTF-32 first: its little-endian mark begins like that of UTF-16.
-_WIDE_MARKS = {
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-}
 
 
 def read_code(file: BinaryIO) -> str:
@@ -29,12 +24,8 @@ def read_text(file: BinaryIO, what: str) -> str:
 
 
 def read_lines(file: BinaryIO, masker: Masker) -> list[tuple[str, Stream]]:
-    """Cut as a service's output is, once the marks of an editor or of Windows are undone."""
-    data = _read(file, "some lines")
-    for encoding, marks in _WIDE_MARKS.items():
-        if data.startswith(marks):
-            data = data.decode(encoding, "replace").encode()
-    data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+    """Split a sample file into lines, as the agent splits a service's output."""
+    data = decode(_read(file, "some lines"), "replace").removesuffix("\x1a").encode()
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     cutter = LineCutter()

@@ -87,7 +87,7 @@ def _stop(stack: "KnownStack", kill: bool) -> bool:
 
 
 def _row(stack: "KnownStack") -> Row:
-    from ...controller.state.checkouts.git_branch import branch_of
+    from ...controller.state.checkouts.git import branch_of
 
     address, services = stack.runtime.controller.holder(), glance(stack.runtime, "/services")
     alive = [row for row in services or () if row["pid"]]

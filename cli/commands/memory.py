@@ -8,6 +8,7 @@ import click
 
 from ...core.clock import describe_seconds, epoch_ms
 from ...core.errors import BadRequest
+from ...core.files import decode
 from ...core.wording import counted
 from ..arguments.options import json_option
 from ..group import Group
@@ -150,7 +151,7 @@ def _facts() -> "Facts":
 
 def _text_of(words: tuple[str, ...]) -> str:
     if words == ("-",):
-        return sys.stdin.buffer.read().decode("utf-8-sig", "replace")
+        return decode(sys.stdin.buffer.read(), "replace")
     return " ".join(words)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...core.protocol.unit import LOCAL_AGENT, Unit
 from ...core.protocol.wire import Wire
-from ..state.checkouts.git_branch import branch_of
+from ..state.checkouts.git import branch_of
 from ..state.live_state import LiveState
 
 

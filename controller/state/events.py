@@ -1,7 +1,6 @@
 """The event log: one JSON object a line in events.jsonl, with the latest also in memory."""
 
 import errno
-import fcntl
 import json
 import logging
 import os
@@ -16,6 +15,7 @@ from typing import Any
 
 from ...core.clock import epoch_ms
 from ...core.errors import BadRequest
+from ...core.files import try_lock
 from ...core.paths import DataDir
 from ...core.protocol.wire import Wire
 from ...core.removal import FolderHandle, wait_out_removal
@@ -127,7 +127,7 @@ def held(path: Path) -> Iterator[int]:
     while time.monotonic() < deadline:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
         try:
-            if _lock(descriptor) and _version_of(descriptor) == _version_of(path):
+            if try_lock(descriptor) and _version_of(descriptor) == _version_of(path):
                 yield descriptor
                 return
         finally:
@@ -159,14 +159,6 @@ def parse_event(line: bytes) -> Event | None:
         return Event.from_json(json.loads(line))
     except (BadRequest, ValueError, RecursionError):
         return None
-
-
-def _lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _append(descriptor: int, *events: Event) -> None:

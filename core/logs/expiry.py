@@ -4,7 +4,6 @@ A closed segment never changes, so it can simply go. The open one goes only once
 and under a lock on the folder, which a writer takes for its first append after a pause.
 """
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from ..clock import DAY_S
 from ..errors import RuneyaError
+from ..files import try_lock
 from .segment import DELETED, HEADER, SUFFIXES, Segment, list_segments, stem_of
 
 PAUSE_S = 1.0
@@ -68,12 +68,9 @@ def claimed(folder: Path) -> Iterator[bool]:
 
 def _lock(descriptor: int) -> bool:
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
+        return try_lock(descriptor)
     except OSError:  # a file system with no locks must still take lines
-        pass
-    return True
+        return True
 
 
 def _retire(folder: Path, oldest_kept: float, dry_run: bool) -> int:

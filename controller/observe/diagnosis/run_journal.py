@@ -17,8 +17,8 @@ from ....core.protocol.unit import LOCAL_AGENT
 from ....core.removal import wait_out_removal
 from ...reconcile.applied import UnitState
 from ...reconcile.reconciler import Reconciler
+from ...state.checkouts.git import commit_of
 from ...state.events import Event
-from .commits import commit_of
 from .launch_specs import recipe_of
 from .runs import STABLE_MS, LaunchSummary, Run, RunHistory, load_runs, runs_path, trouble_of
 

@@ -12,9 +12,9 @@ from ....core.logs.masking import Masker
 from ....core.protocol.status import Status
 from ....core.protocol.unit import LOCAL_AGENT
 from ...plan.selection import select
+from ...state.checkouts.git import HASH, run_git
 from . import wording
 from .answer import Change, Diagnosis, Fault, Line, Step
-from .commits import commit_change
 from .context import DiagnosisContext, Subject
 from .evidence import Evidence, Finding, Sibling
 from .launch_specs import differences
@@ -24,6 +24,7 @@ from .rules import conclude
 from .runs import Trouble
 
 # A dependency that is down explains these. Anything else is the service's own fault.
+_MOST_FILES = 6
 _CONTAGIOUS = (None, Fault.CONNECTION_REFUSED, Fault.CHECK_FAILS)
 
 
@@ -162,7 +163,7 @@ def _changes(context: DiagnosisContext, root: Subject) -> tuple[Change, ...]:
             latest = root.memory.latest
             yield from differences(good.recipe, latest.recipe)
             if good.commit and latest.commit and good.commit != latest.commit:
-                yield commit_change(root.unit.cwd, good.commit, latest.commit)
+                yield _commit_change(root.unit.cwd, good.commit, latest.commit)
 
     mask = Masker(context.plan.secrets).mask_text
     return tuple(
@@ -177,3 +178,13 @@ def _step(subject: Subject) -> Step:
     if trouble and row.status is Status.STOPPED:
         reason = f"its last run: {trouble.reason}"
     return Step(row.id, row.label, row.status, row.health, reason)
+
+
+def _commit_change(folder: str, before: str, after: str) -> Change:
+    text = f"commit: {before[:7]} → {after[:7]}"
+    if HASH.fullmatch(before) and HASH.fullmatch(after):
+        listed = run_git(folder, "diff-tree", "-r", "--name-only", "-z", before, after) or ""
+        if files := listed.split("\0")[:-1]:
+            more = f" and {len(files) - _MOST_FILES} more" * (len(files) > _MOST_FILES)
+            text += f", which differ in {', '.join(files[:_MOST_FILES])}{more}"
+    return Change("commit", text, before=before, after=after)

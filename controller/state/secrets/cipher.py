@@ -1,11 +1,10 @@
 """AES-256-GCM with no associated data, spelled `iv:authTag:ciphertext` in hex."""
 
-import codecs
 import hashlib
-import json
 import os
 from collections.abc import Callable
 
+from ....core.files import codec_for_edits, decode
 from ....core.given_key import KEY_BYTES as KEY_BYTES
 from ..models.ciphertext import CIPHERTEXT, is_ciphertext
 
@@ -50,23 +49,15 @@ def unseal(key: bytes, ciphertext: str) -> bytes | None:
 
 
 def ciphertexts_in(content: bytes) -> list[str]:
-    """Found in the text, so that a file with a syntax error still counts."""
-    return CIPHERTEXT.findall(_reversibly_decoded(content)[0])
+    """Find ciphertexts in a file's text, so that a file with a syntax error still counts."""
+    return CIPHERTEXT.findall(decode(content, "replace"))
 
 
 def replace_ciphertexts(content: bytes, replacement: Callable[[str], str]) -> bytes:
-    """Every other byte stays: the encoding, the comments and the layout."""
-    text, codec = _reversibly_decoded(content)
-    return CIPHERTEXT.sub(lambda found: replacement(found[0]), text).encode(codec, "surrogatepass")
-
-
-def _reversibly_decoded(content: bytes) -> tuple[str, str]:
-    codec = json.detect_encoding(content)
-    if codec in ("utf-16", "utf-32"):  # these would drop the byte order mark, and forget the order
-        codec += "-le" if content.startswith(codecs.BOM_UTF16_LE) else "-be"
-    if not codec.startswith("utf-8"):
-        try:
-            return content.decode(codec, "surrogatepass"), codec
-        except UnicodeDecodeError:
-            pass
-    return content.decode("latin-1"), "latin-1"
+    """Replace each ciphertext, and keep every other byte, even one that is not valid text."""
+    codec, parts, end = codec_for_edits(content), [], 0
+    for old in ciphertexts_in(content):
+        start = content.index(encoded := old.encode(codec), end)
+        parts += content[end:start], replacement(old).encode(codec)
+        end = start + len(encoded)
+    return b"".join([*parts, content[end:]])

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from ....core.errors import BadRequest, RuneyaError
+from ....core.files import decode
 from ....core.given_key import KEY_BYTES, parse_key
 
 ITERATIONS = 600_000
@@ -112,7 +113,7 @@ def _fields_of(content: bytes) -> dict[str, Any]:
 
 
 def _tidied(content: bytes) -> str:
-    text = content.decode(json.detect_encoding(content), "replace").replace("\r", "\n")
+    text = decode(content, "replace").replace("\r", "\n")
     return _CURLY.sub('"', _NOISE.sub("", text))
 
 

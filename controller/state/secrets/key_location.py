@@ -2,8 +2,8 @@
 
 from ....core.errors import RuneyaError
 from ....core.given_key import VARIABLE
+from ..checkouts.git import counterparts
 from ..checkouts.registry import read_registry
-from ..checkouts.worktrees import counterparts
 from ..edits.records import Edited
 from ..store.layout import KEY
 from ..store.state_store import StateStore

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ....core.errors import InvalidState, RuneyaError
 from ....core.given_key import VARIABLE, given_keys, given_spellings, parse_key
-from ..checkouts.worktrees import counterparts
+from ..checkouts.git import counterparts
 from ..store.folder import StateFolder
 from ..store.layout import COMMITTED_FILES, CONVERSATIONS, KEY, MEMORY, PRIVATE_FILES
 from . import key_copies, keychain

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ....core.errors import InvalidState
+from ....core.files import codec_for_edits, decode
 from .folder import StateFolder
 from .json_reader import parse_json
 from .json_writer import Layout
@@ -57,9 +58,7 @@ def rewrite(content: bytes, value: Any) -> bytes:
     """Make a file's content hold `value`, and keep its comments, layout and encoding."""
     from .json_editor import edit_json
 
-    encoding = json.detect_encoding(content).removesuffix("-sig")
-    if encoding in ("utf-16", "utf-32"):  # the byte order mark then stays in the text
-        encoding += "-le" if content.startswith(b"\xff") else "-be"
+    encoding = codec_for_edits(content)
     text = content.decode(encoding)
     layout = Layout.of(text, crlf="\r\n" in text)
     return edit_json(text.rstrip("\x1a"), value, layout).encode(encoding, "backslashreplace")
@@ -111,7 +110,7 @@ def sign_of_single_project(folder: StateFolder) -> str | None:
         return None  # a later release may give these names another meaning
     if folder.current(SINGLE_PROJECT):
         content = folder.read(SINGLE_PROJECT) or b""
-        text = content.decode(json.detect_encoding(content), "replace")
+        text = decode(content, "replace")
         is_a_list = text.lstrip("\ufeff \t\r\n").startswith("[")  # projects.json, misnamed
         if '"serviceIds"' in text or not (is_a_list or folder.current(PROJECTS)):
             return f"there is a {SINGLE_PROJECT}"

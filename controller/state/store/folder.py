@@ -12,7 +12,7 @@ from pathlib import Path
 from ....core.errors import Conflict, InvalidState
 from ....core.files import write_atomically
 from ....core.paths import DataDir, private_folder
-from ..checkouts.worktrees import exclude_private_files
+from ..checkouts.git import exclude_private_files
 from .layout import COMMITTED_FILES, GITIGNORE, PRIVATE_FILES, size_limit
 from .locking import acquire
 from .text_files import read_bytes

@@ -1,13 +1,12 @@
 """Waiting for a file lock that another command holds, without blocking the event loop."""
 
-import fcntl
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TypeVar
 
 from ....core.errors import Conflict
+from ....core.files import try_lock
 
 _TIMEOUT_S = 60
 _thread = threading.local()
@@ -21,8 +20,8 @@ class LockBusy(Exception):
 def acquire(descriptor: int, kind: int, locked: object) -> None:
     deadline = time.monotonic() + _TIMEOUT_S
     while time.monotonic() < deadline:
-        with suppress(BlockingIOError):
-            return fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+        if try_lock(descriptor, kind):
+            return
         if getattr(_thread, "must_not_wait", False):
             raise LockBusy(locked)
         time.sleep(0.005)

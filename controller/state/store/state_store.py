@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from ....core.errors import InvalidState
 from ....core.given_key import given_spellings
 from ....core.paths import DataDir
+from ..checkouts.git import exclude_private_files
 from ..checkouts.ownership import disown_runs, is_settled, original_of, settle
 from ..checkouts.registry import editing_registry, read_registry
-from ..checkouts.worktrees import exclude_private_files
 from ..config.problems import refusal
 from ..edits.draft import Draft
 from ..secrets.key_records import KEYCHAIN_POINTER, RETIRED_KEYS

@@ -1,11 +1,11 @@
 """Reading a file that a person saved, with whatever editor."""
 
-import json
 import re
 import stat
 from pathlib import Path
 
 from ....core.errors import InvalidState
+from ....core.files import decode
 
 _CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 
@@ -30,13 +30,12 @@ def read_bytes(path: Path, label: str, limit: int) -> bytes | None:
 
 
 def decode_text(data: bytes, label: str) -> str:
-    """The text with no byte order mark, and with a line feed at the end of each line."""
-    encoding = json.detect_encoding(data)
+    """Decode a file and turn its line endings into line feeds, or name the line that is invalid."""
     try:
-        text = data.decode(encoding)
+        text = decode(data)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        name = "-".join(encoding.upper().split("-")[:2])
+        name = "-".join(error.encoding.upper().split("-")[:2])
         raise InvalidState(
             f"{label}, line {line}: the text is not valid {name}.",
             "Save the file with the encoding UTF-8.",

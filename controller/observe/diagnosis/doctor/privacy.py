@@ -10,13 +10,12 @@ from pathlib import Path
 
 from .....core.paths import DataDir, user_state_folder
 from ....plan.plan import Plan
-from ....state.checkouts.worktrees import git_folders
+from ....state.checkouts.git import git_folders, run_git
 from ....state.config.stack import Stack
 from ....state.secrets.keyring import GET_THE_KEY
 from ....state.secrets.stored_secrets import stored_secrets
 from ....state.store.layout import AGENTS, CONVERSATIONS, KEY, LOCAL
 from ....state.store.state_store import StateStore
-from ..commits import run_git
 from .findings import Finding, ok, problem, some, warning
 
 _PRIVATE = (KEY, AGENTS, LOCAL, CONVERSATIONS, "events.jsonl")

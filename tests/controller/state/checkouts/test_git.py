@@ -1,6 +1,6 @@
 import subprocess
 
-from runeya.controller.state.checkouts.git_branch import branch_of
+from runeya.controller.state.checkouts.git import branch_of
 from support.programs import require
 
 

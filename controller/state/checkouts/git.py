@@ -1,4 +1,4 @@
-"""The git worktrees of a repository, read from its files so that no process is spawned."""
+"""Reading git: from its files where that is enough, so that no process is spawned."""
 
 import os
 import re
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ..store.layout import GITIGNORE
 
 _LINE_BYTES = 4096
+HASH = re.compile(r"[0-9a-f]{40,64}")
 
 
 class GitFolders(NamedTuple):
@@ -28,8 +29,45 @@ def git_folders(path: Path) -> GitFolders | None:
     return None
 
 
+def branch_of(folder: Path) -> str | None:
+    """Name a folder's branch, or give a short hash where HEAD is detached."""
+    with suppress(OSError, ValueError):
+        if found := git_folders(folder):
+            head = _first_line(found.own / "HEAD", "replace")
+            if not head.startswith("ref:"):
+                return head[:7] or None
+            name = head.removeprefix("ref:").strip().removeprefix("refs/heads/")
+            return None if name == ".invalid" else name  # a reftable repository keeps it elsewhere
+    return None
+
+
+def commit_of(folder: Path) -> str | None:
+    with suppress(OSError, ValueError):
+        if found := git_folders(folder):
+            head = _first_line(found.own / "HEAD")
+            if (name := head.removeprefix("ref: ")) != head:
+                if (found.common / name).is_file():
+                    head = _first_line(found.common / name)
+                else:
+                    refs = (found.common / "packed-refs").read_text(errors="replace")
+                    head = refs.partition(f" {name}\n")[0].rpartition("\n")[2]
+            return head if HASH.fullmatch(head) else None
+    return None
+
+
+def run_git(folder: str | Path, *arguments: str, stdin: bytes = b"") -> str | None:
+    """Return what git prints, or None if it is missing, fails or takes too long."""
+    import subprocess
+
+    with suppress(OSError, subprocess.SubprocessError):
+        argv = ["git", "--no-optional-locks", "-C", str(folder), *arguments]
+        done = subprocess.run(argv, input=stdin, capture_output=True, timeout=20)
+        return None if done.returncode else done.stdout.decode(errors="replace")
+    return None
+
+
 def counterparts(path: Path) -> list[Path]:
-    """The same path in the repository's other worktrees, the main one first."""
+    """List the same path in the repository's other worktrees, the main one first."""
     if not (found := git_folders(path.parent)):
         return []
     inside = path.relative_to(found.top)
@@ -66,6 +104,9 @@ def _worktrees(common: Path) -> Iterator[Path]:
 
 
 def _pointed_to(link: Path) -> Path:
-    with link.open(encoding="utf-8", errors="surrogateescape") as file:
-        target = file.readline(_LINE_BYTES).removeprefix("gitdir:").strip()
-    return (link.parent / target).resolve()
+    return (link.parent / _first_line(link).removeprefix("gitdir:").strip()).resolve()
+
+
+def _first_line(path: Path, errors: str = "surrogateescape") -> str:
+    with path.open(encoding="utf-8", errors=errors) as file:
+        return file.readline(_LINE_BYTES).strip()
