@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ...core.process.daemon import RUN_MARKER
+from ...core.process.suspension import read_proc, read_stat
 
 _LINUX = sys.platform == "linux"
 _YOUTH_SECONDS = 1.0
@@ -113,7 +114,7 @@ def is_alive(process: Process) -> bool:
 def consumption(pid: int) -> tuple[float, int]:
     """CPU seconds, with those of the children that it has reaped, and resident bytes."""
     if _LINUX:
-        if len(fields := _stat(pid).split(None, 22)) < 23:
+        if len(fields := read_stat(pid).split(None, 22)) < 23:
             return 0, 0
         return sum(map(int, fields[11:15])) / _TICKS, int(fields[21]) * _PAGE_BYTES
     import psutil
@@ -132,24 +133,8 @@ def _pids() -> Iterator[int]:
     return iter(psutil.pids())
 
 
-def _read(path: str) -> bytes:
-    try:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            return os.read(descriptor, 2**18 if path.endswith("environ") else 2048)
-        finally:
-            os.close(descriptor)
-    except (FileNotFoundError, ProcessLookupError, PermissionError):
-        return b""
-
-
-def _stat(pid: int) -> bytes:
-    """What follows the program's name, which may hold anything."""
-    return _read(f"/proc/{pid}/stat").rpartition(b")")[2]
-
-
 def _inspect_proc(pid: int) -> Process | None:
-    fields = _stat(pid).split(None, 20)
+    fields = read_stat(pid).split(None, 20)
     # A main thread that has exited shows as a zombie while the other threads run on.
     if len(fields) < 20 or (fields[0] in b"ZX" and int(fields[17]) <= 1):
         return None
@@ -171,10 +156,10 @@ def _inspect_portably(pid: int) -> Process | None:
 
 def _run_of(pid: int) -> int | None:
     if _LINUX:
-        limit = _read(f"/proc/{pid}/limits").partition(b"Max file locks")[2].split(None, 2)
+        limit = read_proc(pid, "limits").partition(b"Max file locks")[2].split(None, 2)
         if limit and limit[0].isdigit() and int(limit[0]) >> 32:
             return int(limit[0])
-        entries = b"\0" + _read(f"/proc/{pid}/environ")
+        entries = b"\0" + read_proc(pid, "environ", 2**18)
         marker = entries.partition(f"\0{RUN_MARKER}=".encode())[2].partition(b"\0")[0]
     else:
         import psutil

@@ -11,11 +11,28 @@ from typing import IO
 LOOK_SECONDS = 2.0
 
 
+def read_proc(pid: int, name: str, most: int = 2048) -> bytes:
+    """Read a file of /proc/PID, which is empty if the process is gone or is not ours."""
+    try:
+        descriptor = os.open(f"/proc/{pid}/{name}", os.O_RDONLY)
+        try:
+            return os.read(descriptor, most)
+        finally:
+            os.close(descriptor)
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
+        return b""
+
+
+def read_stat(pid: int) -> bytes:
+    """Read the fields after the program's name, which may hold any character."""
+    return read_proc(pid, "stat").rpartition(b")")[2]
+
+
 def is_suspended(pid: int) -> bool:
     """A process that a debugger holds is not."""
     if sys.platform == "linux":
-        with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as file:
-            return file.read().rpartition(b") ")[2].startswith(b"T")
+        with suppress(OSError):
+            return read_stat(pid).startswith(b" T")
         return False
     import psutil
 
