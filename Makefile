@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 READY := .venv/.installed
 JS_TOOLS := node_modules/.installed
 
-.PHONY: demo test lint format bench chaos fuzz snapshots docs screenshots constraints clean
+.PHONY: demo test types lint format bench chaos fuzz snapshots docs screenshots constraints clean
 
 demo: $(READY)  ## Run the example stack in a scratch folder until Ctrl-C
 	@scratch=$$(mktemp -d) && cd "$$scratch" && unset RUNEYA_DATA_DIR && \
@@ -15,7 +15,11 @@ test: $(READY) $(JS_TOOLS)
 	"$(BIN)/python" -m compileall -q agent cli controller core parsers
 	"$(BIN)/pytest" -n auto --dist worksteal $(ARGS)
 
-lint: $(READY) $(JS_TOOLS)
+types: $(READY)  ## The API's types, which tsc checks the dashboard against
+	mkdir -p build
+	"$(BIN)/python" .ci/api_types.py > build/api.d.ts
+
+lint: types $(JS_TOOLS)
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	PYRIGHT_PYTHON_IGNORE_WARNINGS=1 "$(BIN)/pyright"

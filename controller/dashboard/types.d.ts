@@ -1,71 +1,21 @@
-// What the API sends, as far as the dashboard reads it. The source of truth is openapi.json.
+// The dashboard's names for types. `make lint` generates `Api` and the two `File` namespaces.
 
-type Level = "trace" | "debug" | "info" | "warn" | "error" | "fatal";
+type Level = Api.Level;
 // biome-ignore lint/suspicious/noExplicitAny: free-form JSON, such as a line's fields
 type Json = Record<string, any>;
 type Cursors = Record<string, number>;
 
-interface Row {
-  id: string;
-  name: string;
-  label: string;
-  serviceId: string;
-  project: string;
-  agent: string;
-  kind: "service" | "task";
-  status: string;
-  health: string;
-  ready: boolean;
-  outdated: boolean;
-  reason: string;
-  pid: number | null;
-  restarts: number;
-  ports: number[];
-  url: string | null;
-  groups: string[];
-  dependsOn: string[];
-  startedAt: number | null;
-  cpu: number | null;
-  memory: number | null;
-  errors: number;
-  droppedLines: number;
-  firstSeq: number;
-}
-
-interface Overview {
-  name: string;
-  root: string;
-  environment: string | null;
-  environments: string[];
-  problem: string | null;
-  warnings: string[];
-  removed: string[];
-  revision: string;
-  services: Record<
-    string,
-    {
-      description: string | null;
-      branch: string | null;
-      shortcuts: { id: string; label: string }[];
-    }
-  >;
-}
-
-interface StackEvent {
-  seq: number;
-  ts: number;
-  type: string;
-  payload: Json;
-}
-
-interface Update {
-  now: number;
-  services: Row[];
-  order: string[] | null;
-  stack: Overview | null;
-  events: StackEvent[];
-  sampled: boolean;
-}
+type Row = Api.ServiceRow;
+type Overview = Api.Overview;
+type StackEvent = Api.Event;
+type Update = Api.Update;
+type Configuration = Api.Configuration;
+type Saved = Api.Saved;
+type RunStatus = Api.RunStatus;
+type ChatMessage = Api.Message;
+type RunProgress = Api.RunProgress;
+type Conversation = Api.ConversationRow;
+type ConversationUpdate = Api.ConversationUpdate;
 
 interface Line {
   id: string;
@@ -105,22 +55,6 @@ interface Search {
   since?: string;
   until?: string;
   raw?: boolean;
-}
-
-interface Configuration {
-  projects: Json[];
-  services: Json[];
-  environments: Json[];
-  personalVariables: Json[];
-  parsers: Json[];
-  retention: Json;
-  revisions: Record<string, string>;
-}
-
-interface Saved {
-  message: string;
-  warnings: string[];
-  revisions: Record<string, string>;
 }
 
 interface VNode {

@@ -17,7 +17,7 @@ export const RUNNING = {
   overlay,
   more: scenarioSchedule,
   facts: ({ row, messages }, scenario) => {
-    const began = messages[0]?.design;
+    const began = /** @type {Scenario | null} */ (messages[0]?.design);
     return [
       row?.progress && h("span", null, `Step ${row.progress.path.length}`),
       began &&
