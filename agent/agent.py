@@ -65,7 +65,7 @@ class Agent:
         """Stop whatever still runs, then the keeper."""
         for stack in self._stacks.values():
             stack.stop_watching()
-        while busy := [each for each in self._supervisors() if not each.status().status.at_rest]:
+        while busy := [each for each in self._supervisors() if not each.status().status.inactive]:
             for supervisor in busy:  # again and again, since an order to start may cross ours
                 supervisor.obey(Command(supervisor.next.spec.id, -1, run=False))
             await asyncio.sleep(0.01)

@@ -65,8 +65,8 @@ def untruths(rows: Sequence[Row], seen: Sequence[Sighting]) -> Iterator[str]:
         if is_down and row.status == "unknown" and row.remote:
             continue
         pids = [each.pid for each in seen if each.role is Role.SERVICE and each.name == row.name]
-        at_rest = row.status in _WITHOUT_PROCESSES and not pids
-        if not (at_rest or (row.status == "running" and pids == [row.pid])):
+        inactive = row.status in _WITHOUT_PROCESSES and not pids
+        if not (inactive or (row.status == "running" and pids == [row.pid])):
             yield f"{row.name} has {pids}, but shows as {row.status} (pid {row.pid}; {row.reason})"
     for each in seen:
         if each.role is Role.SERVICE and each.name not in {row.name for row in rows}:

@@ -21,7 +21,7 @@ from .observe.diagnosis.run_journal import RunJournal
 from .observe.notifications.notifier import Notifier
 from .reconcile.operations import Operations
 from .reconcile.reconciler import Reconciler
-from .reconcile.remote_services import RemoteServices
+from .remote.services import RemoteServices
 
 if TYPE_CHECKING:
     from .ai.conversations.operations import Conversations
@@ -42,11 +42,12 @@ class Controller:
         self.reconciler = reconciler
         self.state = reconciler.state
         self.events = reconciler.events
-        self._following = RemoteServices(reconciler)
-        self.operations = Operations(reconciler, self._following.shown)
+        self._remote = RemoteServices(reconciler)
+        self.operations = Operations(reconciler)
         self.address = address
         self.notifier = Notifier(self.events, self.state)
         self.journal = RunJournal(reconciler)
+        reconciler.hooks += self._remote, self.notifier, self.journal
         self.tickets = Tickets()
         self.is_down = False
         self.finished = asyncio.Event()
@@ -85,7 +86,7 @@ class Controller:
                 self._local.watch(),
                 self.state.watch(),
                 self.notifier.run(),
-                self._following.run(),
+                self._remote.run(),
                 self.journal.run(),
                 self._jobs(),
             )
@@ -151,7 +152,7 @@ class Controller:
             result = await self.operations.await_stop(begun)
         except RuneyaError as error:
             result = error
-        await self._following.release()
+        await self._remote.release()
         while not self.is_down:
             with suppress(Unreachable):
                 await self._dismiss_local_agent()

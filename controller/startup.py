@@ -23,8 +23,8 @@ from .agents.local import LocalAgent
 from .api.server import build_app
 from .app import Controller
 from .jobs.task_scheduler import Scheduler
-from .reconcile.applied import unfinished_elsewhere
 from .reconcile.reconciler import Reconciler
+from .state.applied import unfinished_elsewhere
 from .state.live_state import LiveState
 from .state.secrets.local_agent import local_passphrase
 from .state.store.state_store import StateStore

@@ -131,7 +131,7 @@ class _Viewer:
         if self._run and supervisor.record.run != self._run:
             self._run = None
             self._backlog.end_of_run()
-        if status.status.at_rest:
+        if status.status.inactive:
             self._notices.append(Notice(text=f"{status.name}: {status.reason}", last=True))
         elif not self._run and supervisor.state.phase is Phase.RUNNING:
             self._run = supervisor.record.run

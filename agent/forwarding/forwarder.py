@@ -85,7 +85,7 @@ class PortForwarder:
             self._let_go()
 
     def _is_needed(self) -> bool:
-        return any(not each.status().status.at_rest for each in self._stack.supervisors.values())
+        return any(not each.status().status.inactive for each in self._stack.supervisors.values())
 
     def _let_go(self) -> None:
         self._listeners.close()
@@ -96,7 +96,7 @@ def declared_ports(stack: HostedStack, running_only: bool = False) -> set[int]:
     return {
         port
         for supervisor in stack.supervisors.values()
-        if not (running_only and supervisor.status().status.at_rest)
+        if not (running_only and supervisor.status().status.inactive)
         for recipe in (supervisor.current, supervisor.next)
         for port in recipe.spec.ports
     }

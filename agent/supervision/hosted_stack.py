@@ -199,7 +199,7 @@ class HostedStack:
 
     def _forget(self, process_id: str) -> None:
         supervisor = self.supervisors.get(process_id)
-        if supervisor and supervisor.status().status.at_rest:
+        if supervisor and supervisor.status().status.inactive:
             supervisor.erase()
             if self._watches:
                 self._watches.drop(supervisor)

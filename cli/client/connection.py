@@ -129,7 +129,7 @@ class Client:
 
     def resume_for_other_machines(self) -> bool:
         """Start a controller if services may run elsewhere, as after a partition or a reboot."""
-        from ...controller.reconcile.applied import unfinished_elsewhere
+        from ...controller.state.applied import unfinished_elsewhere
 
         if self.runtime.is_live() or not unfinished_elsewhere(self.data):
             return False

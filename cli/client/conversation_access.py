@@ -63,12 +63,12 @@ class StoredConversations:
         method: str,
         path: str,
         body: dict[str, Any] | None,
-        at_rest: Callable[["ConversationStore"], object],
+        inactive: Callable[["ConversationStore"], object],
     ) -> Any:
         if self._client.runtime.controller.holder():
             with suppress(NotRunning, Unreachable):
                 return self._client.call(method, path, body)
-        return encode(at_rest(self._store()))
+        return encode(inactive(self._store()))
 
     def _store(self) -> "ConversationStore":
         from ...controller.ai.conversations.store import ConversationStore

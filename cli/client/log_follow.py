@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from ...controller.reconcile.applied import applied_path
+from ...controller.state.applied import applied_path
 from ...core.errors import RuneyaError
 from ...core.protocol.unit import Unit
 from ..views.logs import LogView

@@ -23,22 +23,24 @@ def planned_units(data: DataDir) -> dict[str, "Unit"]:
 
 
 def applied_units(data: DataDir) -> dict[str, "Unit"]:
-    from ...controller.reconcile.applied import load_applied
+    from ...controller.state.applied import load_applied
 
-    return {unit_id: entry.unit for unit_id, entry in load_applied(data).items()}
+    return {unit_id: unit_state.unit for unit_id, unit_state in load_applied(data).items()}
 
 
 def applied_hosts(data: DataDir) -> dict[str, str]:
     """The agent that each unit was last on, which has its log."""
-    from ...controller.reconcile.applied import load_applied
+    from ...controller.state.applied import load_applied
 
-    hosts = {unit_id: entry.host for unit_id, entry in load_applied(data).items()}
+    hosts = {
+        unit_id: unit_state.dispatched.host for unit_id, unit_state in load_applied(data).items()
+    }
     return hosts or {unit_id: unit.agent for unit_id, unit in _in_place_of_applied(data).items()}
 
 
 def _in_place_of_applied(data: DataDir) -> dict[str, "Unit"]:
     """If a stack has run here and its record tells nothing, the files are the best guess."""
-    from ...controller.reconcile.applied import applied_path
+    from ...controller.state.applied import applied_path
 
     with suppress(RuneyaError):
         if applied_path(data).exists() or data.logs.is_dir():

@@ -66,7 +66,7 @@ def await_ready(client: Client, outcome: Outcome, timeout: float) -> None:
 
 def leave_nothing_idle(client: Client) -> None:
     with suppress(RuneyaError):
-        if all(Status(row["status"]).at_rest for row in Client(client.data).get("/services")):
+        if all(Status(row["status"]).inactive for row in Client(client.data).get("/services")):
             give_back(client)
 
 
@@ -128,10 +128,12 @@ def take_down(client: Client, screen: Screen, kill: bool = False) -> None:
 
 
 def _require_rest_elsewhere(data: DataDir) -> None:
-    from ...controller.reconcile.applied import unfinished_elsewhere
+    from ...controller.state.applied import unfinished_elsewhere
 
     if left := unfinished_elsewhere(data):
-        names = ", ".join(f"{entry.unit.label} ({entry.host})" for entry in left)
+        names = ", ".join(
+            f"{unit_state.unit.label} ({unit_state.dispatched.host})" for unit_state in left
+        )
         raise Unreachable(
             f"These may still run on other machines: {names}.", "Run this command again."
         )

@@ -108,7 +108,7 @@ def _stop_what_we_started(
 ) -> None:
     rows, started = client.get("/services"), set(outcome.started)
     ours = tuple(row["id"] for row in rows if row["id"] in started)
-    others = any(row["id"] not in started and not Status(row["status"]).at_rest for row in rows)
+    others = any(row["id"] not in started and not Status(row["status"]).inactive for row in rows)
     over_the_echo = "\r" if screen.is_live else ""  # of ^C
     if ours:
         screen.note(f"{over_the_echo}Stopping. Press Ctrl-C again to kill.")

@@ -43,9 +43,9 @@ def _rows_at_rest(data: DataDir, names: tuple[str, ...]) -> list[Row]:
     from dataclasses import replace
 
     from ...controller.plan.selection import select
-    from ...controller.reconcile.applied import unfinished_elsewhere
     from ...controller.reconcile.rows import row_of
     from ...controller.reconcile.stack_state import StackState
+    from ...controller.state.applied import unfinished_elsewhere
     from ...core.protocol.status import Status
     from ..client.names import applied_units, planned_units
 
@@ -55,14 +55,15 @@ def _rows_at_rest(data: DataDir, names: tuple[str, ...]) -> list[Row]:
         if not (units := applied_units(data)):
             raise
         warn(f"The last valid state is shown. {problem}")
-    left = {entry.unit.id: entry for entry in unfinished_elsewhere(data)}
-    units |= {unit_id: entry.unit for unit_id, entry in left.items()}
+    left = {unit_state.unit.id: unit_state for unit_state in unfinished_elsewhere(data)}
+    units |= {unit_id: unit_state.unit for unit_id, unit_state in left.items()}
     rows = []
     for unit in select(units.values(), names):
         row = replace(row_of(StackState({}), unit, None), reason="the stack is down")
-        if entry := left.get(unit.id):
-            reason = f"it may still run on {entry.host}; run: runeya down, or runeya up -d"
-            row = replace(row, agent=entry.host, status=Status.UNKNOWN, reason=reason)
+        if unit_state := left.get(unit.id):
+            host = unit_state.dispatched.host
+            reason = f"it may still run on {host}; run: runeya down, or runeya up -d"
+            row = replace(row, agent=host, status=Status.UNKNOWN, reason=reason)
         rows.append(row.to_json())
     return rows
 

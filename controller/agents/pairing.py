@@ -9,7 +9,7 @@ from ...core.protocol.control import ROTATE_CALL
 from ...core.protocol.passphrase import derive_key, require_strong
 from ...core.protocol.status import AgentRow
 from ...core.version import VERSION
-from ..reconcile.applied import unfinished_elsewhere
+from ..state.applied import unfinished_elsewhere
 from ..state.edits import agents as agent_edits
 from ..state.edits.records import Edited
 from ..state.models.agent import Agent, agent_record
@@ -118,8 +118,12 @@ async def rotate(
 
 def unpair(store: StateStore, name: str, *, force: bool = False) -> Edited:
     record = store.inspect().stack.find_agent(name)
-    entries = unfinished_elsewhere(store.data)
-    left = [entry.unit.label for entry in entries if record and entry.host == record.name]
+    states = unfinished_elsewhere(store.data)
+    left = [
+        unit_state.unit.label
+        for unit_state in states
+        if record and unit_state.dispatched.host == record.name
+    ]
     if left and not force:
         raise RuneyaError(
             f"{', '.join(left)} may still run on '{name}'.",

@@ -11,7 +11,10 @@ from ..reconcile.former_logs import former_hosts, with_former_logs
 
 def logged_units(controller: Controller, names: Sequence[str]) -> list[Unit]:
     """Select the units that `names` mean, and those whose logs they left behind."""
-    hosts = {key: entry.host for key, entry in controller.reconciler.stack_state.entries.items()}
+    hosts = {
+        key: unit_state.dispatched.host
+        for key, unit_state in controller.reconciler.stack_state.units.items()
+    }
     return with_former_logs(controller.state.store.data, hosts, names, controller.operations.units)
 
 
@@ -22,8 +25,8 @@ def logs_of(controller: Controller) -> StackLogs:
     def host_of(owner: str) -> str:
         if "@" in owner and (host := former().get(owner)):
             return host if host in controller.reconciler.links else LOCAL_AGENT  # it has no lines
-        if entry := controller.reconciler.stack_state.entries.get(owner):
-            return entry.host
+        if unit_state := controller.reconciler.stack_state.units.get(owner):
+            return unit_state.dispatched.host
         planned = controller.state.plan.units.get(owner)
         return planned.unit.agent if planned else LOCAL_AGENT
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from ...core.concurrency import ChangeSignal, race
 from ...core.errors import RuneyaError
 from ...core.protocol.operations import StopRequest
-from ..reconcile.applied import DesiredState
 
 if TYPE_CHECKING:
     from ..app import Controller
@@ -33,11 +32,8 @@ class Lease:
         controller, reconciler = self._controller, self._controller.reconciler
         if self._is_borrowed and controller.conversations.is_busy:
             await asyncio.sleep(_FAREWELL_SECONDS)  # the caller's own stream may be closing
-        entries = reconciler.stack_state.entries.values()
-        if any(
-            e.armed or e.may_run or e.goal in (DesiredState.START, DesiredState.RUN)
-            for e in entries
-        ):
+        states = reconciler.stack_state.units.values()
+        if any(e.is_wanted or e.may_run for e in states):
             self._is_borrowed = False
         if not self._is_borrowed or controller.conversations.is_busy:
             return False

@@ -1,4 +1,4 @@
-"""When each armed task runs next. It reads no clock."""
+"""When each scheduled task runs next. It reads no clock."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

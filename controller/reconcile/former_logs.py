@@ -9,7 +9,7 @@ from ...core.files import write_atomically
 from ...core.paths import DataDir
 from ...core.protocol.unit import LOCAL_AGENT, Unit
 from ...core.protocol.wire import Wire
-from .applied import UnitState
+from ..state.applied import UnitState
 
 _FILE = "former-logs.json"
 
@@ -26,35 +26,41 @@ class _Stored(Wire):
 
 
 class FormerLogRecorder:
-    def __init__(self, data: DataDir, entries: Mapping[str, UnitState]) -> None:
+    def __init__(self, data: DataDir, states: Mapping[str, UnitState]) -> None:
         self._data = data
-        self._placed = {key: replace(entry) for key, entry in entries.items() if entry.order}
+        self._placed = {
+            key: _copy(state) for key, state in states.items() if state.dispatched.number
+        }
         self._successors: dict[str, str] = {}
 
     def note(
         self,
-        entries: Mapping[str, UnitState],
+        states: Mapping[str, UnitState],
         changed: Collection[str],
         renamed_to: Callable[[UnitState, Container[str]], str | None],
     ) -> None:
         """Record those of the `changed` units that have left their agent."""
         for key in self._placed.keys() & changed - self._successors.keys():
-            if key not in entries or entries[key].removed:  # before its successor is placed
+            if key not in states or states[key].desired.removed:  # before its successor is placed
                 self._successors[key] = renamed_to(self._placed[key], self._placed) or key
         left = []
         for key in changed:
-            was, now = self._placed.get(key), entries.get(key)
-            if was and not (now and now.host == was.host):
+            was, now = self._placed.get(key), states.get(key)
+            if was and not (now and now.dispatched.host == was.dispatched.host):
                 successor = self._successors.pop(key, key)
-                left.append(FormerLog(replace(was.unit, agent=was.host), successor))
+                left.append(FormerLog(replace(was.unit, agent=was.dispatched.host), successor))
                 del self._placed[key]
-            if now and now.order:
-                self._placed[key] = replace(now)
+            if now and now.dispatched.number:
+                self._placed[key] = _copy(now)
         if left:
             logs = {(log.unit.id, log.unit.agent): log for log in (*_load(self._data), *left)}
             with suppress(OSError):
                 content = _Stored(tuple(logs.values())).dumps().encode()
                 write_atomically(self._data.run / _FILE, content, sync=False)
+
+
+def _copy(state: UnitState) -> UnitState:
+    return UnitState(state.unit, replace(state.dispatched), replace(state.desired))
 
 
 def with_former_logs(

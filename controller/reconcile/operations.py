@@ -23,12 +23,13 @@ from ...core.protocol.status import ServiceRow, Usage
 from ...core.protocol.unit import LOCAL_AGENT, Unit
 from ..agents.link import Link
 from ..plan.selection import select
+from ..state.applied import Target, UnitState
 from ..state.store.layout import SERVICES
 from . import wait_results
-from .applied import DesiredState, UnitState
+from .hooks import Hook
 from .orchestrator import Inherited
 from .reconciler import Reconciler
-from .requests import Requests, with_needs
+from .requests import Requests, with_dependencies
 from .rows import known_units, row_of
 
 _AGENT_START_SECONDS = 45
@@ -36,27 +37,37 @@ _ANSWER_SECONDS = 3  # an agent that is silent for this long has its services sh
 _START_GRACE_SECONDS = 3  # `runeya up & runeya wait` must not depend on who comes first
 _ROWS_SECONDS = 0.08
 _HEARTBEAT_SECONDS = 2  # so that a client can tell a long wait from a frozen controller
-_REST_FACTOR = 9  # however large the stack, verdicts and rows each take a tenth of our time
+_REST_FACTOR = 9  # however large the stack, wait results and rows each take a tenth of our time
 _UNIT_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(\.\d+)?", re.IGNORECASE)
 
 
+class _AboutToStop(Hook):
+    def __init__(self, ids: Collection[str]) -> None:
+        self._ids = ids
+
+    def gate(self, unit: Unit) -> str | None:
+        return "about to be stopped" if unit.id in self._ids else None
+
+
 class Operations:
-    def __init__(self, reconciler: Reconciler, shown: Callable[[ServiceRow], ServiceRow]) -> None:
-        """`shown` gives a row the addresses that work on this machine, and what sync has to say."""
+    def __init__(self, reconciler: Reconciler) -> None:
         self._reconciler = reconciler
-        self._shown = shown
         self._state = reconciler.state
         self._stack_state = reconciler.stack_state
 
     def units(self, names: Sequence[str] = ()) -> list[Unit]:
         planned = {key: each.unit for key, each in self._state.plan.units.items()}
-        return select(known_units(self._stack_state.entries, planned).values(), names)
+        return select(known_units(self._stack_state.units, planned).values(), names)
 
     async def status(self, names: Sequence[str] = ()) -> list[ServiceRow]:
         await self._state.catch_up()
         hosts = {LOCAL_AGENT}
         if self._reconciler.fleet.agents:
-            hosts |= {entry.host for entry in self._entries(names) if entry.order}
+            hosts |= {
+                unit_state.dispatched.host
+                for unit_state in self._states(names)
+                if unit_state.dispatched.number
+            }
         links = [link for name, link in self._reconciler.links.items() if name in hosts]
         answers = await asyncio.gather(*map(_measure, links))
         usage = {key: each for answer in answers for key, each in (answer or {}).items()}
@@ -71,10 +82,13 @@ class Operations:
         digests = (
             planned[u.id].digest if u.id in planned else "" if known else None for u in units
         )
-        return [
-            self._shown(row_of(self._stack_state, unit, digest, (usage or {}).get(unit.id), silent))
+        rows = [
+            row_of(self._stack_state, unit, digest, (usage or {}).get(unit.id), silent)
             for unit, digest in zip(units, digests, strict=True)
         ]
+        for hook in self._reconciler.hooks:
+            rows = list(map(hook.annotate, rows))
+        return rows
 
     async def up(self, request: StartRequest) -> Outcome:
         return await self._start("up", request, lambda requests: requests.up(request.names))
@@ -94,17 +108,19 @@ class Operations:
         reconciler = self._reconciler
         await self._state.catch_up()
         remote = [
-            e for e in self._stack_state.entries.values() if e.host != LOCAL_AGENT and e.may_run
+            e
+            for e in self._stack_state.units.values()
+            if e.dispatched.host != LOCAL_AGENT and e.may_run
         ]
         if remote and request.names:
             named = {unit.id for unit in self.units(request.names)}
-            remote = [entry for entry in remote if entry.unit.id in named]
+            remote = [unit_state for unit_state in remote if unit_state.unit.id in named]
         # An agent that turns out to have rebooted must not first be told to start them again.
-        with self._holding_back({entry.unit.id for entry in remote}):
+        with self._holding_back({unit_state.unit.id for unit_state in remote}):
             await reconciler.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
             if name != "down" or not self._is_stopping():
                 await reconciler.fleet.call_on(
-                    {e.host for e in remote} - self._stack_state.reachable
+                    {e.dispatched.host for e in remote} - self._stack_state.reachable
                 )
             self._state.refresh()
             warnings = reconciler.abandon_unpaired()
@@ -119,7 +135,7 @@ class Operations:
     async def progress(
         self, request: WaitRequest, with_rows: bool = True
     ) -> AsyncGenerator[Progress, None]:
-        """Rows as they change, and last a verdict."""
+        """Yield rows as they change, and last the result."""
         changes, began = self._reconciler.changes, time.monotonic()
         ids = await self._awaited(request)
         if request.until is Until.READY:
@@ -131,19 +147,19 @@ class Operations:
             rings, now = changes.rings, time.monotonic()
             worked = time.thread_time()
             timeout = began + request.timeout - now
-            verdict = self._judge(request, ids, out_of_time=timeout <= 0)
+            result = self._judge(request, ids, out_of_time=timeout <= 0)
             rest = _rest_after(worked)
-            if verdict or (with_rows and now >= rows_due):
-                stirred = ids if verdict else self._stirred(ids, heard)
-                rows = [row for row in self._rows_of(stirred) if shown.get(row.id) != row]
+            if result or (with_rows and now >= rows_due):
+                changed = ids if result else self._changed(ids, heard)
+                rows = [row for row in self._rows_of(changed) if shown.get(row.id) != row]
                 shown |= {row.id: row for row in rows}
-                if rows or verdict or now >= spoke_at + _HEARTBEAT_SECONDS:
+                if rows or result or now >= spoke_at + _HEARTBEAT_SECONDS:
                     spoke_at = now
-                    yield Progress(tuple(rows), verdict)
+                    yield Progress(tuple(rows), result)
                 rows_due = now + max(_ROWS_SECONDS, _rest_after(worked))
             elif with_rows:
                 timeout = min(timeout, rows_due - now)
-            if verdict:
+            if result:
                 return
             await asyncio.sleep(rest)
             await changes.after(rings, min(timeout, _HEARTBEAT_SECONDS))
@@ -170,7 +186,8 @@ class Operations:
             await self._state.require_valid()
         await reconciler.fleet.call_on(self._agents_needed(request.names))
         warnings = reconciler.abandon_unpaired()
-        warnings += [each for prepare in reconciler.preparers for each in await prepare()]
+        for hook in tuple(reconciler.hooks):
+            warnings += await hook.before_start()
         self._refuse_while_closing()
         plan = await self._state.require_valid()
         if self._has_lost_its_files():
@@ -184,49 +201,51 @@ class Operations:
         wait = WaitRequest(outcome.awaited, timeout=request.timeout) if request.wait else None
         return await self._conclude(replace(outcome, warnings=(*plan.warnings, *warnings)), wait)
 
-    def _entries(self, names: Sequence[str]) -> list[UnitState]:
-        entries = self._stack_state.entries
-        return [entries[unit.id] for unit in self.units(names) if unit.id in entries]
+    def _states(self, names: Sequence[str]) -> list[UnitState]:
+        states = self._stack_state.units
+        return [states[unit.id] for unit in self.units(names) if unit.id in states]
 
     @contextmanager
     def _holding_back(self, ids: Collection[str]) -> Iterator[None]:
-        def gate(unit: Unit) -> str | None:
-            return "about to be stopped" if unit.id in ids else None
-
-        self._stack_state.gates.append(gate)
+        self._reconciler.hooks.append(hook := _AboutToStop(ids))
         try:
             yield
         finally:
-            self._stack_state.gates.remove(gate)
+            self._reconciler.hooks.remove(hook)
             self._reconciler.recheck()
 
     def _is_stopping(self) -> bool:
-        return all(entry.goal is DesiredState.STOP for entry in self._stack_state.entries.values())
+        return all(
+            unit_state.desired.target is Target.STOP
+            for unit_state in self._stack_state.units.values()
+        )
 
     def _agents_needed(self, names: Sequence[str]) -> set[str]:
         if not self._reconciler.fleet.agents:
             return set()
         planned = {key: each.unit for key, each in self._state.plan.units.items()}
-        entries = self._stack_state.entries
+        states = self._stack_state.units
         named = select(planned.values(), names)
         if not names:
-            running = {unit_id for unit_id, entry in entries.items() if entry.may_run}
+            running = {unit_id for unit_id, unit_state in states.items() if unit_state.may_run}
             named = [u for u in named if u.autostart or u.schedule or u.id in running]
-        units = with_needs(named, planned, lambda need: True)
-        ran = (entries[unit.id] for unit in units if unit.id in entries)
-        return {unit.agent for unit in units} | {entry.host for entry in ran if entry.may_run}
+        units = with_dependencies(named, planned, lambda dependency: True)
+        ran = (states[unit.id] for unit in units if unit.id in states)
+        return {unit.agent for unit in units} | {
+            unit_state.dispatched.host for unit_state in ran if unit_state.may_run
+        }
 
     def _announce(self, operation: str, names: Sequence[str]) -> None:
         labels = [unit.label for unit in self.units(names)] if names else []
         self._reconciler.events.add("operation", {"operation": operation, "services": labels})
-        self._reconciler.settle()
+        self._reconciler.reconcile()
 
     async def _conclude(self, outcome: Outcome, wait: WaitRequest | None) -> Outcome:
         if wait and outcome.awaited:
             async for progress in self.progress(wait, with_rows=False):
-                if (verdict := progress.verdict) and verdict.error:
-                    raise error_from_json(verdict.error)
-                warnings = outcome.warnings + (verdict.warnings if verdict else ())
+                if (result := progress.verdict) and result.error:
+                    raise error_from_json(result.error)
+                warnings = outcome.warnings + (result.warnings if result else ())
                 outcome = replace(outcome, services=progress.services, warnings=warnings)
         return outcome
 
@@ -234,7 +253,7 @@ class Operations:
         _require_timeout(request.timeout)
         await self._reconciler.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
         self._state.refresh()
-        entries, changes = self._stack_state.entries, self._reconciler.changes
+        states, changes = self._stack_state.units, self._reconciler.changes
         deadline = time.monotonic() + min(request.timeout, _START_GRACE_SECONDS)
         # The id of a removed unit stops meaning anything the moment that it has stopped.
         known = {unit.id for unit in self.units()}
@@ -244,8 +263,8 @@ class Operations:
             units = self.units(names) if names or not request.names else []
             if request.until is Until.STOPPED:
                 return [unit.id for unit in units]
-            idle = [u for u in units if u.id not in entries or self._is_idle(u.id)]
-            wanted = [u.id for u in units if u.id in entries and not self._is_idle(u.id)]
+            idle = [u for u in units if u.id not in states or self._is_idle(u.id)]
+            wanted = [u.id for u in units if u.id in states and not self._is_idle(u.id)]
             if not idle if request.names else wanted:
                 return (
                     wanted
@@ -260,46 +279,54 @@ class Operations:
     async def _confirm_readiness(self, ids: list[str]) -> None:
         """Have agents look at what counts as ready, since they find a suspension when asked."""
         stack_state, links = self._stack_state, self._reconciler.links
-        entries = filter(None, map(stack_state.entries.get, ids))
+        states = filter(None, map(stack_state.units.get, ids))
         hosts = {
-            e.host for e in entries if (now := stack_state.current(e)) and now.ready and now.pid
+            e.dispatched.host
+            for e in states
+            if (now := stack_state.current(e)) and now.ready and now.pid
         }
         await asyncio.gather(*(_measure(links[host]) for host in hosts if host in links))
 
     def _has_lost_its_files(self) -> bool:
         """Tell whether the stack's files are gone, as on a branch that has none."""
-        if self._state.plan.units or not self._stack_state.entries:
+        if self._state.plan.units or not self._stack_state.units:
             return False
         return not (self._state.store.data.path / SERVICES).exists()
 
     def _is_idle(self, unit_id: str) -> bool:
-        entry = self._stack_state.entries[unit_id]
-        return entry.goal is DesiredState.STOP and not (entry.problem or entry.removed)
+        unit_state = self._stack_state.units[unit_id]
+        return unit_state.desired.target is Target.STOP and not (
+            unit_state.desired.problem or unit_state.desired.removed
+        )
 
     def _judge(self, request: WaitRequest, ids: list[str], out_of_time: bool) -> WaitResult | None:
         if request.until is Until.READY:
-            verdict = wait_results.readiness(self._stack_state, ids)
-            if out_of_time and not verdict:
-                verdict = wait_results.timed_out(self._stack_state, ids, request.timeout)
-            return verdict and wait_results.with_kills(self._stack_state, ids, verdict)
+            result = wait_results.readiness(self._stack_state, ids)
+            if out_of_time and not result:
+                result = wait_results.timed_out(self._stack_state, ids, request.timeout)
+            return result and wait_results.with_kills(self._stack_state, ids, result)
         late = WaitResult(RuneyaError("Some services have not stopped yet.").to_json())
-        return wait_results.stillness(self._stack_state, ids) or (late if out_of_time else None)
+        return wait_results.all_stopped(self._stack_state, ids) or (late if out_of_time else None)
 
-    def _stirred(self, ids: list[str], heard: dict[str, object]) -> list[str]:
-        """All but those that were ordered to run, and whose agent has said nothing since."""
-        stack_state, stirred = self._stack_state, []
+    def _changed(self, ids: list[str], heard: dict[str, object]) -> list[str]:
+        """Leave out the started units whose agent has reported nothing new."""
+        stack_state, changed = self._stack_state, []
         for key in ids:
-            entry, sign = stack_state.entries.get(key), None
-            if entry and entry.goal is DesiredState.RUN and entry.host in stack_state.reachable:
-                sign = stack_state.current(entry) or DesiredState.RUN
+            unit_state, sign = stack_state.units.get(key), None
+            if (
+                unit_state
+                and unit_state.desired.target is Target.RUN
+                and unit_state.dispatched.host in stack_state.reachable
+            ):
+                sign = stack_state.current(unit_state) or Target.RUN
             if sign is None or heard.get(key) is not sign:
-                stirred.append(key)
+                changed.append(key)
             heard[key] = sign
-        return stirred
+        return changed
 
     def _rows_of(self, ids: list[str]) -> list[ServiceRow]:
-        entries = self._stack_state.entries
-        return self.rows([entries[key].unit for key in ids if key in entries])
+        states = self._stack_state.units
+        return self.rows([states[key].unit for key in ids if key in states])
 
     def _refuse_while_closing(self) -> None:
         if self._reconciler.going_down:

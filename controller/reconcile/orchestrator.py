@@ -1,6 +1,6 @@
-"""Moves each unit towards its goal as the dependency order allows.
+"""Moves each unit towards its target as the dependency order allows.
 
-It does no I/O and never waits: goals and reports go in, and orders come out of `take_orders`.
+It does no I/O and never waits: targets and reports go in, and `take_commands` gives commands.
 """
 
 import hashlib
@@ -8,20 +8,18 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ...core.errors import RuneyaError
 from ...core.protocol.control import Command
 from ...core.protocol.spec import ProcessSpec
 from ...core.protocol.status import KILLED_LATE, ProcessStatus, Status
 from ...core.protocol.unit import LOCAL_AGENT, Unit
-from .applied import DesiredState, Ordered, UnitState
-from .stack_state import StackState
+from ..plan.plan import Planned
+from ..state.applied import Action, Dispatched, Target, UnitState
+from .stack_state import Phase, StackState
 
-if TYPE_CHECKING:
-    from ..plan.plan import Planned
-
-_GATES = "gates"  # in place of the id of the unit that holds another up
+_GATES = "gates"  # in place of the id of the unit that blocks another
 
 
 class Inherited(NamedTuple):
@@ -37,336 +35,344 @@ class Inherited(NamedTuple):
 
 @dataclass
 class Outbox:
-    orders: list[Command] = field(default_factory=list)
+    commands: list[Command] = field(default_factory=list)
     bases: dict[str, dict[str, str]] = field(default_factory=dict)
     forget: list[str] = field(default_factory=list)
 
 
 class Orchestrator:
     def __init__(
-        self, stack_state: StackState, planned: Callable[[str], "Planned | None"], salt: str
+        self, stack_state: StackState, planned: Callable[[str], Planned | None], salt: str
     ) -> None:
-        self.stack_state = stack_state
+        self.stack = stack_state
         self.unsaved: dict[str, None] = {}  # ordered, so that the applied state is too
         self._planned = planned
         self._salt = salt
-        self._recipes: dict[str, tuple[ProcessSpec, Inherited | None]] = {}
-        self._due = dict.fromkeys(stack_state.entries)  # the units that may have a step to take
-        self._held_up: dict[str, dict[str, None]] = defaultdict(dict)  # by whom
+        self._specs: dict[str, tuple[ProcessSpec, Inherited | None]] = {}
+        self._due = dict.fromkeys(stack_state.units)  # the units that may have a step to take
+        self._blocked: dict[str, dict[str, None]] = defaultdict(dict)  # by what blocks them
         self._outboxes: dict[str, Outbox] = defaultdict(Outbox)
-        self._number = max((entry.order for entry in stack_state.entries.values()), default=0)
+        self._number = max((s.dispatched.number for s in stack_state.units.values()), default=0)
 
-    # Goals
+    # Desired state
 
-    def start(self, planned: "Planned", inherited: Inherited | None) -> UnitState:
-        """Run this spec afresh. With a problem in its place, whatever runs is left running."""
-        entry = self._apply(planned, inherited)
-        self.stack_state.kills.pop(entry.unit.id, None)
+    def start(self, planned: Planned, inherited: Inherited | None) -> UnitState:
+        """Run this spec afresh. If the plan has a problem instead, leave what runs running."""
+        state = self._apply(planned, inherited)
+        self.stack.kills.pop(state.unit.id, None)
         if planned.spec:
-            self.set_goal(entry, DesiredState.START)
-        elif not self.stack_state.is_active(entry):
-            self.set_goal(entry, DesiredState.STOP)
-        return entry
+            self.set_target(state, Target.START)
+        elif not self.stack.is_active(state):
+            self.set_target(state, Target.STOP)
+        return state
 
-    def arm(self, planned: "Planned", inherited: Inherited | None) -> UnitState:
-        """Have its schedule start it. Its agent gets the spec now, which so outlives us."""
-        entry = self.entry_for(planned.unit)
-        entry.problem = None
-        if not (entry.staged and entry.digest == planned.digest):
+    def schedule(self, planned: Planned, inherited: Inherited | None) -> UnitState:
+        """Turn its schedule on. Its agent gets the spec now, in case the controller dies."""
+        state = self.state_for(planned.unit)
+        state.desired.problem = None
+        if not (state.dispatched.has_spec and state.desired.digest == planned.digest):
             self._apply(planned, inherited)
-            if not self.stack_state.is_active(entry):  # a run that is under way is left to finish
-                self.set_goal(entry, DesiredState.STOP)
-        entry.armed, entry.lost = not entry.problem, False
-        return entry
+            if not self.stack.is_active(state):  # a run that is under way is left to finish
+                self.set_target(state, Target.STOP)
+        state.desired.scheduled, state.observed.lost = not state.desired.problem, False
+        return state
 
-    def run_on_schedule(self, entry: UnitState) -> str | None:
+    def run_on_schedule(self, state: UnitState) -> str | None:
         """Start it with the spec last applied, or else return why not."""
-        if entry.host not in self.stack_state.reachable:
-            return f"its agent, {entry.host}, does not answer"
-        if entry.goal is DesiredState.START:
+        if state.dispatched.host not in self.stack.reachable:
+            return f"its agent, {state.dispatched.host}, does not answer"
+        if state.desired.target is Target.START:
             return "the last one has yet to start"
-        if not self.stack_state.at_rest(entry) and entry.ordered is Ordered.RUN:
+        if not self.stack.is_inactive(state) and state.dispatched.action is Action.RUN:
             return "the last one is still running"
-        self.set_goal(entry, DesiredState.START)
+        self.set_target(state, Target.START)
         return None
 
-    def stop(self, entry: UnitState, kill: bool = False) -> None:
-        pending = entry.problem or entry.lost or entry.armed or entry.removed or kill
-        if entry.goal is DesiredState.STOP and not pending:
-            return  # `down` asks twice, and must not save every entry twice
-        entry.problem, entry.lost, entry.armed = None, False, False
-        self.set_goal(
-            entry, DesiredState.STOP, kill or (entry.kill and entry.goal is DesiredState.STOP)
-        )
+    def stop(self, state: UnitState, kill: bool = False) -> None:
+        desired, stopping = state.desired, state.desired.target is Target.STOP
+        pending = desired.problem or desired.scheduled or desired.removed or state.observed.lost
+        if stopping and not (pending or kill):
+            return  # `down` asks twice, and must not save every unit twice
+        desired.problem, desired.scheduled, state.observed.lost = None, False, False
+        self.set_target(state, Target.STOP, kill or (stopping and desired.kill))
 
-    def set_goal(self, entry: UnitState, goal: DesiredState, kill: bool = False) -> None:
-        entry.goal, entry.kill = goal, kill
-        entry.lost = entry.lost and goal is DesiredState.STOP
-        self._changed(entry)
+    def set_target(self, state: UnitState, target: Target, kill: bool = False) -> None:
+        state.desired.target, state.desired.kill = target, kill
+        state.observed.lost &= target is Target.STOP
+        self._changed(state)
 
-    def remove(self, entries: Iterable[UnitState]) -> None:
-        for entry in entries:
-            entry.removed = True
-            self.stop(entry)
-        self.stack_state.index()
+    def remove(self, states: Iterable[UnitState]) -> None:
+        for state in states:
+            state.desired.removed = True
+            self.stop(state)
+        self.stack.index()
 
-    def entry_for(self, unit: Unit) -> UnitState:
+    def state_for(self, unit: Unit) -> UnitState:
         self.unsaved[unit.id] = None
-        return self.stack_state.entries.setdefault(unit.id, UnitState(unit, unit.agent))
+        return self.stack.units.setdefault(unit.id, UnitState(unit, Dispatched(unit.agent)))
 
     def take_graph(self, units: dict[str, Unit]) -> None:
-        """Names and dependencies apply with no restart. All at once, so they hold no cycle."""
-        for unit_id, entry in self.stack_state.entries.items():
+        """Apply names and dependencies with no restart, all at once so that no cycle forms."""
+        for unit_id, state in self.stack.units.items():
             if unit := units.get(unit_id):
-                old = entry.unit
-                entry.unit = replace(
+                old, followed = state.unit, state.dispatched.followed
+                state.unit = replace(
                     unit, agent=old.agent, ports=old.ports, url=old.url, kind=old.kind
                 )
-                entry.removed, entry.armed = False, entry.armed and bool(unit.schedule)
-                entry.followed = {
-                    key: entry.followed.get(key, start)
-                    for key, start in self._starts(entry).items()
-                }
-            self._changed(entry)
-        self.stack_state.index()
+                state.desired.removed = False
+                state.desired.scheduled &= bool(unit.schedule)
+                starts = self._start_times(state).items()
+                state.dispatched.followed = {key: followed.get(key, at) for key, at in starts}
+            self._changed(state)
+        self.stack.index()
 
     def variables_digest(self, spec: ProcessSpec) -> str:
         return _hash([self._salt, spec.env])
 
-    # Reports
+    def _apply(self, planned: Planned, inherited: Inherited | None) -> UnitState:
+        unit = planned.unit
+        state = self.state_for(unit)
+        state.desired.problem = planned.problem.to_json() if planned.problem else None
+        if planned.spec:
+            state.unit, state.dispatched.has_spec = unit, False
+            state.desired.digest, state.desired.watched = planned.digest, bool(planned.spec.watch)
+            state.desired.variables_digest = self.variables_digest(planned.spec)
+            earlier = self._specs.get(unit.id, (None, None))[1]
+            local = unit.agent == LOCAL_AGENT
+            self._specs[unit.id] = (planned.spec, inherited or earlier if local else None)
+        return state
+
+    # Observed state
 
     def connected(self, agent: str, processes: Iterable[ProcessStatus], resume: bool) -> None:
-        """`resume` says whether to bring back what the agent has lost."""
-        stack_state, reported = self.stack_state, {process.id: process for process in processes}
+        """Take an agent's full report. `resume` says whether to restart what it has lost."""
+        stack, reported = self.stack, {process.id: process for process in processes}
         self._number = max([self._number, *(process.order for process in reported.values())])
         for process in reported.values():
-            if process.id not in stack_state.entries:
-                self._recognise(agent, process)
-        for entry in stack_state.entries.values():
-            if entry.host == agent:
-                stack_state.actual.pop(entry.unit.id, None)
-                self._resynchronise(entry, reported.get(entry.unit.id), resume)
-        stack_state.reachable.add(agent)
-        stack_state.index()
-        self._due |= dict.fromkeys(stack_state.entries)
+            if process.id not in stack.units:
+                self._adopt(agent, process)
+        for state in stack.units.values():
+            if state.dispatched.host == agent:
+                self._resynchronise(state, reported.get(state.unit.id), resume)
+        stack.reachable.add(agent)
+        stack.index()
+        self._due |= dict.fromkeys(stack.units)
         self.observe(agent, reported.values())
 
     def disconnected(self, agent: str) -> None:
-        self.stack_state.reachable.discard(agent)
+        self.stack.reachable.discard(agent)
         self._outboxes.pop(agent, None)
-        self._due |= dict.fromkeys(self.stack_state.entries)
+        self._due |= dict.fromkeys(self.stack.units)
 
     def observe(self, agent: str, processes: Iterable[ProcessStatus]) -> None:
-        stack_state = self.stack_state
         for process in processes:
-            if not (entry := stack_state.entries.get(process.id)):
-                continue
-            if entry.host != agent:
+            state = self.stack.units.get(process.id)
+            if state and state.dispatched.host == agent:
+                self._observe(state, process)
+            elif state:
                 self._dismiss_stray(agent, process)
-                continue
-            restarting = entry.goal is DesiredState.START and not stack_state.at_rest(entry)
-            before, stack_state.actual[process.id] = stack_state.actual.get(process.id), process
-            if restarting and before and before.pid and process.reason.startswith(KILLED_LATE):
-                stack_state.kills[process.id] = process.reason
-            self._wake(process.id)
-            if agent != LOCAL_AGENT and stack_state.current(entry):
-                self._note_rest(entry, process.status.at_rest and entry.ordered is not Ordered.RUN)
-            ordered = entry.goal is DesiredState.RUN
-            if ordered and not stack_state.current(entry):
-                continue  # news of an earlier run
-            succeeded = process.ready and process.status is Status.COMPLETED
-            if succeeded and (entry.finished, entry.succeeded) != (ordered, True):
-                entry.finished, entry.succeeded = ordered, True
-                self._changed(entry)
-            elif ordered and entry.finished and not succeeded:  # a save has started it again
-                entry.finished = entry.succeeded = False
-                self._changed(entry)
-            for dependent in stack_state.dependents.get(process.id, ()) if ordered else ():
-                if process.id in dependent.followed:
-                    self._follow(dependent, process)
 
-    def abandon(self, entry: UnitState) -> None:
-        """Its agent is no longer paired, so we can't ever learn more."""
-        self.stack_state.actual.pop(entry.unit.id, None)
-        entry.order, entry.ordered, entry.staged = 0, Ordered.STOP, False
-        self.set_goal(entry, DesiredState.STOP if entry.host == entry.unit.agent else entry.goal)
+    def abandon(self, state: UnitState) -> None:
+        """Give up the run on an agent that is no longer paired."""
+        _reset(state)
+        moving = state.dispatched.host != state.unit.agent
+        self.set_target(state, state.desired.target if moving else Target.STOP)
 
-    # Orders
+    def _observe(self, state: UnitState, process: ProcessStatus) -> None:
+        stack, sent, seen = self.stack, state.dispatched, state.observed
+        restarting = state.desired.target is Target.START and not stack.is_inactive(state)
+        before, seen.process = seen.process, process
+        if restarting and before and before.pid and process.reason.startswith(KILLED_LATE):
+            stack.kills[process.id] = process.reason
+        self._wake(process.id)
+        supervised, current = state.desired.target is Target.RUN, stack.current(state)
+        if supervised and not current:
+            return  # it is about an earlier run
+        stored = seen.stopped, seen.finished, seen.succeeded
+        if current and sent.host != LOCAL_AGENT:
+            seen.stopped = process.status.inactive and sent.action is not Action.RUN
+        if process.ready and process.status is Status.COMPLETED:
+            seen.finished, seen.succeeded = supervised, True
+        elif supervised and seen.finished:  # a save has started it again
+            seen.finished = seen.succeeded = False
+        if stored != (seen.stopped, seen.finished, seen.succeeded):
+            self._changed(state)
+        for dependent in stack.dependents.get(process.id, ()) if supervised else ():
+            if dependent.follows(process.id):
+                self._restart_with(dependent, process)
 
-    def take_orders(self) -> dict[str, Outbox]:
-        """Looks only at the units that a change can have freed, so a report costs little."""
+    def _restart_with(self, dependent: UnitState, process: ProcessStatus) -> None:
+        restarted = (process.started_at or 0) != dependent.dispatched.followed[process.id]
+        edges = (each for each in dependent.unit.needs if each.unit == process.id and each.restart)
+        if restarted and any(map(self.stack.meets, edges)):
+            self.set_target(dependent, Target.START)
+
+    def _adopt(self, agent: str, process: ProcessStatus) -> None:
+        """Record a process that the applied state lacks, so that it can be seen and stopped."""
+        planned, name = self._planned(process.id), process.name
+        unit = planned.unit if planned else Unit(process.id, name, name, process.id, name, "")
+        self.state_for(replace(unit, agent=agent))
+
+    def _resynchronise(self, state: UnitState, process: ProcessStatus | None, resume: bool) -> None:
+        """Correct what we think was dispatched by what a newly connected agent has."""
+        desired, sent, seen = state.desired, state.dispatched, state.observed
+        target, seen.process = desired.target, None
+        again = Target.START if target is Target.RUN else target
+        match process:
+            case None if not resume:  # every daemon died, as in a reboot
+                unfinished = target in (Target.START, Target.RUN) and not seen.finished
+                seen.lost |= unfinished or desired.scheduled
+                target, desired.scheduled = Target.STOP, False
+                _reset(state)
+            case None:  # the agent lost it
+                must_watch = desired.watched and not state.unit.once  # which only an agent can
+                done = target is Target.RUN and seen.finished and not must_watch
+                target = Target.DONE if done else again
+                _reset(state)
+            case _ if process.order > sent.number:  # our record is behind
+                target = Target.STOP if process.status is Status.STOPPED else Target.RUN
+                sent.number, sent.action, sent.has_spec = process.order, Action.RUN, True
+            case _ if process.order < sent.number:  # the last command never arrived
+                target = again
+                sent.number, sent.action, sent.has_spec = process.order, Action.RUN, False
+            case _:
+                pass
+        self.set_target(state, target, desired.kill)
+
+    # Dispatched state
+
+    def take_commands(self) -> dict[str, Outbox]:
+        """Advance only the units that a change can have freed, so that a report costs little."""
         while self._due:
             due, self._due = self._due, {}
-            for entry in filter(None, map(self.stack_state.entries.get, due)):
-                if obstacle := self._advance(entry):
-                    self._held_up[obstacle][entry.unit.id] = None
+            for state in filter(None, map(self.stack.units.get, due)):
+                if blocker := self._advance(state):
+                    self._blocked[blocker][state.unit.id] = None
         outboxes, self._outboxes = self._outboxes, defaultdict(Outbox)
         return outboxes
 
     def gates_changed(self) -> None:
-        self._due |= self._held_up.pop(_GATES, {})
+        self._due |= self._blocked.pop(_GATES, {})
 
-    def _apply(self, planned: "Planned", inherited: Inherited | None) -> UnitState:
-        unit = planned.unit
-        entry = self.entry_for(unit)
-        entry.problem = planned.problem.to_json() if planned.problem else None
-        if planned.spec:
-            entry.unit, entry.digest, entry.staged = unit, planned.digest, False
-            entry.variables_digest = self.variables_digest(planned.spec)
-            entry.watched = bool(planned.spec.watch)
-            earlier = self._recipes.get(unit.id, (None, None))[1]
-            local = unit.agent == LOCAL_AGENT
-            self._recipes[unit.id] = (planned.spec, inherited or earlier if local else None)
-        return entry
+    def _advance(self, state: UnitState) -> str | None:
+        """Take the unit's next step, or return the id of the unit that blocks it."""
+        match self.stack.phase(state):
+            case Phase.SUPERVISED | Phase.UNREACHABLE:
+                return None
+            case Phase.STOPPING:
+                return self._send_stop(state)
+            case Phase.LEAVING:
+                self._release(state)
+                return None if state.desired.removed else self._advance(state)
+            case Phase.STARTING:
+                return self._send_start(state)
+            case Phase.INACTIVE:
+                if state.desired.scheduled and state.desired.target is Target.STOP:
+                    self._send_spec(state)
+                return None
 
-    def _changed(self, entry: UnitState) -> None:
-        self.unsaved[entry.unit.id] = None
-        self._wake(entry.unit.id)
-
-    def _wake(self, unit_id: str) -> None:
-        self._due[unit_id] = None
-        self._due |= self._held_up.pop(unit_id, {})
-
-    def _advance(self, entry: UnitState) -> str | None:
-        """Take the next step, if there is one to take. Returns the unit that holds it up."""
-        stack_state = self.stack_state
-        unheard = entry.order and entry.host not in stack_state.reachable
-        if entry.goal is DesiredState.RUN or (unheard and not stack_state.rests_unseen(entry)):
-            return None
-        if not stack_state.is_down(entry) and not (
-            entry.goal is DesiredState.START and stack_state.at_rest(entry)
-        ):
-            return self._bring_down(entry)
-        if entry.removed or entry.host != entry.unit.agent:
-            self._release(entry)
-        unstaged = entry.armed and not entry.staged and entry.unit.id in self._recipes
-        if unstaged and entry.goal is DesiredState.STOP and entry.host in stack_state.reachable:
-            self._order(entry, Ordered.STOP)
-        startable = entry.goal is DesiredState.START and entry.host in stack_state.reachable
-        if not (startable and (entry.staged or self._has_recipe(entry))):
-            return None
-        need, other = next(stack_state.unmet_needs(entry), None), stack_state.in_the_way_of(entry)
-        obstacle = (need and need.unit) or (other and other.unit.id)
-        if obstacle := obstacle or (stack_state.gate_of(entry) and _GATES):
-            if not entry.staged:  # so the spec that was applied outlives this controller
-                self._order(entry, Ordered.STOP)
-            return obstacle
-        self._order(entry, Ordered.RUN)
-        entry.goal, entry.finished, entry.followed = DesiredState.RUN, False, self._starts(entry)
-        entry.succeeded, entry.bound = False, entry.unit.ports
-        stack_state.binders |= {(entry.host, port): entry for port in entry.bound}
-        return None
-
-    def _bring_down(self, entry: UnitState) -> str | None:
-        if entry.kill and entry.ordered is not Ordered.KILL:
-            self._order(entry, Ordered.KILL)
-        elif entry.ordered is Ordered.RUN:
-            if not self.stack_state.at_rest(entry) and (
-                dependent := self.stack_state.must_outlast(entry)
-            ):
+    def _send_stop(self, state: UnitState) -> str | None:
+        if state.desired.kill and state.dispatched.action is not Action.KILL:
+            self._send(state, Action.KILL)
+        elif state.dispatched.action is Action.RUN:
+            running = not self.stack.is_inactive(state)
+            if running and (dependent := self.stack.stopping_dependent(state)):
                 return dependent.unit.id
-            self._order(entry, Ordered.STOP)
+            self._send(state, Action.STOP)
         return None
 
-    def _starts(self, entry: UnitState) -> dict[str, int]:
-        """When each dependency started whose restarts this unit follows."""
-        followed = (
-            self.stack_state.actual.get(need.unit) for need in entry.unit.needs if need.restart
+    def _send_start(self, state: UnitState) -> str | None:
+        stack, sent = self.stack, state.dispatched
+        if not (sent.has_spec or self._recover_spec(state)):
+            return None
+        unmet, other = (
+            next(stack.unmet_dependencies(state), None),
+            stack.stopping_predecessor(state),
         )
-        return {each.id: each.started_at or 0 for each in followed if each}
+        blocker = (unmet and unmet.unit) or (other and other.unit.id)
+        if blocker := blocker or (stack.gate_of(state) and _GATES):
+            self._send_spec(state)
+            return blocker
+        self._send(state, Action.RUN)
+        state.desired.target = Target.RUN
+        state.observed.finished = state.observed.succeeded = state.observed.stopped = False
+        sent.ports, sent.followed = state.unit.ports, self._start_times(state)
+        stack.binders |= {(sent.host, port): state for port in sent.ports}
+        return None
 
-    def _order(self, entry: UnitState, kind: Ordered) -> None:
+    def _send_spec(self, state: UnitState) -> None:
+        """Send the spec ahead of the start, so that it survives a crash of the controller."""
+        if not state.dispatched.has_spec and state.unit.id in self._specs:
+            self._send(state, Action.STOP)
+
+    def _send(self, state: UnitState, action: Action) -> None:
         self._number += 1
-        order = Command(entry.unit.id, self._number, kind is Ordered.RUN, kind is Ordered.KILL)
-        outbox, recipe = self._outboxes[entry.host], self._recipes.get(entry.unit.id)
-        staying = (
-            entry.goal is DesiredState.START or entry.armed
-        ) and entry.host == entry.unit.agent
-        if recipe and staying and not entry.staged:
-            spec, inherited = recipe
-            order = replace(order, spec=spec, base=inherited and inherited.key)
+        sent, outbox = state.dispatched, self._outboxes[state.dispatched.host]
+        command = Command(state.unit.id, self._number, action is Action.RUN, action is Action.KILL)
+        will_run = state.desired.target is Target.START or state.desired.scheduled
+        lacks_spec = will_run and sent.host == state.unit.agent and not sent.has_spec
+        if lacks_spec and state.unit.id in self._specs:
+            spec, inherited = self._specs[state.unit.id]
+            command = replace(command, spec=spec, base=inherited and inherited.key)
             outbox.bases.update([inherited] if inherited else [])
-            entry.staged = True
-        outbox.orders.append(order)
-        entry.order, entry.ordered = self._number, kind
-        entry.rested = entry.rested and kind is not Ordered.RUN
-        self._changed(entry)
+            sent.has_spec = True
+        outbox.commands.append(command)
+        sent.number, sent.action = self._number, action
+        self._changed(state)
 
-    def _has_recipe(self, entry: UnitState) -> bool:
-        """After a restart of ours, a spec that no agent holds has to come from the files."""
-        if entry.unit.id not in self._recipes:
-            planned = self._planned(entry.unit.id)
-            if planned and planned.spec and planned.unit.agent == entry.host:
-                # Needs change only all at once, in `take_graph`.
-                self.start(
-                    replace(planned, unit=replace(planned.unit, needs=entry.unit.needs)), None
-                )
+    def _recover_spec(self, state: UnitState) -> bool:
+        """Take the spec from the files, if a restart of the controller has lost it."""
+        if state.unit.id not in self._specs:
+            planned = self._planned(state.unit.id)
+            if planned and planned.spec and planned.unit.agent == state.dispatched.host:
+                unit = replace(planned.unit, needs=state.unit.needs)  # see `take_graph`
+                self.start(replace(planned, unit=unit), None)
             else:
                 lost = RuneyaError("its spec was lost with the daemons", "Run: runeya up")
-                entry.problem = ((planned and planned.problem) or lost).to_json()
-                self.set_goal(entry, DesiredState.STOP)
-        return entry.unit.id in self._recipes
+                state.desired.problem = ((planned and planned.problem) or lost).to_json()
+                self.set_target(state, Target.STOP)
+        return state.unit.id in self._specs
 
-    def _release(self, entry: UnitState) -> None:
-        """The unit leaves its agent, for another or for good."""
-        unit_id = entry.unit.id
-        if entry.order and entry.host in self.stack_state.reachable:
-            self._outboxes[entry.host].forget.append(unit_id)
-        self.stack_state.actual.pop(unit_id, None)
-        entry.host, entry.order, entry.staged = entry.unit.agent, 0, False
-        self._changed(entry)
-        if entry.removed:
-            del self.stack_state.entries[unit_id]
-            self.stack_state.removed.pop(unit_id, None)
-            self._recipes.pop(unit_id, None)
-
-    def _note_rest(self, entry: UnitState, rested: bool) -> None:
-        if entry.rested != rested:
-            entry.rested = rested
-            self._changed(entry)
+    def _release(self, state: UnitState) -> None:
+        """Take the unit off its agent, for another or for good."""
+        unit_id, sent = state.unit.id, state.dispatched
+        if sent.number and sent.host in self.stack.reachable:
+            self._outboxes[sent.host].forget.append(unit_id)
+        _reset(state)
+        sent.host = state.unit.agent
+        self._changed(state)
+        if state.desired.removed:
+            del self.stack.units[unit_id]
+            self.stack.removed.pop(unit_id, None)
+            self._specs.pop(unit_id, None)
 
     def _dismiss_stray(self, agent: str, process: ProcessStatus) -> None:
-        """The unit moved on while this agent was out of reach."""
-        if process.status.at_rest:
+        """End a process whose unit moved away while this agent was out of reach."""
+        if process.status.inactive:
             self._outboxes[agent].forget.append(process.id)
         elif process.status is not Status.STOPPING:
             self._number += 1
-            self._outboxes[agent].orders.append(Command(process.id, self._number, run=False))
+            self._outboxes[agent].commands.append(Command(process.id, self._number, run=False))
 
-    def _follow(self, dependent: UnitState, process: ProcessStatus) -> None:
-        restarted = (process.started_at or 0) != dependent.followed[process.id]
-        needs = (need for need in dependent.unit.needs if need.unit == process.id and need.restart)
-        if restarted and dependent.follows(process.id) and any(map(self.stack_state.meets, needs)):
-            self.set_goal(dependent, DesiredState.START)
+    def _start_times(self, state: UnitState) -> dict[str, int]:
+        """Give the start time of each dependency whose restarts this unit follows."""
+        followed = (self.stack.units.get(each.unit) for each in state.unit.needs if each.restart)
+        processes = (each.observed.process for each in followed if each)
+        return {each.id: each.started_at or 0 for each in processes if each}
 
-    def _recognise(self, agent: str, process: ProcessStatus) -> None:
-        """The applied state was lost, but what runs must still be seen and stopped."""
-        planned, name = self._planned(process.id), process.name
-        unit = planned.unit if planned else Unit(process.id, name, name, process.id, name, "")
-        self.entry_for(replace(unit, agent=agent))
+    def _changed(self, state: UnitState) -> None:
+        self.unsaved[state.unit.id] = None
+        self._wake(state.unit.id)
 
-    def _resynchronise(self, entry: UnitState, actual: ProcessStatus | None, resume: bool) -> None:
-        goal = entry.goal
-        if actual is None:
-            if not resume:
-                entry.lost = entry.lost or (
-                    goal in (DesiredState.START, DesiredState.RUN) and not entry.finished
-                )
-                entry.lost, entry.armed = entry.lost or entry.armed, False
-                goal = DesiredState.STOP
-            elif goal is DesiredState.RUN:
-                must_watch = entry.watched and not entry.unit.once  # which only an agent can
-                goal = (
-                    DesiredState.DONE if entry.finished and not must_watch else DesiredState.START
-                )
-            entry.order, entry.ordered, entry.staged = 0, Ordered.STOP, False
-        elif actual.order > entry.order:  # our record is behind, so the agent knows best
-            goal = DesiredState.STOP if actual.status is Status.STOPPED else DesiredState.RUN
-            entry.order, entry.ordered, entry.staged = actual.order, Ordered.RUN, True
-        elif actual.order < entry.order:  # the last order never arrived
-            goal = DesiredState.START if goal is DesiredState.RUN else goal
-            entry.order, entry.ordered, entry.staged = actual.order, Ordered.RUN, False
-        self.set_goal(entry, goal, entry.kill)
+    def _wake(self, unit_id: str) -> None:
+        self._due[unit_id] = None
+        self._due |= self._blocked.pop(unit_id, {})
+
+
+def _reset(state: UnitState) -> None:
+    """Record that no agent knows the unit."""
+    sent = state.dispatched
+    sent.number, sent.action, sent.has_spec, state.observed.process = 0, Action.STOP, False, None
 
 
 def _hash(value: object) -> str:

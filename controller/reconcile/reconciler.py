@@ -1,7 +1,7 @@
 """Keeps the files, the orchestrator, the agents and the event log in step with one another."""
 
 import os
-from collections.abc import Awaitable, Callable, Container, Hashable, Iterable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -16,9 +16,9 @@ from ...core.protocol.unit import LOCAL_AGENT, Unit
 from ..agents.fleet import Fleet
 from ..agents.link import Link
 from ..plan.plan import spec_digest
-from ..state.events import EventLog
+from ..state.applied import AppliedFile, UnitState, load_applied
+from ..state.events import Event, EventLog
 from ..state.live_state import LiveState
-from .applied import AppliedFile, UnitState, load_applied
 from .former_logs import FormerLogRecorder
 from .orchestrator import Inherited, Orchestrator
 from .stack_state import StackState
@@ -27,7 +27,7 @@ from .stack_state import StackState
 def events_of(
     agent_event: AgentEvent, unit: Unit | None, agent: str = LOCAL_AGENT
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The type and payload of each."""
+    """Give the type and payload of each event that an agent's event amounts to."""
     process = agent_event.process
     who: dict[str, Any] = {"id": process.id, "service": unit.label if unit else process.name}
     if agent != LOCAL_AGENT:  # the event's own time is by our clock, which makes it an estimate
@@ -53,33 +53,31 @@ def events_of(
 
 
 def fingerprint(kind: str, payload: dict[str, Any], ts: int) -> Hashable:
-    """Equal for two accounts of one agent event."""
+    """Give a key that is equal for two reports of one agent event."""
     ts = payload.get("agentTs", ts)
     return ts, kind, *(str(payload.get(key)) for key in ("id", "status", "health", "seq"))
 
 
-_ORDERS_PER_MESSAGE = 50  # the agent starts on the first while we encode the rest
+_COMMANDS_PER_MESSAGE = 50  # the agent starts on the first while we encode the rest
 
 
 class Reconciler:
     def __init__(self, data: DataDir, state: LiveState, stack_id: str, revived: bool) -> None:
         self.state = state
-        self.events = EventLog(data.events)
+        self.events = EventLog(data.events, self._on_event)
         self.stack_state = StackState(load_applied(data))
         self.orchestrator = Orchestrator(
             self.stack_state, lambda key: state.plan.units.get(key), stack_id
         )
         self.links: dict[str, Link] = {}
         self.changes = ChangeSignal()
-        # Awaited before a start reads the plan, which they may change. They return warnings.
-        self.preparers: list[Callable[[], Awaitable[list[str]]]] = []
-        self.fresheners: list[Callable[[Unit], Awaitable[None]]] = []  # before a one-off command
+        self.hooks = self.stack_state.hooks
         self.shortcuts_running = 0
         self.going_down = False  # nothing may start any more
         self.keeper_survived = False  # the controller before this one
         self.closing = False  # we are letting go of the agents
         self._applied = AppliedFile(data)
-        self._former_logs = FormerLogRecorder(data, self.stack_state.entries)
+        self._former_logs = FormerLogRecorder(data, self.stack_state.units)
         self._revived = revived
         self._inherited = Inherited.of(inheritable(os.environ))
         self._last_recorded: dict[str, Hashable] = {}  # by agent
@@ -87,26 +85,26 @@ class Reconciler:
         self._follow_agents()
         state.on_change = self._files_changed
 
-    def settle(self) -> None:
-        """Send whatever orders have become due. They are saved first, so none is ever forgotten."""
-        outboxes = self.orchestrator.take_orders()
+    def reconcile(self) -> None:
+        """Send the commands that are due. Save them first, so that a crash forgets none."""
+        outboxes = self.orchestrator.take_commands()
         unsaved, self.orchestrator.unsaved = self.orchestrator.unsaved, {}
-        self._applied.save(self.stack_state.entries, unsaved)
-        self._former_logs.note(self.stack_state.entries, unsaved, self._renamed_to)
+        self._applied.save(self.stack_state.units, unsaved)
+        self._former_logs.note(self.stack_state.units, unsaved, self._renamed_to)
         for name, outbox in outboxes.items():
             if name not in self.links:
                 continue
-            for start in range(0, max(len(outbox.orders), 1), _ORDERS_PER_MESSAGE):
-                orders = tuple(outbox.orders[start : start + _ORDERS_PER_MESSAGE])
-                bases = {order.base: outbox.bases[order.base] for order in orders if order.base}
+            for start in range(0, max(len(outbox.commands), 1), _COMMANDS_PER_MESSAGE):
+                commands = tuple(outbox.commands[start : start + _COMMANDS_PER_MESSAGE])
+                bases = {each.base: outbox.bases[each.base] for each in commands if each.base}
                 forget = () if start else tuple(outbox.forget)
-                self.links[name].send(CommandBatch(orders, bases, forget=forget))
+                self.links[name].send(CommandBatch(commands, bases, forget=forget))
         self.changes.notify()
 
     def recheck(self) -> None:
-        """One of the stack state's gates may have opened."""
+        """Reconcile after a hook's gate may have opened."""
         self.orchestrator.gates_changed()
-        self.settle()
+        self.reconcile()
 
     def abandon_unpaired(self) -> list[str]:
         """Give up what was left on agents that are no longer paired. Returns warnings."""
@@ -114,16 +112,19 @@ class Reconciler:
         if self.state.problem or not self.fleet.is_sure():
             return []
         left = [
-            e for e in self.stack_state.entries.values() if e.order and e.host not in self.links
+            e
+            for e in self.stack_state.units.values()
+            if e.dispatched.number and e.dispatched.host not in self.links
         ]
         warnings = [
-            f"{entry.unit.label} may still run on '{entry.host}', which is no longer paired. "
-            "To end all that runs there, run on that machine: runeya agent stop"
-            for entry in left
-            if entry.may_run
+            f"{unit_state.unit.label} may still run on '{unit_state.dispatched.host}', "
+            "which is no longer paired. To end all that runs there, run on that machine: "
+            "runeya agent stop"
+            for unit_state in left
+            if unit_state.may_run
         ]
-        for entry in left:
-            self.orchestrator.abandon(entry)
+        for unit_state in left:
+            self.orchestrator.abandon(unit_state)
         return warnings
 
     def agent_connected(self, link: Link, report: StatusReport) -> None:
@@ -160,15 +161,21 @@ class Reconciler:
             if self.links.get(link.name) is link:
                 self.events.add("agent_lost", {"agent": link.name})
             self._review_links()
-            self.settle()
+            self.reconcile()
 
     def agent_missed(self, link: Link) -> None:
         if link.name != LOCAL_AGENT:
             self._follow_agents()
             self.changes.notify()
 
+    def _on_event(self, event: Event) -> None:
+        for hook in self.hooks:
+            hook.on_event(event)
+
     def _is_busy(self, agent: str) -> bool:
-        return any(e.host == agent and e.may_run for e in self.stack_state.entries.values())
+        return any(
+            e.dispatched.host == agent and e.may_run for e in self.stack_state.units.values()
+        )
 
     def _follow_agents(self) -> None:
         self.fleet.follow()
@@ -177,10 +184,13 @@ class Reconciler:
     def _review_links(self) -> None:
         stack_state, remote = self.stack_state, [self.links[name] for name in self.fleet.agents]
         stack_state.dialing = {link.name for link in remote if not (link.endpoint or link.problem)}
-        stack_state.troubles = {link.name: link.problem for link in remote if link.problem}
+        stack_state.link_errors = {link.name: link.problem for link in remote if link.problem}
         stack_state.clock_offsets_ms = {link.name: link.clock_offset_us // 1000 for link in remote}
-        for host in {e.host for e in stack_state.entries.values()} - {LOCAL_AGENT, *self.links}:
-            stack_state.troubles[host] = RuneyaError(
+        for host in {e.dispatched.host for e in stack_state.units.values()} - {
+            LOCAL_AGENT,
+            *self.links,
+        }:
+            stack_state.link_errors[host] = RuneyaError(
                 "It has no valid record of its own in agents.json.",
                 "Run 'runeya check', or pair with it: runeya agent add NAME URL.",
             )
@@ -188,20 +198,20 @@ class Reconciler:
     def _events_of(
         self, link: Link, happenings: Iterable[AgentEvent]
     ) -> Iterator[tuple[str, dict[str, Any], int]]:
-        """With times by our clock."""
+        """Give the events, with times by our clock."""
         for agent_event in happenings:
-            entry = self.stack_state.entries.get(agent_event.process.id)
+            unit_state = self.stack_state.units.get(agent_event.process.id)
             ts = agent_event.ts
             if link.name != LOCAL_AGENT:
                 ts = min(ts - link.clock_offset_us // 1000, epoch_ms())
-            for kind, payload in events_of(agent_event, entry and entry.unit, link.name):
+            for kind, payload in events_of(agent_event, unit_state and unit_state.unit, link.name):
                 yield kind, payload, ts
 
     def _record(self, link: Link, report: StatusReport, repeated: int = 0) -> None:
         if told := list(self._events_of(link, report.happenings))[repeated:]:
             self.events.add_all(told)
             self._last_recorded[link.name] = fingerprint(*told[-1])
-        self.settle()
+        self.reconcile()
         if report.happenings:
             link.send(CommandBatch(recorded=report.happenings[-1].number))
 
@@ -213,7 +223,7 @@ class Reconciler:
             self.events.add("state_changed", {"environment": self.state.plan.environment})
             for link in self.links.values():
                 link.send(self._settings_for(link))
-        self.settle()  # whatever changed the files may have taken the applied state with it
+        self.reconcile()  # whatever changed the files may have taken the applied state with it
 
     def _settings_for(self, link: Link) -> CommandBatch:
         if not self.state.stack:  # never valid in our time: the agent's own are better than none
@@ -229,6 +239,9 @@ class Reconciler:
         for key, planned in self.state.plan.units.items():
             if stack and planned.spec and key not in older:
                 as_before = replace(planned.spec, id=gone.unit.id)
-                if spec_digest(stack.local.stack_id or "", gone.host, as_before) == gone.digest:
+                if (
+                    spec_digest(stack.local.stack_id or "", gone.dispatched.host, as_before)
+                    == gone.desired.digest
+                ):
                     return key
         return None

@@ -1,4 +1,4 @@
-"""What `up`, `start`, `restart` and `stop` mean, as goals for units."""
+"""What `up`, `start`, `restart` and `stop` mean, as targets for units."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from ...core.protocol.status import Status
 from ...core.protocol.unit import LOCAL_AGENT, Condition, Dependency, Unit
 from ..plan.plan import Plan, Planned
 from ..plan.selection import select
-from .applied import DesiredState, UnitState
+from ..state.applied import Target, UnitState
 from .orchestrator import Inherited, Orchestrator
 from .rows import known_units
 
@@ -18,31 +18,29 @@ from .rows import known_units
 class Requests:
     def __init__(self, orchestrator: Orchestrator, plan: Plan, inherited: Inherited | None) -> None:
         self._orchestrator = orchestrator
-        self._stack_state = orchestrator.stack_state
+        self._stack = orchestrator.stack
         self._plan = plan
         self._units = {unit_id: planned.unit for unit_id, planned in plan.units.items()}
         self._inherited = inherited
 
     def up(self, names: Sequence[str]) -> Outcome:
-        """Tasks run again, what is outdated restarts, and what was removed stops."""
+        """Run tasks again, restart what is outdated, and stop what was removed."""
         if names:
             named = select(self._units.values(), names)
         else:
             named = [u for u in self._units.values() if u.autostart or self._is_kept_up(u)]
 
         def needs_a_run(unit: Unit) -> bool:
-            if self._has_had_its_once(unit):
+            if self._has_run_once(unit):
                 return False
             return self._wants_a_fresh_start(unit.id)
 
         scheduled = [unit for unit in (named if names else self._units.values()) if unit.schedule]
-        needed = {need.unit for unit in scheduled for need in unit.needs}
+        needed = {dependency.unit for unit in scheduled for dependency in unit.needs}
         named += [unit for unit in self._units.values() if unit.id in needed]
-        outcome = self._arming(scheduled, self._bring_up(named, needs_a_run))
-        removed = [
-            e for unit_id, e in self._stack_state.entries.items() if unit_id not in self._units
-        ]
-        running = tuple(entry.unit.id for entry in removed if not self._stack_state.at_rest(entry))
+        outcome = self._schedule(scheduled, self._bring_up(named, needs_a_run))
+        removed = [e for unit_id, e in self._stack.units.items() if unit_id not in self._units]
+        running = tuple(state.unit.id for state in removed if not self._stack.is_inactive(state))
         self._orchestrator.remove(removed)
         return replace(outcome, stopped=running, awaited=outcome.awaited + running)
 
@@ -51,9 +49,9 @@ class Requests:
         named = select(units, names) if names else [unit for unit in units if unit.autostart]
         due = {u.id for u in named if self._wants_a_fresh_start(u.id)}
         if not names:
-            due = {unit_id for unit_id in due if not self._has_had_its_once(self._units[unit_id])}
+            due = {unit_id for unit_id in due if not self._has_run_once(self._units[unit_id])}
         outcome = self._bring_up(named, lambda unit: unit.id in due or self._is_missing(unit))
-        return self._arming([unit for unit in named if unit.schedule], outcome)
+        return self._schedule([unit for unit in named if unit.schedule], outcome)
 
     def restart(self, names: Sequence[str]) -> Outcome:
         named = select(self._units.values(), names)
@@ -67,69 +65,75 @@ class Requests:
     def follow_environment(self) -> Outcome:
         """Restart just the running services whose variables are no longer the applied ones."""
 
-        def differs(entry: UnitState, planned: Planned) -> bool:
+        def differs(state: UnitState, planned: Planned) -> bool:
             digest = planned.spec and self._orchestrator.variables_digest(planned.spec)
-            return digest != entry.variables_digest
+            return digest != state.desired.variables_digest
 
         changed = {
             unit_id: planned.unit
             for unit_id, planned in self._plan.units.items()
-            if self._is_active(unit_id) and differs(self._stack_state.entries[unit_id], planned)
+            if self._is_active(unit_id) and differs(self._stack.units[unit_id], planned)
         }
         outcome = self._bring_up(
             list(changed.values()), lambda unit: unit.id in changed or self._is_missing(unit)
         )
-        armed = self._stack_state.schedules()
-        return self._arming([unit for unit in self._units.values() if unit.id in armed], outcome)
+        scheduled = self._stack.schedules()
+        return self._schedule(
+            [unit for unit in self._units.values() if unit.id in scheduled], outcome
+        )
 
     def stop(self, names: Sequence[str], kill: bool) -> Outcome:
-        """By the applied state first, so that it works whatever the files hold."""
-        stack_state = self._stack_state
-        units = select(known_units(stack_state.entries, self._units).values(), names)
-        entries = [stack_state.entries[unit.id] for unit in units if unit.id in stack_state.entries]
+        """Stop by the applied state first, so that it works whatever the files hold."""
+        stack = self._stack
+        units = select(known_units(stack.units, self._units).values(), names)
+        states = [stack.units[unit.id] for unit in units if unit.id in stack.units]
         running = tuple(
             e.unit.id
-            for e in entries
-            if e.armed or stack_state.is_active(e) or not stack_state.at_rest(e)
+            for e in states
+            if e.desired.scheduled or stack.is_active(e) or not stack.is_inactive(e)
         )
-        for entry in entries:
-            self._orchestrator.stop(entry, kill)
-        return Outcome(awaited=tuple(entry.unit.id for entry in entries), stopped=running)
+        for state in states:
+            self._orchestrator.stop(state, kill)
+        return Outcome(awaited=tuple(state.unit.id for state in states), stopped=running)
 
     def _bring_up(self, named: list[Unit], needs_a_run: Callable[[Unit], bool]) -> Outcome:
-        orchestrator, stack_state = self._orchestrator, self._stack_state
-        involved = with_needs(named, self._units, lambda need: True)
+        orchestrator, stack = self._orchestrator, self._stack
+        involved = with_dependencies(named, self._units, lambda dependency: True)
         due = [unit for unit in involved if needs_a_run(unit)]
         restarted = [unit.id for unit in due if self._is_active(unit.id)]
         for unit in involved:
-            entry = orchestrator.entry_for(unit)
-            entry.problem = None
-            if entry.goal is DesiredState.STOP and self._has_had_its_once(unit):
-                orchestrator.set_goal(entry, DesiredState.DONE)
+            state = orchestrator.state_for(unit)
+            state.desired.problem = None
+            if state.desired.target is Target.STOP and self._has_run_once(unit):
+                orchestrator.set_target(state, Target.DONE)
         orchestrator.take_graph(self._units)
-        entries = [orchestrator.start(self._checked(unit), self._inherited) for unit in due]
-        going = [entry for entry in entries if entry.goal is DesiredState.START]
-        followers = list(stack_state.dependents_of(going, following=True))
+        states = [orchestrator.start(self._checked(unit), self._inherited) for unit in due]
+        going = [state for state in states if state.desired.target is Target.START]
+        followers = list(stack.dependents_of(going, following=True))
         for follower in followers:
-            orchestrator.set_goal(follower, DesiredState.START)
-        awaited = with_needs(named, self._units, lambda need: need.condition is Condition.READY)
+            orchestrator.set_target(follower, Target.START)
+        awaited = with_dependencies(
+            named, self._units, lambda dependency: dependency.condition is Condition.READY
+        )
         followed = [follower.unit.id for follower in followers]
-        fresh = {entry.unit.id for entry in going}.difference(restarted)
+        fresh = {state.unit.id for state in going}.difference(restarted)
         return Outcome(
             awaited=tuple(dict.fromkeys([*(unit.id for unit in awaited), *followed])),
             started=tuple(unit.id for unit in due if unit.id in fresh),
             restarted=(*restarted, *followed),
         )
 
-    def _arming(self, units: list[Unit], outcome: Outcome) -> Outcome:
-        """Nobody waits for a schedule, except to hear why it can't be armed."""
+    def _schedule(self, units: list[Unit], outcome: Outcome) -> Outcome:
+        """Turn these schedules on. Await only those that fail, to report why."""
         if not units:
             return outcome
-        before = self._stack_state.schedules()
-        entries = [self._orchestrator.arm(self._checked(unit), self._inherited) for unit in units]
-        self._stack_state.index()
-        fresh = (e.unit.id for e in entries if e.armed and e.unit.id not in before)
-        faulty = (entry.unit.id for entry in entries if entry.problem)
+        before = self._stack.schedules()
+        states = [
+            self._orchestrator.schedule(self._checked(unit), self._inherited) for unit in units
+        ]
+        self._stack.index()
+        fresh = (e.unit.id for e in states if e.desired.scheduled and e.unit.id not in before)
+        faulty = (state.unit.id for state in states if state.desired.problem)
         return replace(
             outcome,
             started=tuple(dict.fromkeys([*outcome.started, *fresh])),
@@ -137,7 +141,7 @@ class Requests:
         )
 
     def _checked(self, unit: Unit) -> Planned:
-        """A reference that the caller's environment lacks is found before anything is stopped."""
+        """Find a variable that the caller's environment lacks, before anything is stopped."""
         planned = self._plan.units[unit.id]
         if planned.spec and self._inherited and unit.agent == LOCAL_AGENT:
             try:
@@ -148,45 +152,49 @@ class Requests:
         return planned
 
     def _is_active(self, unit_id: str) -> bool:
-        entry = self._stack_state.entries.get(unit_id)
-        return entry is not None and self._stack_state.is_active(entry)
+        state = self._stack.units.get(unit_id)
+        return state is not None and self._stack.is_active(state)
 
     def _is_kept_up(self, unit: Unit) -> bool:
-        """A scheduled run just happens to be there, and is neither restarted nor awaited."""
+        """Leave out scheduled runs, which `up` neither restarts nor awaits."""
         return not unit.schedule and self._is_active(unit.id)
 
     def _wants_a_fresh_start(self, unit_id: str) -> bool:
-        """Whoever has just fixed a crashing service must not be left to wait out its backoff."""
+        """Count a unit in backoff too: the user may just have fixed it."""
         if not self._is_active(unit_id):
             return True
-        entry = self._stack_state.entries[unit_id]
-        actual = self._stack_state.current(entry)
-        backing_off = actual is not None and actual.status is Status.BACKOFF
-        return backing_off or entry.digest != self._plan.units[unit_id].digest
+        state = self._stack.units[unit_id]
+        process = self._stack.current(state)
+        backing_off = process is not None and process.status is Status.BACKOFF
+        return backing_off or state.desired.digest != self._plan.units[unit_id].digest
 
-    def _has_had_its_once(self, unit: Unit) -> bool:
-        entry = self._stack_state.entries.get(unit.id)
-        return unit.kind is Kind.TASK and unit.once and entry is not None and entry.succeeded
+    def _has_run_once(self, unit: Unit) -> bool:
+        state = self._stack.units.get(unit.id)
+        return (
+            unit.kind is Kind.TASK and unit.once and state is not None and state.observed.succeeded
+        )
 
     def _is_missing(self, unit: Unit) -> bool:
-        """A dependency that neither runs nor has done its work."""
-        entry = self._stack_state.entries.get(unit.id)
+        """Tell whether a dependency neither runs nor has done its work."""
+        state = self._stack.units.get(unit.id)
         done = (
-            entry is not None
-            and entry.goal in (DesiredState.RUN, DesiredState.DONE)
-            and entry.finished
+            state is not None
+            and state.desired.target in (Target.RUN, Target.DONE)
+            and state.observed.finished
         )
-        return not (self._is_active(unit.id) or done or self._has_had_its_once(unit))
+        return not (self._is_active(unit.id) or done or self._has_run_once(unit))
 
 
-def with_needs(
+def with_dependencies(
     units: Iterable[Unit], known: Mapping[str, Unit], through: Callable[[Dependency], bool]
 ) -> list[Unit]:
-    """These units and what they need, in the order of the files."""
+    """List these units and their dependencies, in the order of the files."""
     todo = [unit.id for unit in units]
     found = set(todo)
     while todo:
-        needed = {need.unit for need in known[todo.pop()].needs if through(need)} - found
+        needed = {
+            dependency.unit for dependency in known[todo.pop()].needs if through(dependency)
+        } - found
         found |= needed
         todo += needed
     return [unit for unit_id, unit in known.items() if unit_id in found]

@@ -1,4 +1,4 @@
-"""Wanted and actual state, told as one row for each unit."""
+"""Turns desired and observed state into one status row for each unit."""
 
 import time
 from collections.abc import Collection, Mapping
@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...core.protocol.spec import Kind
 from ...core.protocol.status import Health, ProcessStatus, ServiceRow, Status, Usage
 from ...core.protocol.unit import Condition, Dependency, Unit
-from .applied import DesiredState, Ordered, UnitState
+from ..state.applied import Action, Target, UnitState
 from .cron_table import Slot
 from .stack_state import StackState
 
@@ -15,74 +15,75 @@ _AWAITED = {Condition.READY: "be ready", Condition.STARTED: "start", Condition.E
 _MOST_NAMED = 4
 
 
-def known_units(entries: Mapping[str, UnitState], planned: Mapping[str, Unit]) -> dict[str, Unit]:
-    """What the files describe, then what is only applied. A running unit is as it was applied."""
+def known_units(states: Mapping[str, UnitState], planned: Mapping[str, Unit]) -> dict[str, Unit]:
+    """List the planned units, then those only applied. A running unit is as it was applied."""
     units = dict(planned)
-    for unit_id, entry in entries.items():
-        if (
-            unit_id not in planned
-            or entry.armed
-            or entry.goal in (DesiredState.START, DesiredState.RUN)
-        ):
-            units[unit_id] = entry.unit
+    for unit_id, state in states.items():
+        if unit_id not in planned or state.is_wanted:
+            units[unit_id] = state.unit
     return units
 
 
 def row_of(
-    stack_state: StackState,
+    stack: StackState,
     unit: Unit,
     digest: str | None,
     usage: Usage | None = None,
     silent: Collection[str] = (),
 ) -> ServiceRow:
     """`digest` is that of the files: empty if they no longer give a spec, None if unknown."""
-    entry = stack_state.entries.get(unit.id)
-    account = (
-        _account(stack_state, entry, silent) if entry else _said(Status.STOPPED, "not started")
+    state = stack.units.get(unit.id)
+    shown = (
+        _status(stack, state, silent) if state else _without_process(Status.STOPPED, "not started")
     )
-    slot = stack_state.cron_table.slots.get(unit.id) if entry and entry.armed else None
-    applied = entry and (entry.armed or stack_state.is_active(entry))
-    alive = account.pid is not None
-    skew = stack_state.clock_offsets_ms.get(entry.host, 0) if entry else 0
+    slot = stack.cron_table.slots.get(unit.id) if state and state.desired.scheduled else None
+    applied = state and (state.desired.scheduled or stack.is_active(state))
+    alive = shown.pid is not None
+    skew = stack.clock_offsets_ms.get(state.dispatched.host, 0) if state else 0
     return ServiceRow(
         id=unit.id,
         name=unit.name,
         project=unit.project,
-        agent=entry.host if entry and entry.order else unit.agent,
-        status=account.status,
-        health=account.health,
-        ready=account.ready,
-        outdated=bool(entry and applied and digest not in (None, entry.digest)),
-        reason=_with_schedule(account, slot) if slot else _unarmed(account, entry),
-        pid=account.pid,
-        exit_code=account.exit_code,
-        restarts=account.restarts,
+        agent=state.dispatched.host if state and state.dispatched.number else unit.agent,
+        status=shown.status,
+        health=shown.health,
+        ready=shown.ready,
+        outdated=bool(state and applied and digest not in (None, state.desired.digest)),
+        reason=_with_schedule(shown, slot) if slot else _without_schedule(shown, state),
+        pid=shown.pid,
+        exit_code=shown.exit_code,
+        restarts=shown.restarts,
         ports=unit.ports,
         url=unit.url,
         label=unit.label,
         service_id=unit.service_id,
         kind=unit.kind,
         groups=unit.groups,
-        depends_on=tuple(need.unit for need in unit.needs),
-        signal=account.signal,
-        started_at=account.started_at - skew if alive and account.started_at else None,
+        depends_on=tuple(dependency.unit for dependency in unit.needs),
+        signal=shown.signal,
+        started_at=shown.started_at - skew if alive and shown.started_at else None,
         cpu=usage.cpu if usage and alive else None,
         memory=usage.memory if usage and alive else None,
-        errors=account.errors,
-        dropped_lines=account.dropped_lines,
-        first_seq=account.first_seq,
+        errors=shown.errors,
+        dropped_lines=shown.dropped_lines,
+        first_seq=shown.first_seq,
         schedule=unit.schedule,
         next_run_at=int(slot.due * 1000) if slot and slot.due else None,
     )
 
 
-def _unarmed(account: ProcessStatus, entry: UnitState | None) -> str:
-    off = entry and entry.unit.schedule and not entry.armed and account.status is Status.STOPPED
-    return "its schedule is off; run: runeya up -d" if off else account.reason
+def _without_schedule(shown: ProcessStatus, state: UnitState | None) -> str:
+    off = (
+        state
+        and state.unit.schedule
+        and not state.desired.scheduled
+        and shown.status is Status.STOPPED
+    )
+    return "its schedule is off; run: runeya up -d" if off else shown.reason
 
 
-def _with_schedule(account: ProcessStatus, slot: Slot) -> str:
-    parts = ["scheduled" if account.status is Status.STOPPED else account.reason]
+def _with_schedule(shown: ProcessStatus, slot: Slot) -> str:
+    parts = ["scheduled" if shown.status is Status.STOPPED else shown.reason]
     if slot.skipped:
         parts.append(f"skipped {slot.skipped} run{'s' * (slot.skipped > 1)}")
     if slot.due is None:
@@ -91,85 +92,89 @@ def _with_schedule(account: ProcessStatus, slot: Slot) -> str:
     return "; ".join([*parts, f"next run at {when}"])
 
 
-def _said(status: Status, reason: str) -> ProcessStatus:
+def _without_process(status: Status, reason: str) -> ProcessStatus:
     return ProcessStatus("", "", 0, status, reason=reason)
 
 
-def _account(stack_state: StackState, entry: UnitState, silent: Collection[str]) -> ProcessStatus:
-    actual = stack_state.actual.get(entry.unit.id)
-    if entry.host not in stack_state.reachable or entry.host in silent:
-        settled = entry.order == 0 or (
-            entry.goal is DesiredState.STOP and actual and actual.status.at_rest
+def _status(stack: StackState, state: UnitState, silent: Collection[str]) -> ProcessStatus:
+    process = state.observed.process
+    if state.dispatched.host not in stack.reachable or state.dispatched.host in silent:
+        settled = state.dispatched.number == 0 or (
+            state.desired.target is Target.STOP and process and process.status.inactive
         )
-        settled = settled or (
-            entry.goal is not DesiredState.RUN and stack_state.rests_unseen(entry)
+        settled = settled or (state.desired.target is not Target.RUN and stack.ended_offline(state))
+        if not settled or state.desired.target is Target.START:
+            return _without_process(Status.UNKNOWN, _out_of_reach(stack, state))
+    if state.desired.target is Target.RUN:
+        return stack.current(state) or _without_process(Status.WAITING, "starting")
+    if process and not process.status.inactive:
+        return _leaving(stack, state, process)
+    if state.desired.target is Target.START:
+        return _without_process(Status.WAITING, _waiting_for(stack, state))
+    if state.desired.problem:
+        return _without_process(
+            Status.FAILED,
+            " ".join(filter(None, map(state.desired.problem.get, ("message", "fix")))),
         )
-        if not settled or entry.goal is DesiredState.START:
-            return _said(Status.UNKNOWN, _out_of_reach(stack_state, entry))
-    if entry.goal is DesiredState.RUN:
-        return stack_state.current(entry) or _said(Status.WAITING, "starting")
-    if actual and not actual.status.at_rest:
-        return _leaving(stack_state, entry, actual)
-    if entry.goal is DesiredState.START:
-        return _said(Status.WAITING, _waiting_for(stack_state, entry))
-    if entry.problem:
-        return _said(
-            Status.FAILED, " ".join(filter(None, map(entry.problem.get, ("message", "fix"))))
-        )
-    if entry.goal is DesiredState.DONE:
-        done = _said(Status.COMPLETED, "succeeded earlier")
+    if state.desired.target is Target.DONE:
+        done = _without_process(Status.COMPLETED, "succeeded earlier")
         return replace(done, ready=True, exit_code=0)
-    if entry.lost:
-        return _said(Status.STOPPED, "ended when the daemons died; run: runeya up -d")
-    if (actual and actual.status is not Status.STOPPED) or (entry.order and not actual):
-        return _said(Status.STOPPED, "stopped on request")
-    if actual and actual.started_at is None and actual.reason == "not started":
-        return _said(Status.STOPPED, "stopped before it started")
-    return actual or _said(Status.STOPPED, "not started")
+    if state.observed.lost:
+        return _without_process(Status.STOPPED, "ended when the daemons died; run: runeya up -d")
+    if (process and process.status is not Status.STOPPED) or (
+        state.dispatched.number and not process
+    ):
+        return _without_process(Status.STOPPED, "stopped on request")
+    if process and process.started_at is None and process.reason == "not started":
+        return _without_process(Status.STOPPED, "stopped before it started")
+    return process or _without_process(Status.STOPPED, "not started")
 
 
-def _out_of_reach(stack_state: StackState, entry: UnitState) -> str:
-    reason = f"its agent, {entry.host}, does not answer"
-    if entry.goal is not DesiredState.RUN:
-        verb = "starts" if entry.goal is DesiredState.START else "stops"
-        reason += f"; it {verb if entry.host == entry.unit.agent else 'moves'} at the next contact"
-    trouble = stack_state.troubles.get(entry.host)
-    return f"{reason} ({trouble.message.rstrip('.')})" if trouble else reason
+def _out_of_reach(stack: StackState, state: UnitState) -> str:
+    reason = f"its agent, {state.dispatched.host}, does not answer"
+    if state.desired.target is not Target.RUN:
+        verb = "starts" if state.desired.target is Target.START else "stops"
+        verb = verb if state.dispatched.host == state.unit.agent else "moves"
+        reason += f"; it {verb} at the next contact"
+    error = stack.link_errors.get(state.dispatched.host)
+    return f"{reason} ({error.message.rstrip('.')})" if error else reason
 
 
-def _leaving(stack_state: StackState, entry: UnitState, actual: ProcessStatus) -> ProcessStatus:
-    verb = "restarting" if entry.goal is DesiredState.START else "stopping"
-    if entry.ordered is Ordered.RUN and (dependent := stack_state.must_outlast(entry)):
+def _leaving(stack: StackState, state: UnitState, process: ProcessStatus) -> ProcessStatus:
+    verb = "restarting" if state.desired.target is Target.START else "stopping"
+    if state.dispatched.action is Action.RUN and (dependent := stack.stopping_dependent(state)):
         verb = f"{verb} once {dependent.unit.label} has stopped"
-    elif entry.goal is not DesiredState.START:
+    elif state.desired.target is not Target.START:
         verb = "waiting for its processes to end"
-    return replace(actual, status=Status.STOPPING, ready=False, health=Health.NONE, reason=verb)
+    return replace(process, status=Status.STOPPING, ready=False, health=Health.NONE, reason=verb)
 
 
-def _waiting_for(stack_state: StackState, entry: UnitState) -> str:
-    needs = list({need.unit: need for need in stack_state.unmet_needs(entry)}.values())
-    if not needs:
-        other = stack_state.in_the_way_of(entry)
+def _waiting_for(stack: StackState, state: UnitState) -> str:
+    dependencies = list(
+        {dependency.unit: dependency for dependency in stack.unmet_dependencies(state)}.values()
+    )
+    if not dependencies:
+        other = stack.stopping_predecessor(state)
         return (
             f"waiting for {other.unit.label} to stop"
             if other
-            else stack_state.gate_of(entry) or "starting"
+            else stack.gate_of(state) or "starting"
         )
-    parts = [_awaited(stack_state, need) for need in needs[:_MOST_NAMED]]
-    more = f" and {len(needs) - _MOST_NAMED} more" if len(needs) > _MOST_NAMED else ""
+    parts = [_awaited(stack, dependency) for dependency in dependencies[:_MOST_NAMED]]
+    more = f" and {len(dependencies) - _MOST_NAMED} more" if len(dependencies) > _MOST_NAMED else ""
     return f"waiting for {', '.join(parts)}{more}"
 
 
-def _awaited(stack_state: StackState, need: Dependency) -> str:
-    if not (entry := stack_state.entries.get(need.unit)):
+def _awaited(stack: StackState, dependency: Dependency) -> str:
+    if not (state := stack.units.get(dependency.unit)):
         return "a service that was never started"
-    actual = stack_state.current(entry)
-    if entry.problem or (
-        entry.goal is DesiredState.RUN and actual and actual.status is Status.FAILED
+    process = stack.current(state)
+    if state.desired.problem or (
+        state.desired.target is Target.RUN and process and process.status is Status.FAILED
     ):
-        return f"{entry.unit.label} (which has failed)"
-    if not stack_state.is_active(entry):
-        return f"{entry.unit.label} (which is not running)"
-    if entry.unit.kind is Kind.TASK and need.condition is Condition.READY:
-        return f"{entry.unit.label} to finish"
-    return f"{entry.unit.label} to {_AWAITED[need.condition]}"
+        return f"{state.unit.label} (which has failed)"
+    if not stack.is_active(state):
+        return f"{state.unit.label} (which is not running)"
+    if state.unit.kind is Kind.TASK and dependency.condition is Condition.READY:
+        return f"{state.unit.label} to finish"
+    return f"{state.unit.label} to {_AWAITED[dependency.condition]}"

@@ -18,7 +18,6 @@ from ..plan.commands import side_command_words
 from ..plan.planner import Planner
 from ..plan.selection import select
 from ..state.live_state import LiveState
-from .applied import DesiredState
 from .attaching import relay
 from .reconciler import Reconciler
 
@@ -34,7 +33,7 @@ async def run_shortcut(reconciler: Reconciler, service: str, name: str) -> Short
 async def stream_shortcut(
     reconciler: Reconciler, caller: Channel, service: str, name: str, request: ShortcutRequest
 ) -> None:
-    """Its output as it comes, and then how it ended."""
+    """Relay its output as it comes, and then how it ended."""
     unit, asked = await _plan(reconciler.state, service, name)
     if unit.agent == LOCAL_AGENT and request.inherit is not None:
         asked = replace(asked, inherit=inheritable(request.inherit))
@@ -45,10 +44,8 @@ async def stream_shortcut(
             last = await relay(caller, channel, lambda message: "exitCode" in message)
     finally:
         reconciler.shortcuts_running -= 1
-    entries = reconciler.stack_state.entries.values()
-    wanted = any(
-        entry.armed or entry.goal in (DesiredState.START, DesiredState.RUN) for entry in entries
-    )
+    states = reconciler.stack_state.units.values()
+    wanted = any(unit_state.is_wanted for unit_state in states)
     idle = not (wanted or reconciler.shortcuts_running)
     await caller.send(ShortcutEnd(ShortcutResult.from_json(last).exit_code, idle))
 
@@ -77,6 +74,6 @@ async def _ready_link(reconciler: Reconciler, unit: Unit) -> Link:
     if not (link := reconciler.links.get(unit.agent)):
         raise RuneyaError(f"The agent '{unit.agent}' is not connected.")
     await link.require(_AGENT_START_SECONDS if unit.agent == LOCAL_AGENT else 0)
-    for freshen in reconciler.fresheners:
-        await freshen(unit)
+    for hook in tuple(reconciler.hooks):
+        await hook.before_shortcut(unit)
     return link

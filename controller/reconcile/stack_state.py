@@ -1,27 +1,38 @@
-"""Wanted and actual state side by side, and what the dependency order asks of them."""
+"""The state of every unit, and the questions that the dependency order asks of it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
 from itertools import chain
 
 from ...core.errors import RuneyaError
 from ...core.protocol.spec import Kind
 from ...core.protocol.status import Cause, ProcessStatus, Status
-from ...core.protocol.unit import LOCAL_AGENT, Condition, Dependency, Unit
-from .applied import DesiredState, Ordered, UnitState
+from ...core.protocol.unit import LOCAL_AGENT, Condition, Dependency
+from ..state.applied import Action, Target, UnitState
 from .cron_table import CronTable
+from .hooks import Hook
+
+
+class Phase(Enum):
+    """Where a unit is on the way to its target. It is derived, so it can't go stale."""
+
+    SUPERVISED = auto()  # started; its agent's restart policy decides
+    UNREACHABLE = auto()  # its agent must answer first
+    STOPPING = auto()  # its last run has to end
+    LEAVING = auto()  # it has stopped, and is removed or moves to another agent
+    STARTING = auto()  # it starts as soon as nothing blocks it
+    INACTIVE = auto()  # it is stopped or done, as desired
 
 
 class StackState:
-    def __init__(self, entries: dict[str, UnitState]) -> None:
-        self.entries = entries
-        self.actual: dict[str, ProcessStatus] = {}
+    def __init__(self, states: dict[str, UnitState]) -> None:
+        self.units = states
         self.reachable: set[str] = set()
         self.dialing: set[str] = set()  # remote agents of which we don't know yet
-        self.troubles: dict[str, RuneyaError] = {}  # why each of the others is out of reach
+        self.link_errors: dict[str, RuneyaError] = {}  # why each of the others is out of reach
         self.clock_offsets_ms: dict[str, int] = {}
-        # Each may hold a unit back by saying what it waits for. See `Reconciler.recheck`.
-        self.gates: list[Callable[[Unit], str | None]] = []
+        self.hooks: list[Hook] = []
         self.dependents: dict[str, list[UnitState]] = {}
         self.removed: dict[str, UnitState] = {}
         self.binders: dict[tuple[str, int], UnitState] = {}  # who last ran on an agent's port
@@ -31,89 +42,119 @@ class StackState:
         self.index()
 
     def index(self) -> None:
-        """Call after the units' needs have changed, or units were removed."""
+        """Rebuild the lookups, after dependencies have changed or units were removed."""
         self.dependents = defaultdict(list)
-        for entry in self.entries.values():
-            for need in entry.unit.needs:
-                self.dependents[need.unit].append(entry)
-        self.removed = {key: entry for key, entry in self.entries.items() if entry.removed}
-        self._scheduled = [entry for entry in self.entries.values() if entry.unit.schedule]
-        resting_first = sorted(self.entries.values(), key=lambda entry: not self.at_rest(entry))
+        for state in self.units.values():
+            for dependency in state.unit.needs:
+                self.dependents[dependency.unit].append(state)
+        self.removed = {key: state for key, state in self.units.items() if state.desired.removed}
+        self._scheduled = [state for state in self.units.values() if state.unit.schedule]
+        inactive_first = sorted(self.units.values(), key=lambda state: not self.is_inactive(state))
         self.binders = {
-            (entry.host, port): entry for entry in resting_first for port in entry.bound
+            (state.dispatched.host, port): state
+            for state in inactive_first
+            for port in state.dispatched.ports
         }
 
     def schedules(self) -> dict[str, str]:
-        """The armed ones, by unit."""
-        return {e.unit.id: e.unit.schedule for e in self._scheduled if e.armed and e.unit.schedule}
+        """Give the cron expressions that are in force, by unit."""
+        return {
+            e.unit.id: e.unit.schedule
+            for e in self._scheduled
+            if e.desired.scheduled and e.unit.schedule
+        }
 
-    def gate_of(self, entry: UnitState) -> str | None:
-        return next(filter(None, (gate(entry.unit) for gate in self.gates)), None)
+    def phase(self, state: UnitState) -> Phase:
+        target, host = state.desired.target, state.dispatched.host
+        reachable = host in self.reachable
+        if target is Target.RUN:
+            return Phase.SUPERVISED
+        if state.dispatched.number and not (reachable or self.ended_offline(state)):
+            return Phase.UNREACHABLE
+        if not (self.is_inactive(state) if target is Target.START else self.is_down(state)):
+            return Phase.STOPPING
+        if state.desired.removed or host != state.unit.agent:
+            return Phase.LEAVING
+        if not reachable:
+            return Phase.UNREACHABLE
+        return Phase.STARTING if target is Target.START else Phase.INACTIVE
 
-    def current(self, entry: UnitState) -> ProcessStatus | None:
-        """The agent's account, if it has taken the last order and can still be heard."""
-        actual = self.actual.get(entry.unit.id)
-        heard = entry.host in self.reachable
-        return actual if heard and actual and actual.order == entry.order else None
+    def gate_of(self, state: UnitState) -> str | None:
+        return next(filter(None, (hook.gate(state.unit) for hook in self.hooks)), None)
 
-    def at_rest(self, entry: UnitState) -> bool:
-        """Known to have no process."""
-        actual = self.current(entry)
-        return actual.status.at_rest if actual else entry.order == 0 or self.rests_unseen(entry)
+    def current(self, state: UnitState) -> ProcessStatus | None:
+        """Give the agent's report, if it has taken the last command and is still reachable."""
+        process = state.observed.process
+        heard = state.dispatched.host in self.reachable
+        return process if heard and process and process.order == state.dispatched.number else None
 
-    def rests_unseen(self, entry: UnitState) -> bool:
-        """It had ended when its remote agent was last heard, and nothing there starts unasked."""
-        away = entry.host != LOCAL_AGENT and entry.host not in self.reachable
-        return away and not entry.may_run
-
-    def is_active(self, entry: UnitState) -> bool:
-        """Running, or on its way there by itself."""
-        return entry.goal is DesiredState.START or (
-            entry.goal is DesiredState.RUN and not self.at_rest(entry)
+    def is_inactive(self, state: UnitState) -> bool:
+        """Tell whether it is known to have no process."""
+        process = self.current(state)
+        return (
+            process.status.inactive
+            if process
+            else state.dispatched.number == 0 or self.ended_offline(state)
         )
 
-    def meets(self, need: Dependency) -> bool:
-        entry = self.entries.get(need.unit)
-        if entry and entry.goal is DesiredState.DONE:
-            return True
-        if not (entry and entry.goal is DesiredState.RUN and (actual := self.current(entry))):
-            return False
-        has_run = actual.status.at_rest and actual.cause is not Cause.CANNOT_START
-        if need.condition is Condition.STARTED:
-            return has_run or actual.status is Status.RUNNING
-        return has_run if need.condition is Condition.EXITED else actual.ready
+    def ended_offline(self, state: UnitState) -> bool:
+        """Tell whether it had ended before its remote agent went out of reach."""
+        away = state.dispatched.host != LOCAL_AGENT and state.dispatched.host not in self.reachable
+        return away and not state.may_run
 
-    def unmet_needs(self, entry: UnitState) -> Iterator[Dependency]:
-        """Also those behind a finished task: an API still needs its migration's database."""
-        todo, seen = [(need, True) for need in reversed(entry.unit.needs)], set[Dependency]()
+    def is_active(self, state: UnitState) -> bool:
+        """Tell whether it runs, or will with no further request."""
+        return state.desired.target is Target.START or (
+            state.desired.target is Target.RUN and not self.is_inactive(state)
+        )
+
+    def meets(self, dependency: Dependency) -> bool:
+        state = self.units.get(dependency.unit)
+        if state and state.desired.target is Target.DONE:
+            return True
+        if not (state and state.desired.target is Target.RUN and (process := self.current(state))):
+            return False
+        has_run = process.status.inactive and process.cause is not Cause.CANNOT_START
+        if dependency.condition is Condition.STARTED:
+            return has_run or process.status is Status.RUNNING
+        return has_run if dependency.condition is Condition.EXITED else process.ready
+
+    def unmet_dependencies(self, state: UnitState) -> Iterator[Dependency]:
+        """List them, even behind a finished task: an API still needs its migration's database."""
+        todo, seen = (
+            [(dependency, True) for dependency in reversed(state.unit.needs)],
+            set[Dependency](),
+        )
         while todo:
-            need, direct = todo.pop()
-            if need in seen:
+            dependency, direct = todo.pop()
+            if dependency in seen:
                 continue
-            seen.add(need)
-            needed = self.entries.get(need.unit)
-            if not self.meets(need):
+            seen.add(dependency)
+            needed = self.units.get(dependency.unit)
+            if not self.meets(dependency):
                 if direct or (needed and self.is_active(needed)):
-                    yield need
+                    yield dependency
             elif needed and needed.unit.kind is Kind.TASK:
                 todo = [(each, False) for each in needed.unit.needs] + todo
 
-    def must_outlast(self, entry: UnitState) -> UnitState | None:
-        """A dependent, however indirect, that is on its way down and not there yet."""
-        return next(filter(self._is_leaving, self.dependents_of([entry])), None)
+    def stopping_dependent(self, state: UnitState) -> UnitState | None:
+        """Find a dependent, however indirect, that has yet to stop."""
+        return next(filter(self._is_stopping, self.dependents_of([state])), None)
 
-    def in_the_way_of(self, entry: UnitState) -> UnitState | None:
-        """One on its way down that has this one's port, or that this one may be the new name of."""
-        binders = (self.binders.get((entry.host, port)) for port in entry.unit.ports)
+    def stopping_predecessor(self, state: UnitState) -> UnitState | None:
+        """Find a stopping unit that has this one's port, or that may be its old name."""
+        binders = (self.binders.get((state.dispatched.host, port)) for port in state.unit.ports)
         others = chain(self.removed.values(), filter(None, binders))
-        return next((each for each in others if each is not entry and self._is_leaving(each)), None)
+        return next(
+            (each for each in others if each is not state and self._is_stopping(each)), None
+        )
 
     def dependents_of(
-        self, entries: Iterable[UnitState], following: bool = False
+        self, states: Iterable[UnitState], following: bool = False
     ) -> Iterator[UnitState]:
-        """All that depend on these; with `following`, only those that restart along with them."""
-        todo = list(entries)
-        seen = {entry.unit.id for entry in todo}
+        """List all that depend on these; with `following`, only those that restart with them."""
+        todo = list(states)
+        seen = {state.unit.id for state in todo}
         while todo:
             needed = todo.pop().unit.id
             for dependent in self.dependents.get(needed, ()):
@@ -124,13 +165,13 @@ class StackState:
                     todo.append(dependent)
                     yield dependent
 
-    def is_down(self, entry: UnitState) -> bool:
-        unordered = entry.ordered is not Ordered.RUN or entry.order == 0
-        return (self.at_rest(entry) and unordered) or self.rests_unseen(entry)
+    def is_down(self, state: UnitState) -> bool:
+        no_run_sent = state.dispatched.action is not Action.RUN or state.dispatched.number == 0
+        return (self.is_inactive(state) and no_run_sent) or self.ended_offline(state)
 
-    def _is_leaving(self, entry: UnitState) -> bool:
+    def _is_stopping(self, state: UnitState) -> bool:
         return (
-            entry.goal is not DesiredState.RUN
-            and entry.host in self.reachable
-            and not self.at_rest(entry)
+            state.desired.target is not Target.RUN
+            and state.dispatched.host in self.reachable
+            and not self.is_inactive(state)
         )

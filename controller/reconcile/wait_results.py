@@ -10,199 +10,195 @@ from ...core.protocol.operations import WaitResult
 from ...core.protocol.spec import Kind
 from ...core.protocol.status import Cause, Status
 from ...core.protocol.unit import LOCAL_AGENT
-from .applied import DesiredState, UnitState
+from ..state.applied import Target, UnitState
 from .rows import row_of
 from .stack_state import StackState
 
 CRASHES_TO_GIVE_UP = 3
 
 
-def readiness(stack_state: StackState, ids: Iterable[str]) -> WaitResult | None:
-    """None while there is still hope and something to wait for."""
+def readiness(stack: StackState, ids: Iterable[str]) -> WaitResult | None:
+    """Give the result of a wait for readiness, or None if it goes on."""
     waiting, warnings = [], []
-    for entry in filter(None, map(stack_state.entries.get, ids)):
-        if entry.removed:  # on its way out, and then off the stack state
-            waiting += [entry] * (entry.host in stack_state.reachable)
-        elif _only_finished(stack_state, entry):
+    for state in filter(None, map(stack.units.get, ids)):
+        if state.desired.removed:  # on its way out, and then forgotten
+            waiting += [state] * (state.dispatched.host in stack.reachable)
+        elif _only_finished(stack, state):
             warnings.append(
-                f"{entry.unit.label} exited with code 0 and is not running. "
+                f"{state.unit.label} exited with code 0 and is not running. "
                 'If it is meant to finish, set its "kind" to "task".'
             )
-        elif entry.problem or not _is_ready(stack_state, entry):
-            waiting.append(entry)
-    for entry in _with_blockers(stack_state, waiting):
-        if error := _failure(stack_state, entry):
-            return WaitResult(error.to_json(), entry.unit.id)
+        elif state.desired.problem or not _is_ready(stack, state):
+            waiting.append(state)
+    for state in _with_blockers(stack, waiting):
+        if error := _failure(stack, state):
+            return WaitResult(error.to_json(), state.unit.id)
     return None if waiting else WaitResult(warnings=tuple(warnings))
 
 
-def with_kills(stack_state: StackState, ids: Iterable[str], verdict: WaitResult) -> WaitResult:
+def with_kills(stack: StackState, ids: Iterable[str], result: WaitResult) -> WaitResult:
     """Add a warning, once, for each unit that a restart had to kill."""
-    killed = [
-        stack_state.entries[key].unit
-        for key in ids
-        if key in stack_state.kills and key in stack_state.entries
-    ]
-    said = (
-        f"The previous run of {unit.label} was {stack_state.kills.pop(unit.id)}." for unit in killed
-    )
-    return replace(verdict, warnings=(*said, *verdict.warnings))
+    killed = [stack.units[key].unit for key in ids if key in stack.kills and key in stack.units]
+    said = (f"The previous run of {unit.label} was {stack.kills.pop(unit.id)}." for unit in killed)
+    return replace(result, warnings=(*said, *result.warnings))
 
 
-def without_side_tasks(stack_state: StackState, ids: list[str]) -> list[str]:
+def without_side_tasks(stack: StackState, ids: list[str]) -> list[str]:
     """Leave out the tasks that `up` does not run, unless one that was asked for is under way."""
 
-    def counts(entry: UnitState) -> bool:
-        unit = entry.unit
-        under_way = not unit.schedule and stack_state.is_active(entry)
+    def counts(state: UnitState) -> bool:
+        unit = state.unit
+        under_way = not unit.schedule and stack.is_active(state)
         return unit.kind is not Kind.TASK or unit.autostart or under_way
 
-    return [key for key in ids if counts(stack_state.entries[key])] or ids
+    return [key for key in ids if counts(stack.units[key])] or ids
 
 
-def stillness(stack_state: StackState, ids: Iterable[str]) -> WaitResult | None:
-    entries = list(filter(None, map(stack_state.entries.get, ids)))
+def all_stopped(stack: StackState, ids: Iterable[str]) -> WaitResult | None:
+    states = list(filter(None, map(stack.units.get, ids)))
     going = [
-        entry
-        for entry in entries
-        if entry.goal is DesiredState.STOP and not stack_state.is_down(entry)
+        state
+        for state in states
+        if state.desired.target is Target.STOP and not stack.is_down(state)
     ]
-    if {entry.host for entry in going} & {
+    if {state.dispatched.host for state in going} & {
         LOCAL_AGENT,
-        *stack_state.reachable,
-        *stack_state.dialing,
+        *stack.reachable,
+        *stack.dialing,
     }:
         return None
     if going:
-        names = ", ".join(entry.unit.label for entry in going)
-        hosts = dict.fromkeys(entry.host for entry in going)
-        why = "".join(
-            f" {stack_state.troubles[h].message}" for h in hosts if h in stack_state.troubles
-        )
+        names = ", ".join(state.unit.label for state in going)
+        hosts = dict.fromkeys(state.dispatched.host for state in going)
+        why = "".join(f" {stack.link_errors[h].message}" for h in hosts if h in stack.link_errors)
         error = Unreachable(
             f"Could not reach the agent of {names} ({', '.join(hosts)}), "
             f"so {'they' if going[1:] else 'it'} may still run.{why}",
             "The stop is finished at the next contact. Once it is back, run this command again.",
         )
         return WaitResult(error.to_json(), going[0].unit.id)
-    for entry in entries:
-        if stack_state.is_active(entry):
-            name = entry.unit.label
+    for state in states:
+        if stack.is_active(state):
+            name = state.unit.label
             overtaken = Conflict(
                 f"{name} was started again by another command.",
                 f"Run: runeya stop {quote(name)}",
             )
-            return WaitResult(overtaken.to_json(), entry.unit.id)
+            return WaitResult(overtaken.to_json(), state.unit.id)
     return WaitResult()
 
 
-def timed_out(stack_state: StackState, ids: Sequence[str], seconds: float) -> WaitResult:
-    """Blames a unit that is late by itself, not one that waits for it."""
-    entries = filter(None, map(stack_state.entries.get, ids))
-    late = [e for e in entries if not (_is_ready(stack_state, e) or _only_finished(stack_state, e))]
-    roots = [
-        entry for entry in _with_blockers(stack_state, late) if not _blockers(stack_state, entry)
-    ]
+def timed_out(stack: StackState, ids: Sequence[str], seconds: float) -> WaitResult:
+    """Blame a unit that is late by itself, not one that waits for it."""
+    states = filter(None, map(stack.units.get, ids))
+    late = [e for e in states if not (_is_ready(stack, e) or _only_finished(stack, e))]
+    roots = [state for state in _with_blockers(stack, late) if not _blockers(stack, state)]
     if not (culprit := next(iter(roots or late), None)):
         return WaitResult()
     others = f" (nor were {len(late) - 1} more)" if len(late) > 1 else ""
-    fault = "had not stopped" if culprit.removed else "was not ready"
+    fault = "had not stopped" if culprit.desired.removed else "was not ready"
     error = RuneyaError(
         f"{culprit.unit.label} {fault} after {describe_seconds(seconds)}{others}: "
-        f"{row_of(stack_state, culprit.unit, None).reason}",
+        f"{row_of(stack, culprit.unit, None).reason}",
         "It carries on. If it only needs longer, raise --timeout.",
     )
     return WaitResult(error.to_json(), culprit.unit.id)
 
 
-def _is_ready(stack_state: StackState, entry: UnitState) -> bool:
-    actual = stack_state.current(entry)
-    return entry.goal is DesiredState.DONE or (
-        entry.goal is DesiredState.RUN and bool(actual and actual.ready)
+def _is_ready(stack: StackState, state: UnitState) -> bool:
+    process = stack.current(state)
+    return state.desired.target is Target.DONE or (
+        state.desired.target is Target.RUN and bool(process and process.ready)
     )
 
 
-def _only_finished(stack_state: StackState, entry: UnitState) -> bool:
-    """A script that ran through is no failure, unless it promised to serve or tried to fork."""
-    actual = stack_state.current(entry)
+def _only_finished(stack: StackState, state: UnitState) -> bool:
+    """Tell whether it is a script that ran through, with no health check and no fork."""
+    process = stack.current(state)
     if (
-        not actual
-        or entry.goal is not DesiredState.RUN
-        or entry.unit.kind is Kind.TASK
-        or entry.problem
+        not process
+        or state.desired.target is not Target.RUN
+        or state.unit.kind is Kind.TASK
+        or state.desired.problem
     ):
         return False
     return (
-        actual.status is Status.COMPLETED and actual.cause is Cause.FINISHED and not actual.checked
+        process.status is Status.COMPLETED
+        and process.cause is Cause.FINISHED
+        and not process.checked
     )
 
 
-def _blockers(stack_state: StackState, entry: UnitState) -> list[UnitState]:
-    needs = stack_state.unmet_needs(entry) if entry.goal is DesiredState.START else ()
-    found = [stack_state.entries[need.unit] for need in needs if need.unit in stack_state.entries]
-    other = stack_state.in_the_way_of(entry) if entry.goal is DesiredState.START else None
-    return [*found, other] if other and other.removed else found
+def _blockers(stack: StackState, state: UnitState) -> list[UnitState]:
+    dependencies = stack.unmet_dependencies(state) if state.desired.target is Target.START else ()
+    found = [
+        stack.units[dependency.unit]
+        for dependency in dependencies
+        if dependency.unit in stack.units
+    ]
+    other = stack.stopping_predecessor(state) if state.desired.target is Target.START else None
+    return [*found, other] if other and other.desired.removed else found
 
 
-def _with_blockers(stack_state: StackState, entries: list[UnitState]) -> Iterator[UnitState]:
-    todo, seen = entries[::-1], {entry.unit.id for entry in entries}
+def _with_blockers(stack: StackState, states: list[UnitState]) -> Iterator[UnitState]:
+    todo, seen = states[::-1], {state.unit.id for state in states}
     while todo:
-        yield (entry := todo.pop())
-        for blocker in _blockers(stack_state, entry):
+        yield (state := todo.pop())
+        for blocker in _blockers(stack, state):
             if blocker.unit.id not in seen:
                 seen.add(blocker.unit.id)
                 todo.append(blocker)
 
 
-def _failure(stack_state: StackState, entry: UnitState) -> RuneyaError | None:
-    name, actual = entry.unit.label, stack_state.current(entry)
-    if entry.problem:
-        problem = error_from_json(entry.problem)
+def _failure(stack: StackState, state: UnitState) -> RuneyaError | None:
+    name, process = state.unit.label, stack.current(state)
+    if state.desired.problem:
+        problem = error_from_json(state.desired.problem)
         return type(problem)(f"{name} can't start: {problem.message}", problem.fix)
-    if entry.goal is DesiredState.START and any(
-        n.unit not in stack_state.entries for n in entry.unit.needs
+    if state.desired.target is Target.START and any(
+        n.unit not in stack.units for n in state.unit.needs
     ):
         return RuneyaError(
             f"{name} waits for a new dependency that was never started.",
             f"Run: runeya start {quote(name)}",
         )
-    if entry.goal in (DesiredState.START, DesiredState.RUN) and (
-        trouble := stack_state.troubles.get(entry.host)
+    if state.desired.target in (Target.START, Target.RUN) and (
+        error := stack.link_errors.get(state.dispatched.host)
     ):
-        return _out_of_reach(entry, trouble)
-    if entry.removed or entry.goal in (DesiredState.START, DesiredState.DONE):
+        return _out_of_reach(state, error)
+    if state.desired.removed or state.desired.target in (Target.START, Target.DONE):
         return None
-    if entry.goal is DesiredState.STOP:
+    if state.desired.target is Target.STOP:
         return RuneyaError(f"{name} is stopped.", f"Run: runeya start {quote(name)}")
-    if not actual or actual.ready or actual.status in (Status.WAITING, Status.RUNNING):
+    if not process or process.ready or process.status in (Status.WAITING, Status.RUNNING):
         return None
-    if actual.cause is Cause.CANNOT_START and actual.status in (Status.FAILED, Status.BACKOFF):
-        return RuneyaError(f"{name} can't start: {actual.reason}")
+    if process.cause is Cause.CANNOT_START and process.status in (Status.FAILED, Status.BACKOFF):
+        return RuneyaError(f"{name} can't start: {process.reason}")
     again = f"Fix it, then run: runeya restart {quote(name)}"
-    if actual.status is Status.FAILED:
-        return RuneyaError(f"{name} failed: it {actual.reason}", again)
-    if actual.status is Status.COMPLETED:
+    if process.status is Status.FAILED:
+        return RuneyaError(f"{name} failed: it {process.reason}", again)
+    if process.status is Status.COMPLETED:
         fix = 'If it is meant to finish, set its "kind" to "task".'
-        forked = actual.cause is Cause.FORKED_AWAY
-        return RuneyaError(f"{name} is not running: it {actual.reason}", None if forked else fix)
-    if actual.crashes >= CRASHES_TO_GIVE_UP and actual.status is Status.BACKOFF:
+        forked = process.cause is Cause.FORKED_AWAY
+        return RuneyaError(f"{name} is not running: it {process.reason}", None if forked else fix)
+    if process.crashes >= CRASHES_TO_GIVE_UP and process.status is Status.BACKOFF:
         return RuneyaError(
-            f"{name} ended {actual.crashes} times in a row: it {actual.reason}", again
+            f"{name} ended {process.crashes} times in a row: it {process.reason}", again
         )
     return None
 
 
-def _out_of_reach(entry: UnitState, trouble: RuneyaError) -> Unreachable:
-    name, host = entry.unit.label, entry.host
-    if host != entry.unit.agent:
+def _out_of_reach(state: UnitState, error: RuneyaError) -> Unreachable:
+    name, host = state.unit.label, state.dispatched.host
+    if host != state.unit.agent:
         return Unreachable(
-            f"{name} can't move to {entry.unit.agent}: it may still run on the agent '{host}', "
-            f"which is out of reach. {trouble.message}",
+            f"{name} can't move to {state.unit.agent}: it may still run on the agent '{host}', "
+            f"which is out of reach. {error.message}",
             "It moves at the next contact. If that agent is gone for good, run: "
             f"runeya agent rm {quote(host)} --force",
         )
-    instead = "" if entry.may_run else f" To run it here: runeya agent place {quote(name)} local"
+    instead = "" if state.may_run else f" To run it here: runeya agent place {quote(name)} local"
     return Unreachable(
-        f"{name} needs the agent '{host}', which is out of reach. {trouble.message}",
-        f"{(trouble.fix or 'It carries on at the next contact').rstrip('.')}.{instead}",
+        f"{name} needs the agent '{host}', which is out of reach. {error.message}",
+        f"{(error.fix or 'It carries on at the next contact').rstrip('.')}.{instead}",
     )

@@ -39,12 +39,12 @@ class Event(Wire):
 class EventLog:
     """Other processes may add to the file too. Their events are heard of at the next call."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, on_event: Callable[[Event], None] = lambda _: None) -> None:
         self._path = path
         self._folder = FolderHandle.of(path.parent)
         self._version = _version_of(path)
         self.recent = deque(read_events(path, last=IN_MEMORY), maxlen=IN_MEMORY)
-        self.listeners: list[Callable[[Event], None]] = []
+        self.on_event = on_event
 
     def add(self, kind: str, payload: dict[str, Any], ts: int | None = None) -> Event:
         return self.add_all([(kind, payload, ts or epoch_ms())])[0]
@@ -102,8 +102,7 @@ class EventLog:
 
     def _announce(self, events: list[Event]) -> None:
         for event in events:
-            for listener in self.listeners:
-                listener(event)
+            self.on_event(event)
 
 
 def record_event(data: DataDir, kind: str, payload: dict[str, Any]) -> None:

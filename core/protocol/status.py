@@ -20,7 +20,7 @@ class Status(StrEnum):
     UNKNOWN = "unknown"
 
     @property
-    def at_rest(self) -> bool:
+    def inactive(self) -> bool:
         """No process, and none will come unasked."""
         return self in (Status.STOPPED, Status.COMPLETED, Status.FAILED)
 

@@ -14,7 +14,7 @@ from runeya.agent.logs.writer import LogWriter
 from runeya.controller.ai.conversations.store import ConversationStore
 from runeya.controller.ai.memory.facts import Facts
 from runeya.controller.convert.migrations.migrate import migrate
-from runeya.controller.reconcile.applied import load_applied
+from runeya.controller.state.applied import load_applied
 from runeya.controller.state.backups.reading import Archive
 from runeya.controller.state.events import EventLog, events_backward, read_events
 from runeya.controller.state.history.timeline import read_timeline

@@ -209,7 +209,7 @@ class RemoteAgent:
 
     def close(self):
         """Take its checkouts down, then itself. Returns complaints about whatever that left."""
-        from runeya.controller.reconcile.applied import applied_path
+        from runeya.controller.state.applied import applied_path
         from runeya.core.paths import DataDir
 
         for checkout in self.paired:

@@ -4,19 +4,21 @@ Every order is checked against what is true on the agents, so each test also hol
 """
 
 import itertools
+import json
 from collections import deque
 from dataclasses import replace
 
 from runeya.controller.plan.plan import Plan, Planned
 from runeya.controller.reconcile import wait_results
-from runeya.controller.reconcile.applied import DesiredState, UnitState
 from runeya.controller.reconcile.orchestrator import Orchestrator
 from runeya.controller.reconcile.requests import Requests
 from runeya.controller.reconcile.rows import row_of
 from runeya.controller.reconcile.stack_state import StackState
+from runeya.controller.state.applied import Target, from_record, to_record
 from runeya.core.protocol.spec import Kind, ProcessSpec
 from runeya.core.protocol.status import Cause, ProcessStatus, Status
 from runeya.core.protocol.unit import Condition, Dependency, Unit
+from runeya.core.protocol.wire import dumps
 
 _clock = itertools.count(1)
 
@@ -46,7 +48,7 @@ class Agent:
         self.log = []
 
     def is_alive(self, name):
-        return name in self.processes and not self.processes[name].status.at_rest
+        return name in self.processes and not self.processes[name].status.inactive
 
     def take_one(self):
         if isinstance(order := self.inbox.popleft(), str):
@@ -116,7 +118,7 @@ class Simulation:
     def restart_controller(self, resume=True):
         """As after kill -9: it knows only what it saved."""
         self.stack_state = StackState(
-            {key: UnitState.loads(text) for key, text in self.saved.items()}
+            {key: from_record(json.loads(text)) for key, text in self.saved.items()}
         )
         self.orchestrator = Orchestrator(
             self.stack_state, lambda key: self.plan.units.get(key), "salt"
@@ -131,35 +133,35 @@ class Simulation:
         agent.reports.clear()
         agent.connected = True
         self.orchestrator.connected(name, list(agent.processes.values()), resume)
-        self.settle()
+        self.reconcile()
 
     def disconnect(self, name="local"):
         """Orders on their way are lost."""
         self.agents[name].inbox.clear()
         self.agents[name].connected = False
         self.orchestrator.disconnected(name)
-        self.settle()
+        self.reconcile()
 
     def request(self, verb, *arguments, inherited=None):
         outcome = getattr(Requests(self.orchestrator, self.plan, inherited), verb)(*arguments)
-        self.settle()
+        self.reconcile()
         return outcome
 
     def hear_one(self, name):
         self.orchestrator.observe(name, [self.agents[name].reports.popleft()])
-        self.settle()
+        self.reconcile()
 
-    def settle(self):
-        for name, outbox in self.orchestrator.take_orders().items():
+    def reconcile(self):
+        for name, outbox in self.orchestrator.take_commands().items():
             agent = self.agents[name]
             assert agent.connected, f"an order went to {name}, which is out of reach"
-            for order in outbox.orders:
+            for order in outbox.commands:
                 self._check(agent, order)
                 self.last_order[order.id] = order
-            agent.inbox += [*outbox.orders, *outbox.forget]
+            agent.inbox += [*outbox.commands, *outbox.forget]
         for key in self.orchestrator.unsaved:
-            if key in self.stack_state.entries:
-                self.saved[key] = self.stack_state.entries[key].dumps()
+            if key in self.stack_state.units:
+                self.saved[key] = dumps(to_record(self.stack_state.units[key]))
             else:
                 self.saved.pop(key, None)
         self.orchestrator.unsaved = {}
@@ -212,11 +214,7 @@ class Simulation:
 
     def row(self, name):
         planned = self.plan.units.get(name)
-        unit = (
-            self.stack_state.entries[name].unit
-            if name in self.stack_state.entries
-            else planned.unit
-        )
+        unit = self.stack_state.units[name].unit if name in self.stack_state.units else planned.unit
         return row_of(self.stack_state, unit, planned.digest if planned else "")
 
     def verdict(self, outcome):
@@ -229,24 +227,27 @@ class Simulation:
     # Invariants
 
     def _check(self, agent, order):
-        name, entries = order.id, self.stack_state.entries
+        name, states = order.id, self.stack_state.units
         if order.run:
             assert name not in self.alive(), f"{name} was doubled"
-            for need in entries[name].unit.needs:
-                host = self.agents[entries[need.unit].host]
-                met = (entries[need.unit].order, need.condition) in host.reached
+            for need in states[name].unit.needs:
+                host = self.agents[states[need.unit].dispatched.host]
+                met = (states[need.unit].dispatched.number, need.condition) in host.reached
                 once = any(need.unit in each.succeeded for each in self.agents.values())
-                done = once and entries[need.unit].goal is DesiredState.DONE
+                done = once and states[need.unit].desired.target is Target.DONE
                 assert met or done, f"{name} was started before {need}"
         elif agent.is_alive(name) and not order.kill:
             already = agent.processes[name].status is Status.STOPPING
             for other in () if already else self._dependents(name):
-                leaving = other.goal is not DesiredState.RUN and self.agents[other.host].connected
-                alive = self.agents[other.host].is_alive(other.unit.id)
+                leaving = (
+                    other.desired.target is not Target.RUN
+                    and self.agents[other.dispatched.host].connected
+                )
+                alive = self.agents[other.dispatched.host].is_alive(other.unit.id)
                 assert not (leaving and alive), f"{name} was stopped before {other.unit.id}"
 
     def _dependents(self, name):
-        for entry in self.stack_state.entries.values():
-            if any(need.unit == name for need in entry.unit.needs):
-                yield entry
-                yield from self._dependents(entry.unit.id)
+        for state in self.stack_state.units.values():
+            if any(need.unit == name for need in state.unit.needs):
+                yield state
+                yield from self._dependents(state.unit.id)

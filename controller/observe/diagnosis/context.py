@@ -10,9 +10,9 @@ from ....core.logs.query import LogQuery
 from ....core.protocol.status import ServiceRow, Status
 from ....core.protocol.unit import Unit
 from ...plan.plan import Plan, make_plan
-from ...reconcile.applied import load_applied, unfinished_elsewhere
 from ...reconcile.rows import row_of
 from ...reconcile.stack_state import StackState
+from ...state.applied import load_applied, unfinished_elsewhere
 from ...state.store.state_store import StateStore
 from .runs import STABLE_MS, RunHistory, Trouble, load_runs
 
@@ -76,13 +76,17 @@ def context_at_rest(store: StateStore, read_log: ReadLog) -> DiagnosisContext:
         if not applied:
             raise
         plan, notes = Plan(), (f"The state files are invalid. {problem}",)
-        units = {key: entry.unit for key, entry in applied.items()}
-    left = {entry.unit.id: entry for entry in unfinished_elsewhere(store.data)}
+        units = {key: unit_state.unit for key, unit_state in applied.items()}
+    left = {unit_state.unit.id: unit_state for unit_state in unfinished_elsewhere(store.data)}
     memories, subjects = load_runs(store.data), {}
-    for key, unit in (units | {key: entry.unit for key, entry in left.items()}).items():
+    for key, unit in (units | {key: unit_state.unit for key, unit_state in left.items()}).items():
         row = replace(row_of(StackState({}), unit, None), reason="the stack is down")
-        if entry := left.get(key):
-            row = replace(row, status=Status.UNKNOWN, reason=f"it may still run on {entry.host}")
+        if unit_state := left.get(key):
+            row = replace(
+                row,
+                status=Status.UNKNOWN,
+                reason=f"it may still run on {unit_state.dispatched.host}",
+            )
         problem = plan.units[key].problem if key in plan.units else None
         needs = tuple(need.unit for need in unit.needs)
         subjects[key] = Subject(unit, row, memories.get(key), problem, needs)

@@ -19,16 +19,20 @@ async def live_context(controller: "Controller", logs: StackLogs) -> DiagnosisCo
     stack_state, state = controller.reconciler.stack_state, controller.state
     memories, subjects = controller.journal.memories(), {}
     for unit in (each for each in controller.operations.units() if each.id in rows):
-        row, entry = rows[unit.id], stack_state.entries.get(unit.id)
+        row, unit_state = rows[unit.id], stack_state.units.get(unit.id)
         planned, problem = state.plan.units.get(unit.id), None
         if row.status is Status.UNKNOWN:
-            problem = stack_state.troubles.get(row.agent)
-        elif row.status.at_rest and not row.ready:
-            problem = error_from_json(entry.problem) if entry and entry.problem else None
+            problem = stack_state.link_errors.get(row.agent)
+        elif row.status.inactive and not row.ready:
+            problem = (
+                error_from_json(unit_state.desired.problem)
+                if unit_state and unit_state.desired.problem
+                else None
+            )
             problem = problem or (planned and planned.problem)
         needs = (
-            stack_state.unmet_needs(entry)
-            if entry
+            stack_state.unmet_dependencies(unit_state)
+            if unit_state
             else (n for n in unit.needs if not stack_state.meets(n))
         )
         unmet = tuple(need.unit for need in needs)

@@ -15,8 +15,9 @@ from ....core.files import write_atomically
 from ....core.protocol.status import Cause, ProcessStatus, Status
 from ....core.protocol.unit import LOCAL_AGENT
 from ....core.removal import wait_out_removal
-from ...reconcile.applied import UnitState
+from ...reconcile.hooks import Hook
 from ...reconcile.reconciler import Reconciler
+from ...state.applied import UnitState
 from ...state.checkouts.git import commit_of
 from ...state.events import Event
 from .launch_specs import recipe_of
@@ -28,7 +29,7 @@ _REST_FACTOR = 50  # however large the stack, it takes a fiftieth of our time at
 _UNDER_WAY = (Status.WAITING, Status.STOPPING, Status.STOPPED)
 
 
-class RunJournal:
+class RunJournal(Hook):
     def __init__(self, reconciler: Reconciler) -> None:
         self._reconciler = reconciler
         self._has_saved = False
@@ -39,7 +40,6 @@ class RunJournal:
         self._unsaved = False
         # Asked once for all the units of one start.
         self._commit_of, self._memory_kills = cache(commit_of), cache(memory_kills)
-        reconciler.events.listeners.append(self._heard)
 
     def memories(self) -> dict[str, RunHistory]:
         self._catch_up()
@@ -58,9 +58,7 @@ class RunJournal:
         self._catch_up()
         if not self._unsaved or not self._data.path.is_dir():
             return
-        known = (
-            self._reconciler.stack_state.entries.keys() | self._reconciler.state.plan.units.keys()
-        )
+        known = self._reconciler.stack_state.units.keys() | self._reconciler.state.plan.units.keys()
         for key, memory in self._memories.items():
             if key not in self._encoded or self._encoded[key][0] is not memory:
                 self._encoded[key] = memory, f"{json.dumps(key)}:{memory.dumps()}"
@@ -75,26 +73,24 @@ class RunJournal:
             _log.warning("Can't save how the runs went: %s", error)
         self._unsaved = False
 
-    def _heard(self, event: Event) -> None:
-        if (
-            event.type == "operation"
-        ):  # the last moment at which the old runs are on the stack state
+    def on_event(self, event: Event) -> None:
+        if event.type == "operation":  # the last moment at which the old runs can be seen
             self._catch_up()
             self._forget_surroundings()
-        elif entry := self._reconciler.stack_state.entries.get(event.payload.get("id", "")):
-            self._observe(entry)
+        elif unit_state := self._reconciler.stack_state.units.get(event.payload.get("id", "")):
+            self._observe(unit_state)
 
     def _forget_surroundings(self) -> None:
         self._commit_of.cache_clear()
         self._memory_kills.cache_clear()
 
     def _catch_up(self) -> None:
-        for entry in self._reconciler.stack_state.entries.values():
-            self._observe(entry)
+        for unit_state in self._reconciler.stack_state.units.values():
+            self._observe(unit_state)
 
-    def _observe(self, entry: UnitState) -> None:
-        key = entry.unit.id
-        process = self._reconciler.stack_state.actual.get(key)
+    def _observe(self, unit_state: UnitState) -> None:
+        key = unit_state.unit.id
+        process = unit_state.observed.process
         if not process or process is self._seen.get(key) or process.status in _UNDER_WAY:
             return
         self._seen[key] = process
@@ -102,17 +98,19 @@ class RunJournal:
         if not memory or not _is_of(memory.latest, process):
             retried = memory and memory.latest.order == process.order and process.restarts
             trouble = memory.trouble if memory and retried else None
-            memory = RunHistory(self._begin(entry, process), memory and memory.last_good, trouble)
+            memory = RunHistory(
+                self._begin(unit_state, process), memory and memory.last_good, trouble
+            )
         if (memory := _updated(memory, process)) != before:
             self._memories[key], self._unsaved = memory, True
 
-    def _begin(self, entry: UnitState, process: ProcessStatus) -> Run:
-        state, local = self._reconciler.state, entry.host == LOCAL_AGENT
+    def _begin(self, unit_state: UnitState, process: ProcessStatus) -> Run:
+        state, local = self._reconciler.state, unit_state.dispatched.host == LOCAL_AGENT
         planned, earlier = state.plan.units.get(process.id), self._memories.get(process.id)
         recipe = LaunchSummary()  # the files may have changed again already
         if earlier and earlier.latest.order == process.order:
             recipe = earlier.latest.recipe
-        elif planned and planned.digest == entry.digest:
+        elif planned and planned.digest == unit_state.desired.digest:
             recipe = recipe_of(planned, state.plan.environment, state.masker.mask_text)
         return Run(
             order=process.order,
@@ -120,7 +118,9 @@ class RunJournal:
             began=epoch_ms(),
             first_seq=process.first_seq,
             recipe=recipe,
-            commit=self._commit_of(Path(entry.unit.cwd)) if local and entry.unit.cwd else None,
+            commit=self._commit_of(Path(unit_state.unit.cwd))
+            if local and unit_state.unit.cwd
+            else None,
             memory_kills=self._memory_kills() if local else None,
         )
 

@@ -95,7 +95,7 @@ def _deeper(context: DiagnosisContext, subject: Subject, found: _Examined) -> li
     unmet = [context.subjects[key] for key in subject.unmet if key in context.subjects]
     faulty = [each for each in unmet if leads_to_a_fault(each)]
     if subject.row.status is Status.WAITING:
-        return faulty or sorted(unmet, key=lambda each: not each.row.status.at_rest)
+        return faulty or sorted(unmet, key=lambda each: not each.row.status.inactive)
     return faulty
 
 
@@ -108,7 +108,7 @@ async def _examine(context: DiagnosisContext, subject: Subject) -> _Examined:
         return _Examined(
             Finding(cause, problem and problem.message, (problem and problem.fix) or otherwise)
         )
-    if not trouble and row.status.at_rest:
+    if not trouble and row.status.inactive:
         fix = "Run: runeya up -d" if context.is_down else f"Run: runeya start {name}"
         return _Examined(Finding(Fault.NOT_STARTED, None, fix))
     lines, recent, notes = list[Line](), 0, ()

@@ -38,7 +38,7 @@ def state(subject: Subject) -> str:
         if row.health is Health.UNHEALTHY:
             return "is unhealthy"
         return "has not finished yet" if row.kind is Kind.TASK else "is not ready yet"
-    return "is not running" if row.status.at_rest else f"is {row.status}"
+    return "is not running" if row.status.inactive else f"is {row.status}"
 
 
 def summary(context: DiagnosisContext, chain: Sequence[Subject]) -> str:

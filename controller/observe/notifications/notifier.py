@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ....core.concurrency import ChangeSignal
 from ....core.errors import BadRequest
+from ...reconcile.hooks import Hook
 from ...state.events import Event, EventLog
 from ...state.live_state import LiveState
 from .dispatch import Dispatch
@@ -77,7 +78,7 @@ def _is_first(start: Event) -> bool:
 _LONGEST_TITLE, _LONGEST_TEXT = 300, 32_000
 
 
-class Notifier:
+class Notifier(Hook):
     def __init__(
         self,
         events: EventLog,
@@ -96,7 +97,6 @@ class Notifier:
         self._heard: list[tuple[Event, float]] = []
         self._unsent: list[Notice] = []
         self._change_signal = ChangeSignal()
-        events.listeners.append(self._listen)
 
     def notify(
         self,
@@ -142,8 +142,7 @@ class Notifier:
                 self._catch_up(dispatch, self._policy.take_all)
                 await dispatch.close(self._grace)
 
-    def _listen(self, event: Event) -> None:
-        """Only takes note: an event added from here would reach other listeners out of order."""
+    def on_event(self, event: Event) -> None:
         if event.type in EVENT_TYPES:
             self._heard.append((event, self._clock()))
         elif event.type == "controller_started" and event.payload.get("revived"):

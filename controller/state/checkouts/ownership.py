@@ -48,13 +48,15 @@ def settle(data: DataDir, stack_id: str, registry: Registry) -> None:
 def disown_runs(data: DataDir) -> None:
     """What the original runs is not the copy's to stop. One-off tasks stay done, as their files."""
     from ....core.protocol.unit import LOCAL_AGENT
-    from ...reconcile.applied import AppliedFile, applied_path, load_applied
+    from ..applied import AppliedFile, applied_path, load_applied
 
     if applied_path(data).exists():
         done = {
-            key: entry
-            for key, entry in load_applied(data).items()
-            if entry.unit.once and entry.succeeded and entry.host == LOCAL_AGENT
+            key: unit_state
+            for key, unit_state in load_applied(data).items()
+            if unit_state.unit.once
+            and unit_state.observed.succeeded
+            and unit_state.dispatched.host == LOCAL_AGENT
         }
         AppliedFile(data).save(done, ())
 

@@ -1,5 +1,5 @@
 from runeya.cli.client.names import applied_hosts, resolve_names
-from runeya.controller.reconcile.applied import applied_path
+from runeya.controller.state.applied import applied_path
 from runeya.core.paths import DataDir
 from support.sample_services import idle
 

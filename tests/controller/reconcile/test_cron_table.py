@@ -30,8 +30,8 @@ def test_a_clock_that_is_set_back_neither_repeats_a_run_nor_stalls_the_next():
 
 
 def fire(simulation):
-    obstacle = simulation.orchestrator.run_on_schedule(simulation.stack_state.entries["job"])
-    simulation.settle()
+    obstacle = simulation.orchestrator.run_on_schedule(simulation.stack_state.units["job"])
+    simulation.reconcile()
     simulation.deliver()
     return obstacle
 

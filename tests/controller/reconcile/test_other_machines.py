@@ -1,5 +1,7 @@
 """Partitions, reboots and moves, against simulated agents."""
 
+from types import SimpleNamespace
+
 from runeya.controller.reconcile import wait_results
 from runeya.core.errors import Unreachable
 from runeya.core.protocol.status import Status
@@ -20,7 +22,7 @@ def test_a_start_fails_once_an_attempt_has_failed_and_goes_through_at_the_next_c
     world.disconnect("far")
     outcome = world.up("api")
     assert world.verdict(outcome) is None
-    world.stack_state.troubles["far"] = Unreachable("No route.")
+    world.stack_state.link_errors["far"] = Unreachable("No route.")
     verdict = world.verdict(outcome)
     assert verdict.culprit == "db" and "'far', which is out of reach. No route." in str(verdict)
     world.connect("far")
@@ -33,11 +35,11 @@ def test_a_stop_waits_for_the_attempt_then_says_so_and_a_later_controller_finish
     world.disconnect("far")
     world.stop()
     world.stack_state.dialing.add("far")
-    assert wait_results.stillness(world.stack_state, ["db"]) is None
+    assert wait_results.all_stopped(world.stack_state, ["db"]) is None
     world.stack_state.dialing.clear()
     assert (
         "db (far), so it may still run"
-        in wait_results.stillness(world.stack_state, ["db"]).error["message"]
+        in wait_results.all_stopped(world.stack_state, ["db"]).error["message"]
     )
     assert world.row("db").status is Status.UNKNOWN
     world.restart_controller()
@@ -50,7 +52,7 @@ def test_a_running_service_moves_only_once_its_old_agent_has_stopped_it():
     world.disconnect("far")
     world.edit(service("db"))
     outcome = world.up()
-    world.stack_state.troubles["far"] = Unreachable("No route.")
+    world.stack_state.link_errors["far"] = Unreachable("No route.")
     assert world.run() == [] and "can't move to local" in world.verdict(outcome).error["message"]
     world.connect("far")
     assert world.run() == ["start db"] and not world.agents["far"].processes
@@ -62,9 +64,10 @@ def test_a_service_known_to_have_stopped_moves_with_its_old_agent_out_of_reach()
     world.run()
     world.restart_controller()
     world.disconnect("far")
-    world.stack_state.actual.clear()  # as for a controller that never reached it
+    for state in world.stack_state.units.values():  # as for a controller that never reached it
+        state.observed.process = None
     assert world.row("db").status is Status.STOPPED
-    assert not wait_results.stillness(world.stack_state, ["db"]).error
+    assert not wait_results.all_stopped(world.stack_state, ["db"]).error
     world.edit(service("db"))
     world.up()
     assert world.run() == ["start db"]
@@ -77,7 +80,7 @@ def test_what_was_given_up_on_an_agent_is_stopped_should_that_agent_return():
     world = running()
     world.disconnect("far")
     world.edit(service("db"))
-    world.orchestrator.abandon(world.stack_state.entries["db"])
+    world.orchestrator.abandon(world.stack_state.units["db"])
     far, world.agents["far"] = world.agents["far"], Agent()  # the duplicate was the user's choice
     world.up()
     assert world.run() == ["start db"]
@@ -92,13 +95,13 @@ def test_after_a_reboot_services_return_behind_their_gates_and_finished_tasks_do
     world.disconnect("far")
     far = world.agents["far"] = Agent()
     far.succeeded.add("seed")  # which stays true, though the agent has forgotten it
-    world.stack_state.gates.append(lambda unit: "copying files")
+    world.stack_state.hooks.append(SimpleNamespace(gate=lambda unit: "copying files"))
     world.connect("far")
     world.run()
     assert not far.log and world.row("db").reason == "copying files"
-    world.stack_state.gates.clear()
+    world.stack_state.hooks.clear()
     world.orchestrator.gates_changed()
-    world.settle()
+    world.reconcile()
     world.run()
     assert far.log == ["start db"]
 

@@ -4,9 +4,10 @@ import random
 
 import pytest
 
-from runeya.controller.reconcile.applied import DesiredState
+from runeya.controller.state.applied import Target, to_record
 from runeya.core.protocol.status import Status
 from runeya.core.protocol.unit import Condition, Dependency
+from runeya.core.protocol.wire import dumps
 from support.simulation import Simulation, service, task
 
 AGENTS = ("local", "far")
@@ -82,10 +83,14 @@ def walk(chance):
         if not agent.connected:
             stack.connect(name)
     stack.run()
-    assert stack.saved == {key: entry.dumps() for key, entry in stack.stack_state.entries.items()}
-    for key, entry in stack.stack_state.entries.items():
-        assert entry.goal is DesiredState.RUN or key not in stack.alive()
-        assert entry.goal is not DesiredState.START or any(stack.stack_state.unmet_needs(entry))
+    assert stack.saved == {
+        key: dumps(to_record(state)) for key, state in stack.stack_state.units.items()
+    }
+    for key, state in stack.stack_state.units.items():
+        assert state.desired.target is Target.RUN or key not in stack.alive()
+        assert state.desired.target is not Target.START or any(
+            stack.stack_state.unmet_dependencies(state)
+        )
 
     outcome = stack.up()
     stack.run()

@@ -99,7 +99,7 @@ def test_removed_services_run_on_until_up_stops_them_in_reverse(shop):
     assert shop.row("db").outdated
     assert shop.up().stopped == ("db", "api")
     assert shop.run() == ["stop api", "stop db"]
-    assert shop.stack_state.entries == shop.agent.processes == {}
+    assert shop.stack_state.units == shop.agent.processes == {}
 
 
 @pytest.mark.parametrize("verb", ["up", "start"])
@@ -162,5 +162,5 @@ def test_a_service_keeps_the_environment_of_whoever_last_started_it():
 def test_one_mistyped_name_changes_nothing(shop, verb):
     with pytest.raises(NotFound, match="Did you mean 'api'"):
         getattr(shop, verb)("db", "apu")
-    shop.settle()
+    shop.reconcile()
     assert shop.run() == []

@@ -1,6 +1,6 @@
 import pytest
 
-from runeya.controller.reconcile.wait_results import stillness, timed_out
+from runeya.controller.reconcile.wait_results import all_stopped, timed_out
 from runeya.core.protocol.status import Cause, Status
 from support.simulation import Simulation, service
 
@@ -67,17 +67,17 @@ def test_a_stop_is_over_only_when_the_agent_says_so(stack):
     stack.run()
     stack.stop()
     stack.disconnect()
-    assert stillness(stack.stack_state, ["db", "api"]) is None
+    assert all_stopped(stack.stack_state, ["db", "api"]) is None
     stack.connect()
     stack.run()
-    assert stillness(stack.stack_state, ["db", "api"]).error is None
+    assert all_stopped(stack.stack_state, ["db", "api"]).error is None
 
 
 def test_a_stop_that_a_start_overtook_is_a_failure(stack):
     stack.run()
     stack.stop()
     stack.up()
-    verdict = stillness(stack.stack_state, ["db", "api"])
+    verdict = all_stopped(stack.stack_state, ["db", "api"])
     assert (verdict.culprit, verdict.error["code"]) == ("db", "conflict")
 
 
@@ -86,7 +86,7 @@ def test_a_stop_out_of_reach_is_a_failure_and_not_a_hang():
     stack.up()
     stack.disconnect("far")
     stack.stop()
-    assert stillness(stack.stack_state, ["api"]).error["code"] == "unreachable"
+    assert all_stopped(stack.stack_state, ["api"]).error["code"] == "unreachable"
 
 
 def test_a_waiting_row_says_for_whom_and_how_they_are(stack):

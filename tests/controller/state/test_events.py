@@ -50,7 +50,7 @@ def test_the_last_500_are_in_memory_and_older_ones_come_from_the_file(path):
 def test_the_controller_hears_of_events_that_others_recorded(tmp_path):
     data = DataDir(tmp_path)
     log, heard = filled(data.events, 1), []
-    log.listeners.append(heard.append)
+    log.on_event = heard.append
     record_event(data, "mcp_call", {"tool": "status"})
     assert [event.type for event in log.since(1, 10)] == ["mcp_call"]
     record_event(data, "mcp_call", {"tool": "logs"})
@@ -71,7 +71,7 @@ def test_concurrent_writers_never_share_a_number(tmp_path):
 
 def test_listeners_hear_of_an_event_that_cannot_be_written(tmp_path):
     log, heard = EventLog(tmp_path / "gone" / "events.jsonl"), []
-    log.listeners.append(heard.append)
+    log.on_event = heard.append
     assert [log.add("tick", {})] == heard == list(log.recent)
 
 

@@ -14,7 +14,7 @@ from .....core.protocol.unit import LOCAL_AGENT
 from .....core.version import VERSION
 from ....plan.plan import Plan, make_plan
 from ....plan.review import review
-from ....reconcile.applied import DesiredState, load_applied
+from ....state.applied import Target, load_applied
 from ....state.checkouts.stacks import known_stacks
 from ....state.config.stack import Stack
 from ....state.models.agent import Agent
@@ -30,9 +30,11 @@ def check_ports(plan: Plan, data: DataDir, running: Mapping[str, int] | None) ->
     units = [each.unit for each in plan.units.values() if each.unit.agent == LOCAL_AGENT]
     applied = load_applied(data) if RuntimeDir.of(data).is_live() else {}
     if running is None:
-        running = {key: 0 for key, entry in applied.items() if entry.goal is DesiredState.RUN}
+        running = {
+            key: 0 for key, unit_state in applied.items() if unit_state.desired.target is Target.RUN
+        }
     # Not by the holder's ancestry: a container's port is held by Docker.
-    ours = {port for key in running if key in applied for port in applied[key].bound}
+    ours = {port for key in running if key in applied for port in applied[key].dispatched.ports}
     listeners, taken = Listeners({}), set[int]()
     for unit, port in ((u, port) for u in units for port in u.ports if port not in ours):
         if holder := listeners.holder(port):

@@ -24,6 +24,7 @@ class Rig:
         self.state.refresh()
         self.events = EventLog(files.store.data.events)
         self.notifier = Notifier(self.events, self.state, clock=lambda: self.now, grace=grace)
+        self.events.on_event = self.notifier.on_event
         self.events.add("controller_started", {"revived": revived})
 
     @asynccontextmanager

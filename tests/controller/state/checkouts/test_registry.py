@@ -8,7 +8,14 @@ from fixtures.state_files import service
 
 from runeya.controller.plan import ports
 from runeya.controller.plan.plan import make_plan
-from runeya.controller.reconcile.applied import AppliedFile, DesiredState, UnitState, load_applied
+from runeya.controller.state.applied import (
+    AppliedFile,
+    Desired,
+    Dispatched,
+    Target,
+    UnitState,
+    load_applied,
+)
 from runeya.controller.state.store.state_store import StateStore
 from runeya.core.paths import DataDir
 from runeya.core.protocol.unit import Unit
@@ -73,8 +80,11 @@ def test_a_copy_gets_its_own_id_and_ports_and_the_original_keeps_its(
 
 def test_a_copy_does_not_take_over_what_the_original_runs_elsewhere(tmp_path):
     started(described(tmp_path / "a"))
-    db = UnitState(Unit("db", "db", "db", "db", "db", "shop"), "far", DesiredState.RUN, order=1)
-    seed = UnitState(Unit("seed", "s", "s", "s", "s", "shop", once=True), "local", succeeded=True)
+    db = UnitState(
+        Unit("db", "db", "db", "db", "db", "shop"), Dispatched("far", 1), Desired(Target.RUN)
+    )
+    seed = UnitState(Unit("seed", "s", "s", "s", "s", "shop", once=True), Dispatched("local"))
+    seed.observed.succeeded = True
     AppliedFile(DataDir(tmp_path / "a/.runeya")).save({"db": db, "seed": seed}, ())
     started(shutil.copytree(tmp_path / "a", tmp_path / "b"))
     assert list(load_applied(DataDir(tmp_path / "b/.runeya"))) == ["seed"]

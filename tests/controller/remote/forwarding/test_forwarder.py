@@ -167,7 +167,7 @@ def test_a_stack_on_one_machine_imports_none_of_this():
     parts = {
         part for name in loaded if name.startswith("runeya.") for part in name.split(".")[2:-1]
     }
-    assert "runeya.controller.reconcile.remote_services" in loaded
+    assert "runeya.controller.remote.services" in loaded
     assert not parts & {"forwarding", "sync", "fswatch"}
 
 

@@ -15,8 +15,8 @@ from ....core.protocol.wire import Wire
 from ...plan.plan import Plan
 from ...plan.planner import Planner
 from ...plan.ports import forwarded_port
-from ...reconcile.applied import UnitState
 from ...reconcile.stack_state import StackState
+from ...state.applied import UnitState
 from ...state.live_state import LiveState
 
 _FILE = "forwards.json"
@@ -58,13 +58,13 @@ class Routes:
         self._memory = SavedRoutes.load(state.store.data)
 
     def living(self) -> Iterator[UnitState]:
-        return filter(self._lives, self._stack_state.entries.values())
+        return filter(self._lives, self._stack_state.units.values())
 
     def applied(self, unit: Unit) -> Iterator[Route]:
         """What a launched unit needs: its own ports here, and those of what it reaches."""
         if unit.agent != LOCAL_AGENT:
             yield from self.to(unit, LOCAL_AGENT)
-        yield from self.out_of(unit, self._stack_state.entries[unit.id].digest)
+        yield from self.out_of(unit, self._stack_state.units[unit.id].desired.digest)
 
     def planned(self) -> list[Route]:
         """What the whole stack would need, if it ran as the files describe it."""
@@ -78,8 +78,8 @@ class Routes:
 
     def tables(self) -> dict[str, dict[int, Route]]:
         tables: dict[str, dict[int, Route]] = defaultdict(dict)
-        for entry in self.living():
-            for route in self.applied(entry.unit):
+        for unit_state in self.living():
+            for route in self.applied(unit_state.unit):
                 tables[route.side].setdefault(route.listen, route)
         return tables
 
@@ -94,16 +94,21 @@ class Routes:
 
     def unit(self, unit_id: str) -> Unit | None:
         """As it runs, or else as it would."""
-        entry, planned = self._stack_state.entries.get(unit_id), self._state.plan.units.get(unit_id)
-        return entry.unit if entry and self._lives(entry) else planned and planned.unit
+        unit_state, planned = (
+            self._stack_state.units.get(unit_id),
+            self._state.plan.units.get(unit_id),
+        )
+        return (
+            unit_state.unit if unit_state and self._lives(unit_state) else planned and planned.unit
+        )
 
     def label(self, route: Route) -> str:
         unit = self.unit(route.unit_id)
         return unit.label if unit else route.unit_id
 
-    def _lives(self, entry: UnitState) -> bool:
-        return self._stack_state.is_active(entry) or (
-            entry.may_run and not self._stack_state.at_rest(entry)
+    def _lives(self, unit_state: UnitState) -> bool:
+        return self._stack_state.is_active(unit_state) or (
+            unit_state.may_run and not self._stack_state.is_inactive(unit_state)
         )
 
     def _reached(self, unit: Unit, digest: str) -> list[str]:
@@ -123,7 +128,7 @@ class Routes:
         state = self._state
         if state.plan is self._plan or not state.stack:
             return self._memory
-        running = {entry.digest for entry in self._stack_state.entries.values()}
+        running = {unit_state.desired.digest for unit_state in self._stack_state.units.values()}
         mentions = {key: each for key, each in self._memory.mentions.items() if key in running}
         planner = Planner(state.store, state.stack, assign_ports=False)
         for replica in planner.replicas:

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from ....core.errors import RuneyaError, Unreachable
 from ....core.protocol.unit import LOCAL_AGENT
 from ...plan.ports import PortTable, candidates, forward_slot
-from ...reconcile.applied import DesiredState
+from ...state.applied import Target
 from ...state.live_state import LiveState
 from ...state.models.local import Local
 from ...state.store.locking import when_unlocked
@@ -44,7 +44,7 @@ class PortScan:
         if not (stack := self._state.stack):
             return
         table, units = PortTable(self._state.store, stack, remember=False), self._state.plan.units
-        starting = {e.unit.id for e in self._routes.living() if e.goal is DesiredState.START}
+        starting = {e.unit.id for e in self._routes.living() if e.desired.target is Target.START}
         slots: dict[str, dict[int, str]] = defaultdict(dict)
         for unit in (planned.unit for planned in units.values()):
             if unit.agent != LOCAL_AGENT and (unit.id in starting or not spare_running):
@@ -93,8 +93,16 @@ class PortScan:
         return moved
 
     def _known_to_running_services(self) -> set[Route]:
-        running = (entry for entry in self._routes.living() if entry.goal is DesiredState.RUN)
-        return {route for each in running for route in self._routes.out_of(each.unit, each.digest)}
+        running = (
+            unit_state
+            for unit_state in self._routes.living()
+            if unit_state.desired.target is Target.RUN
+        )
+        return {
+            route
+            for each in running
+            for route in self._routes.out_of(each.unit, each.desired.digest)
+        }
 
     def _remember(self, moved: list[Route]) -> None:
         with self._state.store.edit("Choose forwarded ports", validate=False) as draft:
@@ -157,5 +165,9 @@ def own_ports(routes: Routes, sides: dict[str, ForwardingEndpoint], name: str) -
     """Those that this stack's services and forwards hold on that machine."""
     near = neighbours(sides, name)
     names = {side.name for side in near}
-    held = (entry.bound for entry in routes.living() if entry.host in names and entry.order)
+    held = (
+        unit_state.dispatched.ports
+        for unit_state in routes.living()
+        if unit_state.dispatched.host in names and unit_state.dispatched.number
+    )
     return set(chain(*held, *(side.holding() for side in near)))

@@ -14,8 +14,8 @@ from ....core.forwarding.messages import PortAnswer, PortRequest
 from ....core.forwarding.streams import Frame, Stream, Streams, splice
 from ....core.protocol.channel import Call, ChannelClosed
 from ....core.protocol.unit import LOCAL_AGENT
+from ...agents.link import Link
 from ...reconcile.reconciler import Reconciler
-from ..link import Link
 from .reconnect import attend
 from .routes import Route
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from ....core.concurrency import race
 from ....core.errors import RuneyaError
+from ...agents.link import Link
 from ...reconcile.reconciler import Reconciler
-from ..link import Link
 
 _log = logging.getLogger(__name__)
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.05, 5.0

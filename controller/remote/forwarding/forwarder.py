@@ -11,8 +11,8 @@ from ....core.errors import RuneyaError
 from ....core.process.daemon import lift_file_limit
 from ....core.protocol.status import ServiceRow
 from ....core.protocol.unit import LOCAL_AGENT, Unit
-from ...reconcile.applied import DesiredState
 from ...reconcile.reconciler import Reconciler
+from ...state.applied import Target
 from .endpoints import ForwardingEndpoint, LocalEndpoint, RemoteEndpoint
 from .port_scan import PortScan, neighbours, network_of
 from .routes import Route, Routes
@@ -49,7 +49,7 @@ class Forwarder:
                 await asyncio.sleep(min((time.thread_time() - worked) * _REST_FACTOR, 0.5))
                 await changes.after(rings)
 
-    async def prepare(self) -> list[str]:
+    async def before_start(self) -> list[str]:
         """Before a start, which is when a port that services know may change."""
         self._reconciler.changes.notify()
         await within(_FIRST_CONTACT_SECONDS, self._until_in_contact())
@@ -93,7 +93,7 @@ class Forwarder:
                 return self._waiting_for(route)
         return None
 
-    def shown(self, row: ServiceRow) -> ServiceRow:
+    def annotate(self, row: ServiceRow) -> ServiceRow:
         """With the addresses that work on this machine."""
         unit, planned = self._routes.unit(row.id), self._state.plan.units.get(row.id)
         if not unit or unit.agent == LOCAL_AGENT:
@@ -126,14 +126,14 @@ class Forwarder:
 
     def _declared(self) -> set[tuple[str, int]]:
         return {
-            (network_of(self._sides, entry.unit.agent), port)
-            for entry in self._routes.living()
-            for port in entry.unit.ports
+            (network_of(self._sides, unit_state.unit.agent), port)
+            for unit_state in self._routes.living()
+            for port in unit_state.unit.ports
         }
 
     def _agents(self) -> set[str]:
         units = [planned.unit for planned in self._state.plan.units.values()]
-        units += (entry.unit for entry in self._routes.living())
+        units += (unit_state.unit for unit_state in self._routes.living())
         return {LOCAL_AGENT} | {unit.agent for unit in units}
 
     def _staff(self, tasks: asyncio.TaskGroup) -> None:
@@ -212,15 +212,15 @@ class Forwarder:
             self._stuck = survey.stuck
             # What still waits to start was planned with the ports of before.
             for key, planned in self._state.plan.units.items():
-                entry, was = reconciler.stack_state.entries.get(key), before.get(key)
+                unit_state, was = reconciler.stack_state.units.get(key), before.get(key)
                 waits = (
-                    entry
+                    unit_state
                     and was
-                    and entry.goal is DesiredState.START
-                    and entry.digest == was.digest
+                    and unit_state.desired.target is Target.START
+                    and unit_state.desired.digest == was.digest
                 )
                 if waits and was and planned.digest != was.digest:
-                    needs = reconciler.stack_state.entries[key].unit.needs
+                    needs = reconciler.stack_state.units[key].unit.needs
                     unit = replace(planned.unit, needs=needs)
                     reconciler.orchestrator.start(replace(planned, unit=unit), None)
             for side in survey.heard.values():

@@ -6,7 +6,7 @@ import stat
 import pytest
 
 from runeya.agent.sync.copy import Copy
-from runeya.controller.agents.sync.batches import Batches
+from runeya.controller.remote.sync.batches import Batches
 from runeya.core.fswatch.listing import Tree
 from runeya.core.protocol.sync import unpack
 

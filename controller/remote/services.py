@@ -5,22 +5,21 @@ from typing import TYPE_CHECKING
 
 from ...core.concurrency import race
 from ...core.protocol.status import ServiceRow
-from ...core.protocol.unit import LOCAL_AGENT
+from ...core.protocol.unit import LOCAL_AGENT, Unit
+from ..reconcile.hooks import Hook
+from ..reconcile.reconciler import Reconciler
 from ..state.events import Event
-from .reconciler import Reconciler
 
 if TYPE_CHECKING:
-    from ..agents.forwarding.forwarder import Forwarder
-    from ..agents.sync.syncer import Syncer
+    from .forwarding.forwarder import Forwarder
+    from .sync.syncer import Syncer
 
 
-class RemoteServices:
+class RemoteServices(Hook):
     def __init__(self, reconciler: Reconciler) -> None:
         self._reconciler = reconciler
         self._parts: tuple[Forwarder, Syncer] | tuple[()] = ()
         self._begun = asyncio.Event()
-        reconciler.preparers.append(self._prepare)
-        reconciler.events.listeners.append(self._heard)
         self._begin_if_needed()
 
     async def run(self) -> None:
@@ -31,28 +30,33 @@ class RemoteServices:
         if self._parts:
             await self._parts[0].release()
 
-    def shown(self, row: ServiceRow) -> ServiceRow:
+    def annotate(self, row: ServiceRow) -> ServiceRow:
         for part in self._parts:
-            row = part.shown(row)
+            row = part.annotate(row)
         return row
 
-    async def _prepare(self) -> list[str]:
+    async def before_start(self) -> list[str]:
         self._begin_if_needed()
-        return [warning for part in self._parts for warning in await part.prepare()]
+        return [warning for part in self._parts for warning in await part.before_start()]
 
-    def _heard(self, event: Event) -> None:
+    async def before_shortcut(self, unit: Unit) -> None:
+        if self._parts:
+            await self._parts[1].before_shortcut(unit)
+
+    def gate(self, unit: Unit) -> str | None:
+        return next(filter(None, (part.gate(unit) for part in self._parts)), None)
+
+    def on_event(self, event: Event) -> None:
         if event.type == "state_changed":
             self._begin_if_needed()
 
     def _begin_if_needed(self) -> None:
         reconciler = self._reconciler
-        known = (*reconciler.state.plan.units.values(), *reconciler.stack_state.entries.values())
+        known = (*reconciler.state.plan.units.values(), *reconciler.stack_state.units.values())
         if self._parts or all(each.unit.agent == LOCAL_AGENT for each in known):
             return
-        from ..agents.forwarding.forwarder import Forwarder
-        from ..agents.sync.syncer import Syncer
+        from .forwarding.forwarder import Forwarder
+        from .sync.syncer import Syncer
 
         self._parts = Forwarder(reconciler), Syncer(reconciler)
-        reconciler.stack_state.gates += (part.gate for part in self._parts)
-        reconciler.fresheners.append(self._parts[1].freshen)
         self._begun.set()

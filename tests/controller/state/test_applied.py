@@ -3,7 +3,13 @@ import shutil
 
 import pytest
 
-from runeya.controller.reconcile.applied import AppliedFile, UnitState, applied_path, load_applied
+from runeya.controller.state.applied import (
+    AppliedFile,
+    Dispatched,
+    UnitState,
+    applied_path,
+    load_applied,
+)
 from runeya.core.paths import DataDir
 from support.simulation import service
 
@@ -16,7 +22,7 @@ def data(tmp_path):
 
 @pytest.fixture
 def entries():
-    return {f"s{n}": UnitState(service(f"s{n}").unit, "local") for n in range(30)}
+    return {f"s{n}": UnitState(service(f"s{n}").unit, Dispatched("local")) for n in range(30)}
 
 
 def test_every_change_is_read_back_and_the_file_stays_small(data, entries):
@@ -27,7 +33,7 @@ def test_every_change_is_read_back_and_the_file_stays_small(data, entries):
     file.save(entries, {"s0"})
     assert applied_path(data).read_bytes().startswith(whole)  # appended, and not written anew
     for number in range(120):
-        entries["s1"].order = number
+        entries["s1"].dispatched.number = number
         file.save(entries, {"s1"})
         assert load_applied(data) == entries
     assert applied_path(data).stat().st_size < 3 * len(whole)
@@ -48,7 +54,7 @@ def test_a_torn_line_loses_only_itself_and_is_never_built_on(data, entries):
     with applied_path(data).open("ab") as raw:
         raw.write(b'{"entries":[{"unit"')
     assert load_applied(data) == entries
-    entries["s1"].order = 7
+    entries["s1"].dispatched.number = 7
     file.save(entries, {"s1"})
     assert load_applied(data) == entries
 

@@ -8,10 +8,10 @@ from ....core.errors import RuneyaError, Unreachable
 from ....core.protocol.channel import Call
 from ....core.protocol.status import ServiceRow
 from ....core.protocol.unit import LOCAL_AGENT, Unit
-from ...reconcile.applied import DesiredState
+from ...agents.link import Link
 from ...reconcile.reconciler import Reconciler
+from ...state.applied import Target
 from ..forwarding.reconnect import attend
-from ..link import Link
 from .mirror import Round, Terms, mirror
 from .withheld import Withheld
 
@@ -47,14 +47,14 @@ class Syncer:
                 self._fail_those_that_wait()
                 await changes.after(rings)
 
-    async def prepare(self) -> list[str]:
+    async def before_start(self) -> list[str]:
         """A start compares both sides afresh, so it runs what was saved just before it."""
         while self._mirrors:
             self._mirrors.popitem()[1].task.cancel()
         self._reconciler.changes.notify()
         return []
 
-    async def freshen(self, unit: Unit) -> None:
+    async def before_shortcut(self, unit: Unit) -> None:
         """Before a one-off command, which may come while nothing runs there."""
         agent, changes = unit.agent, self._reconciler.changes
         link = self._reconciler.links.get(agent)
@@ -85,9 +85,15 @@ class Syncer:
             return f"sync failed: {progress.problem}" if syncs else None
         return None if progress and progress.is_current else f"copying files to {unit.agent}"
 
-    def shown(self, row: ServiceRow) -> ServiceRow:
-        progress, entry = self._mirrors.get(row.agent), self._stack_state.entries.get(row.id)
-        if progress and progress.problem and entry and row.pid and self._syncs(entry.unit):
+    def annotate(self, row: ServiceRow) -> ServiceRow:
+        progress, unit_state = self._mirrors.get(row.agent), self._stack_state.units.get(row.id)
+        if (
+            progress
+            and progress.problem
+            and unit_state
+            and row.pid
+            and self._syncs(unit_state.unit)
+        ):
             return replace(row, reason=f"{row.reason}; sync failed: {progress.problem}")
         return row
 
@@ -95,8 +101,8 @@ class Syncer:
         """Until a service is stopped: a save may be what fixes a failed one, or reruns a task."""
         wanted = (
             e
-            for e in self._stack_state.entries.values()
-            if e.armed or e.goal is not DesiredState.STOP
+            for e in self._stack_state.units.values()
+            if e.desired.scheduled or e.desired.target is not Target.STOP
         )
         return {*self._awaited, *(e.unit.agent for e in wanted if self._syncs(e.unit))}
 
@@ -151,12 +157,12 @@ class Syncer:
             if not (problem := progress.problem):
                 continue
             failure = _failure(agent, problem)
-            for entry in list(self._stack_state.entries.values()):
-                waits = entry.goal is DesiredState.START and entry.unit.agent == agent
-                if waits and self._syncs(entry.unit):
-                    entry.problem = failure.to_json()
-                    self._reconciler.orchestrator.set_goal(entry, DesiredState.STOP)
-                    self._reconciler.settle()
+            for unit_state in list(self._stack_state.units.values()):
+                waits = unit_state.desired.target is Target.START and unit_state.unit.agent == agent
+                if waits and self._syncs(unit_state.unit):
+                    unit_state.desired.problem = failure.to_json()
+                    self._reconciler.orchestrator.set_target(unit_state, Target.STOP)
+                    self._reconciler.reconcile()
 
 
 def _failure(agent: str, problem: RuneyaError) -> RuneyaError:

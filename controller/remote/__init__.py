@@ -1,0 +1,1 @@
+"""Ports and files that follow services to other machines."""
