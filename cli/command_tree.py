@@ -30,6 +30,7 @@ _SECTIONS = {
         "env": "env:env",
         "secret": "secret:secret",
         "check": "check:check",
+        "schema": "schema:schema",
         "project": "project:project",
         "agent": "agent:agent",
     },

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from .options import Seconds
+
 if TYPE_CHECKING:
     from ...core.protocol.conversation import RunRequest
 
@@ -31,7 +33,7 @@ allow_changes_option = click.option(
 )
 deadline_option = click.option(
     "--timeout",
-    type=click.FloatRange(min=0, max=10**9, min_open=True),
+    type=Seconds(min=0, max=10**9, min_open=True),
     metavar="SECONDS",
     help="End a run that takes longer.  [default: 1800]",
 )

@@ -43,6 +43,7 @@ def read_ports(texts: Iterable[str]) -> list[Any]:
 
 
 def _value(name: str, text: str) -> Any:
+    name = name.removeprefix("defaults.")
     if name.startswith("env."):
         return text
     if not text or name in _TEXTS:

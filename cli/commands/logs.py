@@ -89,9 +89,9 @@ def logs(
       runeya logs api --plain -n all > api.log
     """
     from ...controller.plan.selection import select
+    from ...core.durations import parse_moment
     from ...core.logs.chunk import Stream
     from ...core.logs.query import LogFilter, LogQuery
-    from ...core.logs.time_arguments import parse_moment
     from ..client.log_reader import StackReader
     from ..views.logs import JsonView, LogView, PlainView
 

@@ -65,12 +65,13 @@ def add(name: str, description: str | None) -> None:
 def change(
     name: str, fields: tuple[str, ...], new_name: str | None, description: str | None
 ) -> None:
-    """Rename or describe a project.
+    """Rename or describe a project, or set the defaults of its services.
 
     \b
     Examples:
       runeya project set default --name shop
       runeya project set shop description="The storefront"
+      runeya project set shop defaults.cwd=backend defaults.env.DEBUG=1
     """
     from ...controller.state.edits.projects import set_project
 

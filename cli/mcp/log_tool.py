@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ...core.clock import epoch_ms
+from ...core.durations import parse_moment
 from ...core.errors import BadRequest
 from ...core.logs.chunk import LogChunk, Role, Stream
 from ...core.logs.levels import Level
 from ...core.logs.query import LogFilter, LogQuery
-from ...core.logs.time_arguments import parse_moment
 from ..client.connection import Client
 from ..client.log_reader import StackReader
 from ..client.names import applied_units, logged_units

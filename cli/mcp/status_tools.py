@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ...core.clock import epoch_ms
-from ...core.logs.time_arguments import parse_moment
+from ...core.durations import parse_moment
 from ..client.connection import Client
 from ..client.diagnosis import diagnose
 from ..client.names import resolve_names

@@ -1,16 +1,11 @@
-"""Write the reference pages that come from the code: commands, fields and routes. See `make docs`.
+"""Write the reference pages of commands, fields and routes from the code. See `make docs`."""
 
-A field's description is the docstring under it. It is read from the source here, and not by
-pydantic, which would parse the source at every start.
-"""
-
-import ast
 import inspect
 import json
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 from pathlib import Path
 from typing import Any, get_args
 
@@ -20,6 +15,7 @@ from pydantic import BaseModel
 from runeya.cli.command_tree import runeya
 from runeya.controller.api.openapi import describe
 from runeya.controller.api.server import promised_routes
+from runeya.controller.state.config.json_schema import descriptions
 from runeya.controller.state.models.agent import Agent
 from runeya.controller.state.models.environment import Environment
 from runeya.controller.state.models.local import Local
@@ -116,18 +112,6 @@ def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
         yield from models_in(each)
 
 
-def descriptions(model: type[BaseModel]) -> dict[str, str]:
-    found = {}
-    for owner in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
-        definition = ast.parse(inspect.getsource(owner)).body[0]
-        assert isinstance(definition, ast.ClassDef)
-        for pair in pairwise(definition.body):
-            match pair:
-                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
-                    found[name] = text
-    return found
-
-
 def link(model: str) -> str:
     return f"[{model}](#{model.lower()})"
 
@@ -149,7 +133,8 @@ def type_of(schema: Schema, shared: Schema) -> str:
             most = f" (at most {schema['maxItems']:,})" if "maxItems" in schema else ""
             return f"list of {type_of(schema['items'], shared)}{most}"
         case "object":
-            return f"map of {type_of(schema['additionalProperties'], shared)}"
+            values = schema["additionalProperties"]
+            return "object" if values is True else f"map of {type_of(values, shared)}"
         case "string":
             return f"text up to {schema['maxLength']:,}" if "maxLength" in schema else "text"
         case "integer" | "number":

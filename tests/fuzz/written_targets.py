@@ -15,8 +15,8 @@ from runeya.controller.state.store.json_reader import key_lines, parse_json
 from runeya.controller.state.store.json_writer import Layout, render_json
 from runeya.controller.state.store.text_files import decode_text
 from runeya.core.cron import Cron
+from runeya.core.durations import parse_moment
 from runeya.core.fswatch.patterns import Patterns
-from runeya.core.logs.time_arguments import parse_moment
 
 from . import seeds
 from .targets import as_bytes, of_bytes, of_files, of_text, target

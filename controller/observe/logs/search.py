@@ -9,11 +9,11 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ....core.clock import epoch_ms
+from ....core.durations import parse_moment
 from ....core.errors import BadRequest, RuneyaError
 from ....core.logs.chunk import LogChunk, Role, Stream
 from ....core.logs.levels import Level
 from ....core.logs.query import LogFilter, LogQuery
-from ....core.logs.time_arguments import parse_moment
 from ....core.protocol.unit import Unit
 from ....core.protocol.wire import Wire
 from .stack_logs import StackLogs

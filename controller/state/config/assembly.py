@@ -35,6 +35,7 @@ from ..store.layout import (
 )
 from .agent_records import local_record
 from .ai_schedules import HEARTBEAT, SCHEDULES, read_heartbeat, read_schedules
+from .defaults import project_defaults
 from .identity import derived_id, timestamp
 from .problems import Problem
 from .stack import Stack
@@ -220,9 +221,9 @@ def inspect(read: Callable[[str], Document]) -> Inspection:
 
     projects = _records(Project, files[PROJECTS], findings) or [Project(name=DEFAULT_PROJECT)]
     environments = _records(Environment, files[ENVIRONMENTS], findings)
-    services = _records(Service, files[SERVICES], findings)
-    agents = _usable(Agent, files[AGENTS].value, AGENTS, findings)
     _fill_ids(projects, lambda _: "project")
+    services = _records(Service, files[SERVICES], findings, project_defaults(projects, findings))
+    agents = _usable(Agent, files[AGENTS].value, AGENTS, findings)
     _fill_ids(environments, lambda _: "environment")
     local, settings = _local(files[LOCAL], findings), _settings(files, findings)
     schedules = files[LOCAL].value.get(SCHEDULES)
@@ -268,7 +269,12 @@ def _place(file: str, model: type, raw: Any, index: int) -> str:
     return f"{file}, {kind} number {index + 1}"
 
 
-def _records(model: type[R], document: Document, findings: Findings) -> list[R]:
+def _records(
+    model: type[R],
+    document: Document,
+    findings: Findings,
+    complete: Callable[[Any], Any] = lambda raw: raw,
+) -> list[R]:
     lines = cache(lambda: {} if document.changed else key_lines(document.text))
 
     def line_of(index: int, path: tuple[int | str, ...]) -> int | None:
@@ -280,7 +286,10 @@ def _records(model: type[R], document: Document, findings: Findings) -> list[R]:
 
     return [
         findings.validate(
-            model, raw, _place(document.name, model, raw, index), line_of=partial(line_of, index)
+            model,
+            complete(raw),
+            _place(document.name, model, raw, index),
+            line_of=partial(line_of, index),
         )
         or _stand_in(model, raw, index)
         for index, raw in enumerate(document.value)

@@ -18,7 +18,7 @@ M = TypeVar("M", bound=Model)
 KEPT = "x-kept"  # lists the keys of a record that mean nothing to us, and are there on purpose
 
 _NUMBER = ("must be a number", "Write digits alone, with no unit or separator.")
-_WHOLE = ("must be a whole number", "Write digits alone; times are in milliseconds.")
+_WHOLE = ("must be a whole number", 'Write digits alone, or a time as "1.5s".')
 _FLAG = ("must be true or false", "Write one of those two.")
 _OBJECT = ("must be an object", 'Write it as {"key": value}.')
 _LONG = ("is over the limit of {max_length} characters", "Shorten it.")

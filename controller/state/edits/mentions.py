@@ -78,7 +78,7 @@ def _rewrite_shared(draft: Draft, rewrite: Rewrite) -> None:
             if (name := rewrite(dependency_name(entry), service)) != dependency_name(entry):
                 entries[index] = {**entry, "service": name} if isinstance(entry, dict) else name
                 raw["dependsOn"] = entries
-    for raw in objects_in(draft.environments):
+    for raw in objects_in(draft.environments) + objects_in(draft.projects):
         raw.update(_in_addresses(draft, raw, rewrite, None))
 
 

@@ -1,12 +1,15 @@
 """Adding, changing and removing projects."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from shlex import join
 from typing import Any
 
 from ....core.errors import BadRequest
 from ..config.identity import derived_id
+from ..models.service import Service
 from ..models.settings import Project
+from ..store.document import texts_in
 from ..store.state_store import StateStore
 from .draft import Draft
 from .mentions import follow_renames
@@ -14,12 +17,14 @@ from .records import (
     Edited,
     append_record,
     apply_changes,
+    child,
     objects_in,
     pin_id,
     position_of,
     raw_record,
     touch,
 )
+from .variable_table import is_secret_by_default
 
 
 def add_project(store: StateStore, name: str, description: str | None = None) -> Edited:
@@ -44,8 +49,13 @@ def set_project(store: StateStore, name: str, changes: Mapping[str, Any]) -> Edi
         stack = draft.before
         project = stack.project(name)
         record = raw_record(project, stack.projects, draft.projects)
-        unchanged = dict(record)
-        apply_changes(record, changes, Project)
+        unchanged = deepcopy(record)
+        for path, value in changes.items():
+            if path.startswith("defaults."):
+                apply_changes(child(record, "defaults", dict), {path[9:]: value}, Service)
+            else:
+                apply_changes(record, {path: value}, Project)
+        _refuse_secrets(draft, record, unchanged)
         if record != unchanged:
             touch(record)
         if (new_name := str(record.get("name", ""))) != project.name:
@@ -73,6 +83,16 @@ def remove_project(store: StateStore, name: str) -> Edited:
             )
         del draft.projects[position_of(project, stack.projects)]
     return Edited.by(draft)
+
+
+def _refuse_secrets(draft: Draft, record: dict[str, Any], before: dict[str, Any]) -> None:
+    for path, text in set(texts_in(record)) - set(texts_in(before)):
+        key = path.removeprefix("defaults.env.")
+        if key != path and is_secret_by_default(draft, key, text):
+            raise BadRequest(
+                f"{key} looks secret, and a project's defaults are not encrypted.",
+                f"Set it for every service with: runeya env set {key}",
+            )
 
 
 def _write_default_project(draft: Draft) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from ....core.protocol.conversation import DEFAULT_STEPS, MOST_STEPS, Effort, Tool
-from .base import Flag, Model, Number, Text, Whole
+from .base import Flag, Model, Number, Text, Whole, duration_in
 from .process_fields import Cron
 
 
@@ -18,7 +18,7 @@ class AiSchedule(Model):
     """The model; by default the tool's own."""
     effort: Effort | None = None
     """How hard the model thinks."""
-    timeout: Annotated[Number, Field(gt=0, le=10**9)] | None = None
+    timeout: Annotated[Number, Field(gt=0, le=10**9), duration_in(1)] | None = None
     """A run's deadline, in seconds."""
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from ....core.durations import parse_duration
 from ....core.protocol.wire import camel
 
 _SAFE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,127}")
@@ -78,6 +79,19 @@ def _as_number(value: Any) -> Any:
     return value
 
 
+def duration_in(unit_seconds: float, *, whole: bool = False) -> BeforeValidator:
+    """Make a number of some unit also take a text with a unit of its own, such as "10s"."""
+
+    def _as_duration(value: Any) -> Any:
+        if not (isinstance(value, str) and re.search("[A-DF-Za-df-z]", value)):
+            return value
+        if (seconds := parse_duration(value)) is None:
+            raise Invalid("is not a duration", 'Write a number, or a text such as "10s" or "2m".')
+        return round(seconds / unit_seconds) if whole else seconds / unit_seconds
+
+    return BeforeValidator(_as_duration)
+
+
 def _as_flag(value: Any) -> Any:
     return value.strip() if isinstance(value, str) else value
 
@@ -116,7 +130,7 @@ Name = Annotated[Text, Field(max_length=128), AfterValidator(_check_name)]
 Id = Annotated[Text, AfterValidator(_check_id)]
 TextId = Annotated[Text, Field(min_length=1, max_length=128)]
 Timestamp = Annotated[Text, AfterValidator(_check_timestamp)]
-Milliseconds = Annotated[Whole, Field(ge=0, le=2**31 - 1)]
+Milliseconds = Annotated[Whole, Field(ge=0, le=2**31 - 1), duration_in(0.001, whole=True)]
 
 
 class Record(Model):

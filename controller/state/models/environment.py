@@ -35,11 +35,15 @@ class Variable(Model):
         return data if isinstance(data, dict | list) else {"value": data}
 
 
-def _from_assignments(data: Any) -> Any:
-    """Takes Compose's other spelling, ["KEY=value"], and null for "not set"."""
+def as_variables(data: Any) -> Any:
+    """Read Compose's other spelling, ["KEY=value"], as an object."""
     if isinstance(data, list) and all(isinstance(item, str) and "=" in item for item in data):
         return dict(item.split("=", 1) for item in data)
-    if isinstance(data, dict):
+    return data
+
+
+def _from_assignments(data: Any) -> Any:
+    if isinstance(data := as_variables(data), dict):
         return {key: value for key, value in data.items() if value is not None}
     return data
 

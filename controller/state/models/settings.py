@@ -1,16 +1,16 @@
 """settings.json, and an entry of projects.json."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field
 
-from .base import Flag, Invalid, Model, Name, Number, Record, Text, TextId, Whole
+from .base import Flag, Invalid, Model, Name, Number, Record, Text, TextId, Whole, duration_in
 from .enterprise import Enterprise
 from .scenario import Scenario
 
 LONGEST_PARSER = 16 * 1024
 
-Days = Annotated[Number, Field(gt=0, le=36_500)]
+Days = Annotated[Number, Field(gt=0, le=36_500), duration_in(86_400)]
 
 
 def _check_size(code: str) -> str:
@@ -88,3 +88,11 @@ DEFAULT_PROJECT = "default"
 class Project(Record):
     description: Text | None = None
     """What it is for."""
+    defaults: dict[str, Any] = Field(default_factory=dict, repr=False)
+    """Fields for each of its services. A service's `env` and `envFiles` add to these, and its
+    other fields replace them."""
+
+    NOT_SHARED: ClassVar = frozenset(
+        {"id", "name", "projectId", "createdAt", "updatedAt"}
+        | {"dependsOn", "envSecrets", "environments"}
+    )

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from runeya.core.durations import parse_moment
 from runeya.core.errors import BadRequest
-from runeya.core.logs.time_arguments import parse_moment
 
 NOW = datetime(2026, 1, 20, 12, 0)
 

@@ -1,21 +1,21 @@
-"""Times as people type them after --since and --until."""
+"""Times and durations as people type them."""
 
 import re
 from datetime import datetime, time, timedelta
 
-from ..errors import BadRequest
+from .errors import BadRequest
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _NAMES = {"sec": "s", "second": "s", "min": "m", "minute": "m", "hr": "h", "hour": "h"}
 _NAMES |= {"day": "d", "week": "w"}
-_PART = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([a-z]+)\s*")
+_PART = re.compile(r"\s*(\d{1,30}(?:\.\d{1,30})?)\s*([a-z]+)\s*")
 
 
 def parse_moment(text: str, now_ms: int) -> int:
     """Epoch milliseconds for "10m", "1h30m ago", "14:05", an ISO date or an epoch time."""
     words = text.strip().lower().removesuffix("ago").strip()
     try:
-        if (seconds := _duration(words)) is not None:
+        if (seconds := parse_duration(words)) is not None:
             return now_ms - round(seconds * 1000)
         if re.fullmatch(r"\d{9,14}(\.\d+)?|0", words):
             number = float(words)
@@ -37,8 +37,9 @@ def parse_moment(text: str, now_ms: int) -> int:
         ) from None
 
 
-def _duration(words: str) -> float | None:
-    total, position = 0.0, 0
+def parse_duration(text: str) -> float | None:
+    """Return the seconds in "500ms", "10s" or "1h30m", or None if it is no such text."""
+    words, total, position = text.lower(), 0.0, 0
     while part := _PART.match(words, position):
         unit = part[2] if part[2] in _SECONDS else _NAMES.get(part[2].removesuffix("s"), "")
         if unit not in _SECONDS:
