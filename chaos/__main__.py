@@ -16,6 +16,7 @@ from .results import Results
 from .site import confined
 
 _PROGRAMS = {
+    "git": "git",
     "ip": "iproute2",
     "nft": "nftables",
     "mount": "mount",
@@ -38,7 +39,7 @@ def main() -> int:
     scratch, began = Path(tempfile.mkdtemp(prefix="runeya-chaos-")), time.monotonic()
     seeds = range(options.seed, options.seed + stacks)
     print(f"{amount:,} {mode}, with each stack's files in {scratch}", file=sys.stderr)
-    by_seed = _run_side_by_side(mode, seeds, -(-amount // stacks), scratch)
+    by_seed = _run_side_by_side(mode, seeds, -(-amount // stacks), options.slack, scratch)
     print(*report(by_seed), sep="\n")
     if unfinished := [seed for seed in seeds if seed not in by_seed]:
         print(f"\nThe stacks with these seeds did not finish: {unfinished}")
@@ -55,6 +56,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=1, help="of the first stack; others count on")
     parser.add_argument("--faults", type=_positive, default=1000, help="at least, over all stacks")
     parser.add_argument("--stacks", type=_positive, default=4, help="to run side by side")
+    parser.add_argument("--slack", type=_positive, default=2, help="seconds past a recovery time")
     parser.add_argument("--restarts", type=_positive, help="weigh the daemons, with no faults")
     return parser.parse_args()
 
@@ -65,12 +67,22 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _run_side_by_side(mode: str, seeds: range, amount: int, scratch: Path) -> dict[int, Results]:
+def _run_side_by_side(
+    mode: str, seeds: range, amount: int, slack: int, scratch: Path
+) -> dict[int, Results]:
     with ExitStack() as ending:
         stacks: dict[int, subprocess.Popen[bytes]] = {}
         for seed in seeds:
             (folder := scratch / str(seed)).mkdir()
-            argv = [sys.executable, "-m", "chaos.one_stack", mode, str(seed), str(amount)]
+            argv = [
+                sys.executable,
+                "-m",
+                "chaos.one_stack",
+                mode,
+                str(seed),
+                str(amount),
+                str(slack),
+            ]
             stacks[seed] = subprocess.Popen(confined([*argv, str(folder)]), stdout=subprocess.PIPE)
             ending.enter_context(stacks[seed])
             ending.callback(stacks[seed].kill)

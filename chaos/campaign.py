@@ -5,7 +5,11 @@ import sched
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
 from typing import TextIO
+
+import psutil
 
 from . import invariants
 from .commands import Result, Running
@@ -14,18 +18,20 @@ from .invariants import Row
 from .lines import Logged, audit
 from .reality import Role, look, runs_of
 from .results import Invariant, Results, Violation
-from .script import Command, Fault, rounds
+from .script import Command, Fault, Harm, rounds
 from .site import Side, Site
 from .stack import SERVICES, set_up
 
-_SETTLING_SECONDS = 90.0  # it only ends a failure, so it allows for an overloaded machine
-_ROUNDS_PER_AUDIT = 10
+_SETTLING_SECONDS = 20.0  # the manual's longest time, that of a daemon which has gone silent
+_ROUNDS_PER_AUDIT = 5
 
 Findings = list[tuple[Invariant, str]]
 
 
 class Campaign:
-    def __init__(self, site: Site, diary: TextIO) -> None:
+    def __init__(self, site: Site, diary: TextIO, slack: float) -> None:
+        self._slack = slack  # seconds on top of each documented time
+        self._warned = ""  # what `down` has said since the last `up` that worked
         self._site = site
         self._diary = diary
         self._faults = Faults(site)
@@ -57,8 +63,18 @@ class Campaign:
             self._clock.enter(step.at, 0, self._take, (step,))
         self._clock.run()
         self._faults.restore_files()
-        while self._running:
-            self._judge(self._running.pop(0).finish())
+        checkout = self._faults.checkout
+        for running in (self._running, checkout.commands):
+            while running:
+                self._judge(running.pop(0).finish())
+        self._report(Invariant.SAVES, checkout.lost_saves)
+        if path := checkout.worktree:
+            self._check_git(path)
+            checkout.remove_worktree()
+            self._ask("ls", "--stop", str(path))
+        if checkout.was_moved:  # as the manual says to
+            self._ask("down")
+            checkout.was_moved = False
 
     def _take(self, step: Fault | Command) -> None:
         self._step += 1
@@ -69,17 +85,46 @@ class Campaign:
             victim, undo = hit
             self._landed[step.kind] += 1
             self._note(f"step {self._step}: {step} -> {victim}")
+            if step.harm is Harm.SWITCH:
+                self._clock.enter(step.seconds, -1, self._check_git)
             if undo:
                 self._clock.enter(step.seconds, 0, undo)
         else:
             self._note(f"step {self._step}: {step} -> nothing there")
 
     def _check_round(self) -> None:
+        self._time_thaws()
         self._settle(self._compare_status)  # unaided, since `up` would fix what status got wrong
+        for each in look():
+            if each.frozen and each.role is Role.SERVICE and each.process:
+                with suppress(psutil.NoSuchProcess):
+                    each.process.resume()
         self._require("up", "-d")
+        self._warned = ""
         self._settle(self._find_missing_services)
         self._check_files()
         self._counts["rounds"] += 1
+
+    def _time_thaws(self) -> None:
+        """Time the frozen daemons from a command, which revives the controller if need be."""
+        status, began = Running(self._site, Command(("status",))), time.monotonic()
+        allowed = invariants.frozen_daemons(seen := look())
+        working = any(each.role is Role.CONTROLLER and not each.frozen for each in seen)
+        for each in allowed:
+            if not working and each.side is Side.LOCAL and each.role is not Role.CONTROLLER:
+                allowed[each] += 3
+        while frozen := allowed.keys() & look():
+            waited = time.monotonic() - began
+            for each in frozen:
+                if waited > allowed[each] + self._slack:
+                    self._report(Invariant.TIMES, [f"the {each} is frozen after {waited:.1f} s"])
+                    del allowed[each]
+            time.sleep(0.2)
+        self._judge(status.finish())
+
+    def _check_git(self, cwd: Path | None = None) -> None:
+        staged = self._site.git("add", "--all", "--dry-run", cwd=cwd).stdout
+        self._report(Invariant.GIT, invariants.private_among(staged))
 
     def _compare_status(self) -> Findings:
         result = self._ask("status", "--json")
@@ -87,7 +132,7 @@ class Campaign:
             return [(Invariant.RECOVERY, f"{result.command} failed: {result.stderr}")]
         seen = look()
         found = [(Invariant.PROCESSES, each) for each in invariants.strays(seen)]
-        untruths = invariants.untruths(Row.all_in(result.stdout), seen)
+        untruths = invariants.untruths(Row.all_in(result.stdout), seen, self._warned)
         return found + [(Invariant.STATUS, each) for each in untruths]
 
     def _find_missing_services(self) -> Findings:
@@ -98,6 +143,7 @@ class Campaign:
         site, disks = self._site, self._site.disks.values()
         logs = [log for side in Side for log in site.runtime_files(side, "*.log*")]
         self._report(Invariant.PROCESSES, invariants.overlaps(site.truth))
+        self._check_git()
         self._report(Invariant.SECRETS, invariants.secrets_on(disks))
         self._report(Invariant.STATE, invariants.unreadable_on(disks))
         self._report(Invariant.DAEMONS, invariants.tracebacks_in(logs))
@@ -110,10 +156,11 @@ class Campaign:
         logs: dict[str, list[Logged]] = {name: [] for name in SERVICES}
         for entry in sorted(entries, key=lambda entry: entry["seq"]):
             own, partial = entry["stream"] == "system", entry.get("partial", False)
-            logs[entry["service"]].append(Logged(entry["text"], own, partial))
+            logs.get(entry["service"], []).append(Logged(entry["text"], own, partial))
         counts = Counter[str]()
         for name, log in logs.items():
-            found = audit(runs := runs_of(self._site.truth, name), log)
+            deleted = self._faults.checkout.deleted_lines.get(name, 0)
+            found = audit(runs := runs_of(self._site.truth, name), log, deleted)
             self._report(Invariant.LINES, (f"{name}: {each}" for each in found.problems))
             counts["runs of services"] += len(runs)
             counts["lines stored"] += found.stored
@@ -129,10 +176,10 @@ class Campaign:
         self._check_files()
 
     def _settle(self, check: Callable[[], Findings]) -> None:
-        began, pause = time.monotonic(), 0.5
-        while (found := check()) and time.monotonic() < began + _SETTLING_SECONDS:
+        deadline, pause = time.monotonic() + _SETTLING_SECONDS + self._slack, 0.5
+        while (found := check()) and time.monotonic() < deadline:
             self._note(f"not yet: {found[0][1]}")
-            time.sleep(pause := min(pause * 1.5, 5))
+            time.sleep(pause := min(pause * 1.5, 2))
         for invariant, evidence in found:
             self._report(invariant, [evidence])
 
@@ -148,6 +195,10 @@ class Campaign:
         self._counts["commands"] += 1
         error = result.stderr.rpartition("error: ")[2][:300] if result.code else ""
         self._note(f"{result.command} exited with {result.code} {error}".strip())
+        if result.command.args[0] == "down" and result.code and "may still run" in result.stderr:
+            self._warned += "".join(
+                line for line in result.stderr.splitlines() if "may still run" in line
+            )
         self._report(Invariant.COMMANDS, invariants.misbehaviour(result))
         return result
 

@@ -4,6 +4,7 @@ import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from .script import Command
 from .site import RUNEYA, Site
@@ -21,7 +22,7 @@ class Result:
 
 
 class Running:
-    def __init__(self, site: Site, command: Command) -> None:
+    def __init__(self, site: Site, command: Command, cwd: Path | None = None) -> None:
         self._command = command
         self._deadline = time.monotonic() + HANG_SECONDS
         # Files, since nobody reads a pipe until the round is over.
@@ -31,7 +32,7 @@ class Running:
         stdin.seek(0)
         self._process = subprocess.Popen(
             [RUNEYA, *command.args],
-            cwd=site.root,
+            cwd=cwd or site.root,
             env=site.env,
             stdin=stdin,
             stdout=stdout,

@@ -15,6 +15,17 @@ from .site import SECRET_PREFIX, Side
 GARBAGE = b"\xff\0{chaos"  # in whatever the campaign itself broke
 _DAEMONS = (Role.CONTROLLER, Role.AGENT, Role.KEEPER, Role.WORKER, Role.LAUNCHER)
 _WITHOUT_PROCESSES = ("stopped", "waiting", "completed", "failed")
+_SHARED = {".gitignore", "schema-version.json"} | {
+    f"{name}.json" for name in ("services", "projects", "environments", "settings")
+}
+# From the manual. A frozen keeper may have to wait for its agent to be replaced first.
+_FROZEN_SECONDS = {
+    (Side.LOCAL, Role.CONTROLLER): 3,
+    (Side.LOCAL, Role.AGENT): 8,
+    (Side.REMOTE, Role.AGENT): 10,
+    (Side.LOCAL, Role.KEEPER): 2,
+    (Side.REMOTE, Role.KEEPER): 2,
+}
 
 
 @dataclass(frozen=True)
@@ -26,11 +37,16 @@ class Row:
     pid: int | None
     reason: str = ""
     remote: bool = False
+    ready: bool = False
 
     @classmethod
     def all_in(cls, text: str) -> list["Row"]:
         return [
-            cls(row["name"], row["status"], row["pid"], row["reason"], row["agent"] != "local")
+            cls(
+                *(row[key] for key in ("name", "status", "pid", "reason")),
+                row["agent"] != "local",
+                row["ready"],
+            )
             for row in json.loads(text)
         ]
 
@@ -51,19 +67,39 @@ def strays(seen: Sequence[Sighting]) -> Iterator[str]:
             yield f"the {each} has a duplicate"
         elif each.role is Role.DESCENDANT and each.leader not in leaders:
             yield f"the {each} is an orphan"
-        elif each.frozen:
+        elif each.frozen and each.role is not Role.SERVICE:
             yield f"the {each} is still frozen"
 
 
-def untruths(rows: Sequence[Row], seen: Sequence[Sighting]) -> Iterator[str]:
+def frozen_daemons(seen: Sequence[Sighting]) -> dict[Sighting, int]:
+    """Give each frozen daemon the seconds within which it must be woken or replaced."""
+    frozen = [each for each in seen if each.frozen and (each.side, each.role) in _FROZEN_SECONDS]
+    agents = {e.side: _FROZEN_SECONDS[e.side, e.role] for e in frozen if e.role is Role.AGENT}
+    return {
+        each: _FROZEN_SECONDS[each.side, each.role]
+        + (agents.get(each.side, 0) if each.role is Role.KEEPER else 0)
+        for each in frozen
+    }
+
+
+def private_among(staged: str) -> Iterator[str]:
+    """Name whatever `git add --dry-run` would add besides the files that describe a stack."""
+    for line in staged.splitlines():
+        if line.startswith("add ") and line[5:-1].removeprefix(".runeya/") not in _SHARED:
+            yield f"git would {line}"
+
+
+def untruths(rows: Sequence[Row], seen: Sequence[Sighting], warned: str = "") -> Iterator[str]:
     """For a stack that was left in peace, where `unknown` or `stopping` is no answer either.
 
-    But if it went down while the link was cut, nothing is left here that could know better.
+    A stack that is down can't know of a remote service that `down` has `warned` may still run.
     """
     is_down = not any(each.side is Side.LOCAL for each in seen)
     for row in rows:
-        if is_down and row.status == "unknown" and row.remote:
+        if is_down and row.status == "unknown" and row.remote and row.name in warned:
             continue
+        if row.ready and any(each.frozen and each.pid == row.pid for each in seen):
+            yield f"{row.name} is suspended, but shows as ready"
         pids = [each.pid for each in seen if each.role is Role.SERVICE and each.name == row.name]
         inactive = row.status in _WITHOUT_PROCESSES and not pids
         if not (inactive or (row.status == "running" and pids == [row.pid])):

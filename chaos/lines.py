@@ -26,8 +26,11 @@ class Audit:
     problems: list[str] = field(default_factory=list)
 
 
-def audit(runs: Sequence[Run], log: Iterable[Logged]) -> Audit:
-    """A notice excuses only the gap that it stands in. The runs must all have ended."""
+def audit(runs: Sequence[Run], log: Iterable[Logged], deleted: int = 0) -> Audit:
+    """A notice excuses only the gap that it stands in. The runs must all have ended.
+
+    The first `deleted` lines may be missing, since the user deleted the log that held them.
+    """
     result, starts, total = Audit(), {}, 0
     for run in runs:
         starts[run.id], total = (total, run.lines), total + run.lines
@@ -35,7 +38,8 @@ def audit(runs: Sequence[Run], log: Iterable[Logged]) -> Audit:
 
     def cross_gap(end: int, head: int, before: str) -> None:
         """`head` of the missing lines are the first of a run that goes on."""
-        missing = end - reached
+        missing = end - max(reached, min(deleted, end))
+        head = min(head, missing)
         counted = sum(int(m[1].replace(",", "")) for m in map(_DROPPED.search, notices) if m)
         if missing <= counted:
             result.dropped += missing

@@ -7,6 +7,9 @@ from enum import StrEnum
 class Invariant(StrEnum):
     PROCESSES = "no duplicate or orphan process"
     SECRETS = "no secret on disk"
+    GIT = "git add -A stages nothing private"
+    SAVES = "no editor's save is lost"
+    TIMES = "recovery takes no longer than documented"
     STATE = "no unreadable state"
     STATUS = "status matches reality"
     LINES = "no line lost or repeated without a notice"

@@ -24,6 +24,17 @@ class Harm(StrEnum):
     CORRUPT = "corrupt a state file"
     REWRITE = "rewrite a state file"
     FILL = "fill the disk"
+    SWITCH = "switch to another branch"
+    STASH = "git stash"
+    CLEAN = "git clean"
+    WORKTREE = "add and remove a worktree"
+    MOVE = "move the checkout"
+    EDIT = "save in an editor during a command"
+    SWEEP = "delete the runtime folder"
+    SQUAT = "put a stranger on a port"
+
+
+_LASTING = (Harm.KILL, Harm.FREEZE, Harm.REWRITE, Harm.CLEAN, Harm.WORKTREE, Harm.MOVE, Harm.SWEEP)
 
 
 @dataclass(frozen=True)
@@ -42,8 +53,7 @@ class Fault:
         return f"{self.harm}: {self.side}" if self.harm is Harm.FILL else self.harm
 
     def __str__(self) -> str:
-        passing = self.harm in (Harm.PAUSE, Harm.CUT, Harm.CORRUPT, Harm.FILL)
-        return f"{self.kind}, for {self.seconds:.1f} s" if passing else self.kind
+        return self.kind if self.harm in _LASTING else f"{self.kind}, for {self.seconds:.1f} s"
 
 
 @dataclass(frozen=True)
@@ -64,11 +74,14 @@ _WEIGHTS: dict[tuple[Harm, Side, Role | None], int] = {
     **{(Harm.KILL, *daemon): 5 for daemon in _DAEMONS},
     **{(Harm.PAUSE, *daemon): 3 for daemon in _DAEMONS},
     **{(Harm.FREEZE, *daemon): 1 for daemon in _DAEMONS},
-    **{(Harm.KILL, side, Role.SERVICE): 2 for side in Side},
+    **{(harm, side, Role.SERVICE): 2 for side in Side for harm in (Harm.KILL, Harm.FREEZE)},
     **{(Harm.FILL, side, None): 4 for side in Side},
     (Harm.CUT, Side.REMOTE, None): 6,
     (Harm.CORRUPT, Side.LOCAL, None): 10,
     (Harm.REWRITE, Side.LOCAL, None): 5,
+    (Harm.SWITCH, Side.LOCAL, None): 8,
+    **{(harm, Side.LOCAL, None): 4 for harm in (Harm.STASH, Harm.EDIT, Harm.SWEEP, Harm.SQUAT)},
+    **{(harm, Side.LOCAL, None): 2 for harm in (Harm.CLEAN, Harm.WORKTREE, Harm.MOVE)},
 }
 _COMMANDS = {
     "up -d --timeout 20": 6,

@@ -23,7 +23,10 @@ def main(name: str, truth: str) -> None:
     with socket.socket() as listener:
         if port := os.environ.get("PORT"):
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            listener.bind(("127.0.0.1", int(port)))
+            try:
+                listener.bind(("127.0.0.1", int(port)))
+            except OSError:  # with no traceback, since every line of the log is accounted for
+                sys.exit(1)
             listener.listen(4096)
         _write_lines(run, account)
 

@@ -34,7 +34,6 @@ class Site:
         self.disks = {side: scratch / side for side in Side}
         self.truth = scratch / "truth"  # on neither disk, so that it is never full
         self.root = self.disks[Side.LOCAL] / "checkout"
-        self.data = self.root / ".runeya"
         self.far = far
         self.env = far.env | {
             "HOME": str(self.disks[Side.LOCAL] / "home"),
@@ -42,6 +41,17 @@ class Site:
         }
         self.truth.mkdir()
         self.data.mkdir(parents=True)
+
+    @property
+    def data(self) -> Path:
+        return self.root / ".runeya"
+
+    def git(self, *args: str, cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
+        """Run git, which may fail as it would for a user."""
+        settings = ("user.name=Chaos", "user.email=chaos@example.invalid", "maintenance.auto=false")
+        argv = ["git", *(word for each in settings for word in ("-c", each)), *args]
+        env = self.env | {"GIT_CONFIG_NOSYSTEM": "1"}
+        return subprocess.run(argv, cwd=cwd or self.root, env=env, capture_output=True, text=True)
 
     def run(self, *args: str, stdin: str = "") -> None:
         """A command that sets the scene, and so must work."""
@@ -77,14 +87,18 @@ class Site:
             subprocess.run([*prefix, "nft", "-f", "-"], input=rules.encode(), check=True)
 
 
+def mount_disk(path: Path, megabytes: int) -> None:
+    path.mkdir()
+    options = f"size={megabytes}m,mode=700"
+    subprocess.run(["mount", "-t", "tmpfs", "-o", options, "chaos", path], check=True)
+
+
 @contextmanager
 def open_site(scratch: Path, megabytes: int) -> Iterator[Site]:
     if os.getppid() != 1:
         raise RuntimeError("A site needs the namespaces that 'python -m chaos' makes for it.")
     for side in Side:
-        (disk := scratch / side).mkdir()
-        options = f"size={megabytes}m,mode=700"
-        subprocess.run(["mount", "-t", "tmpfs", "-o", options, "chaos", disk], check=True)
+        mount_disk(scratch / side, megabytes)
     with joined_host(scratch / Side.REMOTE / "home") as far:
         far.env["PATH"] = f"{Path(RUNEYA).parent}:{far.env['PATH']}"
         yield Site(scratch, far)

@@ -11,14 +11,14 @@ from support.programs import require
 
 
 def test_the_seed_alone_fixes_the_steps():
-    first, again, other = (list(islice(rounds(seed), 20)) for seed in (1, 1, 2))
+    first, again, other = (list(islice(rounds(seed), 50)) for seed in (1, 1, 2))
     assert first == again != other
     assert {step.harm for steps in first for step in steps if isinstance(step, Fault)} == set(Harm)
 
 
 @pytest.fixture
 def chaos(tmp_path):
-    for program in ("ip", "nft", "unshare"):
+    for program in ("git", "ip", "nft", "unshare"):
         require(program, "/usr/sbin", "/sbin")
     if os.geteuid() or subprocess.run(["unshare", "-mnpf", "--mount-proc", "true"]).returncode:
         pytest.skip("needs root, to make namespaces")
@@ -35,4 +35,5 @@ def chaos(tmp_path):
 
 @pytest.mark.timeout(900)
 def test_every_invariant_holds_through_a_short_campaign(chaos):
-    assert "faults in all" in chaos("--seed", "35", "--faults", "15", "--stacks", "1")
+    patient = ("--slack", "90")  # a loaded machine keeps no times
+    assert "faults in all" in chaos("--seed", "35", "--faults", "15", "--stacks", "1", *patient)

@@ -16,6 +16,7 @@ from chaos.reality import Role, Sighting
 from chaos.results import Sample
 from chaos.script import Command
 from chaos.site import SECRET_PREFIX, Side
+from support.git import git
 from support.waiting import until
 
 AGENT = Sighting(2, Side.LOCAL, Role.AGENT)
@@ -73,6 +74,8 @@ def test_a_real_orphan_shows_in_proc_and_to_the_next_run(tmp_path):
         ([Row("web", "unknown", None)], [WEB]),
         ([Row("web", "unknown", None)], []),
         ([Row("web", "unknown", None, remote=True)], [AGENT]),
+        ([Row("web", "unknown", None, remote=True)], []),
+        ([Row("web", "running", 10, ready=True)], [replace(WEB, frozen=True)]),
         ([Row("web", "stopping", 10)], []),
         ([], [WEB]),
     ],
@@ -81,6 +84,28 @@ def test_a_status_that_is_not_so_is_found(rows, seen):
     true = [Row("web", "running", 10), Row("db", "stopped", None)]
     assert not list(invariants.untruths(true, SOUND))
     assert "web" in next(invariants.untruths(rows, seen))
+
+
+def test_a_remote_unknown_passes_only_in_a_stack_whose_down_said_so():
+    rows = [Row("web", "unknown", None, remote=True)]
+    assert not list(invariants.untruths(rows, [], "web may still run"))
+    assert list(invariants.untruths(rows, [], "db may still run"))
+    assert list(invariants.untruths(rows, [AGENT], "web may still run"))
+
+
+def test_a_frozen_keeper_is_given_more_time_only_if_its_agent_is_frozen_too():
+    keeper, agent = Sighting(5, Side.LOCAL, Role.KEEPER, frozen=True), replace(AGENT, frozen=True)
+    assert invariants.frozen_daemons([AGENT, keeper]) == {keeper: 2}
+    assert invariants.frozen_daemons([agent, keeper]) == {agent: 8, keeper: 10}
+
+
+def test_a_private_file_that_git_would_stage_is_found(tmp_path):
+    git(tmp_path, "init")
+    (tmp_path / ".runeya").mkdir()
+    for name in ("services.json", ".encryption.key"):
+        (tmp_path / ".runeya" / name).touch()
+    [found] = invariants.private_among(git(tmp_path, "add", "--all", "--dry-run"))
+    assert ".encryption.key" in found
 
 
 @pytest.mark.parametrize(

@@ -64,3 +64,8 @@ def test_pieces_are_joined_and_a_garbled_line_fails():
     pieces = [Logged("line a 1 ***", partial=True), Logged("***** -")]
     assert not audit([Run("a", 1)], pieces).problems
     assert audit([Run("a", 1)], pieces[::-1]).problems
+
+
+def test_a_deleted_log_excuses_only_the_lines_that_it_held():
+    assert not audit(RUNS, log("a3 b1 b2"), deleted=2).problems
+    assert audit(RUNS, log("b1 b2"), deleted=2).problems
