@@ -1,6 +1,6 @@
 """The versions that our processes compare when they meet."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 API_PREFIX = "/api/v1"
 
 # Rises only when a controller and an agent of different releases can no longer work together.
