@@ -13,6 +13,7 @@ from ..core.process.runtime import Address, RuntimeDir
 from ..core.protocol.channel import Call, ChannelClosed
 from ..core.protocol.operations import Info, Outcome, Pids, StopRequest
 from ..core.protocol.unit import LOCAL_AGENT
+from ..core.removal import wait_out_removal
 from .agents.link import Link
 from .agents.local import LocalAgent
 from .api.tickets import Tickets
@@ -22,6 +23,7 @@ from .observe.notifications.notifier import Notifier
 from .reconcile.operations import Operations
 from .reconcile.reconciler import Reconciler
 from .remote.services import RemoteServices
+from .state.applied import applied_path
 
 if TYPE_CHECKING:
     from .ai.conversations.operations import Conversations
@@ -90,6 +92,8 @@ class Controller:
                 self.journal.run(),
                 self._jobs(),
             )
+            data = self.state.store.data
+            await wait_out_removal(data.events, applied_path(data))  # for the writes held back
             self.journal.save()
             self.reconciler.closing = True
             for task in filter(None, (self._linking, self._going_down)):

@@ -45,7 +45,7 @@ async def serve(
     data: DataDir, runtime: RuntimeDir, revived: bool, agent: subprocess.Popen[bytes] | None
 ) -> bool:
     """Returns whether the stack was taken down."""
-    state = LiveState(StateStore(data))
+    state = LiveState(StateStore(data), runtime.backup)
     resuming = revived or unfinished_elsewhere(data)
     identity = _resume(runtime, state) if resuming else _begin(state)
     state.store.folder.may_create = False

@@ -8,26 +8,42 @@ import weakref
 from contextlib import suppress
 from pathlib import Path
 
-_SETTLE_S = 0.75
-_waited_until = -_SETTLE_S * 3
+PAUSE_S = 0.75
+_paused_until = -PAUSE_S * 3
 _handles: "weakref.WeakValueDictionary[Path, FolderHandle]" = weakref.WeakValueDictionary()
 
 
-def wait_out_removal(missing: Path) -> None:
-    """Pause before making again a file of ours that has just vanished.
+class BeingRemoved(OSError):
+    """A file has just vanished, and is not to be made again yet."""
+
+
+def is_being_removed(*paths: Path) -> bool:
+    """Tell whether to hold back from making again a file of ours that has just vanished.
 
     Whoever deleted it may be deleting the whole checkout, and would fail on a folder that is not
     empty. One pause serves for all the files that a removal takes.
     """
-    global _waited_until
-    if os.path.lexists(missing) or 0 < time.monotonic() - _waited_until < 2 * _SETTLE_S:
-        return
+    global _paused_until
+    if not (missing := [path for path in paths if not os.path.lexists(path)]):
+        return False
+    if (now := time.monotonic()) > _paused_until + 2 * PAUSE_S and any(map(_just_went, missing)):
+        _paused_until = now + PAUSE_S
+    return now < _paused_until
+
+
+def _just_went(missing: Path) -> bool:
     for parent in missing.parents[:3]:
         with suppress(OSError):
-            if 0 <= time.time() - parent.stat().st_mtime < _SETTLE_S:
-                time.sleep(_SETTLE_S)
-                _waited_until = time.monotonic()
-            return
+            return 0 <= time.time() - parent.stat().st_mtime < PAUSE_S
+    return False
+
+
+async def wait_out_removal(*paths: Path) -> None:
+    """Wait until `paths` may be made again."""
+    import asyncio  # commands load this module too
+
+    if is_being_removed(*paths):
+        await asyncio.sleep(PAUSE_S)
 
 
 class FolderHandle:

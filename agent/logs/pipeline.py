@@ -111,7 +111,7 @@ class LogPipeline:
         stored = self.recorder.writer.position
         resumed = stored.run == run.id
         self._offsets = [stored.stdout, stored.stderr] if resumed else [0, 0]
-        unfinished = StoredLog(self.folder).unfinished_streams() if resumed else ()
+        unfinished = StoredLog(self.recorder.writer.folder).unfinished_streams() if resumed else ()
         self._sources = [
             _Source(stream, LineCutter(offset, mid_line=stream in unfinished))
             for stream, offset in zip((Stream.STDOUT, Stream.STDERR), self._offsets, strict=True)
@@ -154,7 +154,7 @@ class LogPipeline:
                     if self._queue:
                         await asyncio.sleep(0)  # a flood must not starve the other services
                 case _OwnLine(text, level, ts):
-                    self.recorder.record_own(text, level, ts)
+                    await self.recorder.record_own(text, level, ts)
                 case _EndOfRun():
                     for source in sorted(self._sources, key=lambda each: each.ts):
                         await self._record(source, source.cutter.finish(self._context.masker))

@@ -21,7 +21,7 @@ from ...core.logs.parsed_fields import mask_fields
 from ...core.logs.stored import NO_END, StoredLog, count_of
 from ...core.protocol.control import ErrorBurst
 from ...core.protocol.spec import LogSettings, ParserSource
-from ...core.removal import FolderHandle
+from ...core.removal import PAUSE_S, BeingRemoved, FolderHandle
 from ...parsers.formats.errors import ErrorSpotter
 from ...parsers.sandbox.host import Batch, ParserHost
 from .lines import Cut
@@ -104,6 +104,11 @@ class Losses:
         self.unfinished = True
         self._touch(_UNFINISHED)
 
+    def restore_marker(self) -> None:
+        """Mark a run as unfinished again, in a log that was deleted under it."""
+        if self.unfinished:
+            self._touch(_UNFINISHED)
+
     def end_run(self, whole: bool) -> None:
         if self.unfinished and not whole:
             self.cut_short = True
@@ -178,17 +183,17 @@ class Recorder:
             chain = [settings.parsers[each] for each in ids if each in settings.parsers]
             chunk, notices = await self._parse(chunk, chain)
         errors = self._errors_in(chunk)
-        if self._store(chunk._replace(errors=len(errors)), position) and errors:
+        if await self._store(chunk._replace(errors=len(errors)), position) and errors:
             sample = _headline(chunk.text, errors[0])
             self.errors.add(len(errors), self.writer.next_seq - chunk.lines + errors[0], sample)
             self._context.counters_changed(self._owner)
         for notice in notices:
-            self.record_own(notice, Level.WARN, ts)
+            await self.record_own(notice, Level.WARN, ts)
 
-    def record_own(self, text: str, level: Level | None, ts: int) -> None:
+    async def record_own(self, text: str, level: Level | None, ts: int) -> None:
         """A line of ours, among the service's."""
         data = self._context.masker.mask_text(text).replace("\r", "").encode() + b"\n"
-        self._store(_own_chunk(data, level, ts), self.writer.position)
+        await self._store(_own_chunk(data, level, ts), self.writer.position)
 
     def tell_of_losses(self) -> None:
         """Raises OSError until the disk takes lines again."""
@@ -229,13 +234,19 @@ class Recorder:
             found += [index for index, mark in enumerate(chunk.marks) if mark in _ERROR_MARKS]
         return sorted(found)
 
-    def _store(self, chunk: Chunk, position: Position) -> bool:
+    async def _store(self, chunk: Chunk, position: Position) -> bool:
         settings = self._context.log_settings
         self.writer.max_bytes, self.writer.max_age_days = settings.max_bytes, settings.max_age_days
+        segment = self.writer.segment_began
         try:
-            self.tell_of_losses()
-            self.writer.append(chunk, position)
-            return True
+            while True:
+                with suppress(BeingRemoved):
+                    self.tell_of_losses()
+                    self.writer.append(chunk, position)
+                    if self.writer.segment_began != segment:
+                        self.losses.restore_marker()
+                    return True
+                await asyncio.sleep(PAUSE_S)
         except OSError as error:  # the service must run on, so its lines give way
             self.losses.drop(chunk.lines, error)
             if not self.dropped:

@@ -24,7 +24,7 @@ from ...core.logs.segment import (
     stem_of,
 )
 from ...core.paths import FOLDER_NAME, private_folder
-from ...core.removal import FolderHandle, wait_out_removal
+from ...core.removal import BeingRemoved, FolderHandle, is_being_removed
 
 _CLOCK_SLACK = 5  # seconds by which the clock may go back while timestamps just stand still
 
@@ -74,6 +74,10 @@ class LogWriter:
         with suppress(OSError):  # an unreadable log must not keep its service from starting
             self._recover()
 
+    @property
+    def segment_began(self) -> float:
+        return self._began
+
     def append(self, chunk: Chunk, position: Position) -> None:
         """Raises OSError, with the store as it was, if the disk refuses."""
         if not self._recovered:
@@ -87,8 +91,9 @@ class LogWriter:
                 self._append(chunk, position)
             except FileNotFoundError as error:
                 if not self._follow_move():
+                    if is_being_removed(Path(error.filename)):
+                        raise BeingRemoved from None
                     self._first = None
-                    wait_out_removal(Path(error.filename))
                 self._append(chunk, position)
         self._written_at = time.time()
         if self._pruned_for != (limits := (self.max_bytes, self.max_age_days)):
@@ -100,8 +105,8 @@ class LogWriter:
         """Make sure of the log's folder, wherever the stack is now."""
         self._follow_move()
         if not self.folder.is_dir():
-            if self._began or self.next_seq > 1:
-                wait_out_removal(self.folder)
+            if (self._began or self.next_seq > 1) and is_being_removed(self.folder):
+                raise BeingRemoved
             make_folders(self.folder)
         return self.folder
 

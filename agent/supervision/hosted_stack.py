@@ -17,6 +17,7 @@ from ...core.process.environment import fill_secrets, inheritable, secrets_of
 from ...core.protocol.control import Command, CommandBatch, ErrorBurst
 from ...core.protocol.spec import LogSettings, ProcessSpec
 from ...core.protocol.status import ProcessStatus, Usage
+from ...core.removal import FolderHandle
 from ...parsers.sandbox.host import ParserHost
 from ...parsers.search.reader import log_folder
 from ..logs.pipeline import LogPipeline
@@ -41,7 +42,7 @@ class HostedStack:
         parsers: ParserHost,
         own: dict[str, str],
     ) -> None:
-        self.logs = logs
+        self._logs, self._folder = logs, FolderHandle.of(logs.parent)
         self.parsers = parsers
         self.log_settings = LogSettings()
         self.supervisors: dict[str, Supervisor] = {}
@@ -97,6 +98,12 @@ class HostedStack:
             self._watches.close()
 
     # Its folders
+
+    @property
+    def logs(self) -> Path:
+        """Find the folder of its logs, wherever the checkout has been moved."""
+        home = self._logs.parent
+        return (self._folder.follow(home) if self._folder else home) / self._logs.name
 
     @property
     def state_folder(self) -> Path:

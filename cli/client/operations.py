@@ -104,7 +104,8 @@ def stop_services(
 
 def take_down(client: Client, screen: Screen, kill: bool = False) -> None:
     """Returns when the services and the daemons are all gone."""
-    client = Client(client.data)  # one that never starts a stack
+    runtime, client = client.runtime, Client(client.data)  # one that never starts a stack
+    client.runtime = runtime
     in_doubt = False
     with suppress(NotRunning):
         try:

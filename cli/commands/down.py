@@ -2,7 +2,7 @@
 
 import click
 
-from ...core.process.runtime import moved_from
+from ...core.process.runtime import RuntimeDir, moved_from
 from ..arguments.options import kill_option
 from ..client.connection import Client, find_stack
 from ..views.output import note
@@ -21,7 +21,11 @@ def down(kill: bool) -> None:
       runeya down
     """
     data = find_stack()
-    client = Client(moved_from(data) or data)
+    client = Client(data)
+    if before := moved_from(data):  # a new controller takes over, which finds the files here
+        client.runtime = RuntimeDir.at(RuntimeDir.of(before).path, data)
+        if holder := client.runtime.controller.holder():
+            client.runtime.controller.evict(holder.pid)
     if not (client.runtime.is_live() or client.resume_for_other_machines()):
         return note("Nothing is running.")
     from ..client.operations import take_down

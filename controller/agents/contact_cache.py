@@ -9,7 +9,7 @@ from ...core.clock import epoch_ms
 from ...core.errors import RuneyaError
 from ...core.files import write_atomically
 from ...core.paths import private_folder
-from ...core.removal import wait_out_removal
+from ...core.removal import is_being_removed
 from ..state.models.agent import Agent
 from ..state.store.state_store import StateStore
 
@@ -18,6 +18,7 @@ class AgentNotes:
     def __init__(self, store: StateStore, agent: Agent) -> None:
         self._store = store
         self._agent = agent
+        self._had_folder = store.data.run.exists()
         stem = store.data.run / "agents" / _digest(agent.id)
         self._seen, self._key = stem.with_suffix(".seen"), stem.with_suffix(".key")
         self._derived_from = _digest(f"{agent.passphrase} {agent.fingerprint}")
@@ -51,7 +52,8 @@ class AgentNotes:
             path.unlink(missing_ok=True)
 
     def _write(self, path: Path, text: str) -> None:
-        wait_out_removal(self._store.data.run)
+        if self._had_folder and is_being_removed(self._store.data.run):
+            return  # it is only a cache
         if self._store.data.path.is_dir():  # never bring a deleted checkout back
             with suppress(OSError):
                 private_folder(self._store.data.run)

@@ -14,6 +14,7 @@ from ...core.process.daemon import check_start
 from ...core.process.runtime import Address, RuntimeDir
 from ...core.process.suspension import LOOK_SECONDS, SuspensionWatchdog
 from ...core.protocol.proof import random_passphrase_key
+from ...core.removal import FolderHandle
 from ...core.version import VERSION
 from .dialing import Endpoint, Silent
 from .local_launch import launch_agent
@@ -32,6 +33,7 @@ class LocalAgent:
     ) -> None:
         self.address: Address | None = None
         self._data = data
+        self._folder = FolderHandle.of(data.path)
         self._runtime = runtime
         self._passphrase = passphrase
         self._child = launched
@@ -91,8 +93,9 @@ class LocalAgent:
         if not (self._child and self._is_starting()):
             if self._child:
                 self._child.poll()  # reaps the dead one
+            data = DataDir(self._folder.follow(self._data.path)) if self._folder else self._data
             try:
-                self._child = launch_agent(self._data, self._runtime)
+                self._child = launch_agent(data, self._runtime)
             except OSError as error:
                 raise Unreachable(f"Can't start the agent: {error}.") from None
             self._hand_over_passphrase(self._child)

@@ -21,6 +21,7 @@ async def record_edits(controller: "Controller") -> None:
     state = controller.state
     while True:
         rings = state.saved.rings
+        await wait_out_removal(*(state.store.data.path / name for name in COMMITTED_FILES))
         for warning in await asyncio.to_thread(_record, state.store.folder):
             _log.info("%s", warning)
         await state.saved.after(rings)
@@ -30,6 +31,4 @@ async def record_edits(controller: "Controller") -> None:
 def _record(folder: StateFolder) -> list[str]:
     """Record nothing in a checkout that is being deleted, or on a branch that has no stack."""
     paths = [folder.path / name for name in COMMITTED_FILES]
-    for path in paths:
-        wait_out_removal(path)
     return record_outside_edits(folder) if any(path.exists() for path in paths) else []

@@ -15,7 +15,7 @@ from ...core.paths import DataDir, private_folder
 from ...core.protocol.status import ProcessStatus
 from ...core.protocol.unit import LOCAL_AGENT, Unit
 from ...core.protocol.wire import Wire, camel
-from ...core.removal import wait_out_removal
+from ...core.removal import PAUSE_S, is_being_removed
 
 _log = logging.getLogger(__name__)
 
@@ -187,9 +187,11 @@ class AppliedFile:
         return found.st_size, found.st_mtime_ns
 
     def _rewrite(self, states: Mapping[str, UnitState]) -> None:
-        if self._left:
-            wait_out_removal(self._path)
-        if self._data.path.is_dir():  # never bring a deleted checkout back
+        if self._left and is_being_removed(self._path):
+            import asyncio  # commands load this module too
+
+            asyncio.get_running_loop().call_later(PAUSE_S, self.save, states, ())
+        elif self._data.path.is_dir():  # never bring a deleted checkout back
             content = _Line(tuple(map(to_record, states.values()))).dumps().encode() + b"\n"
             private_folder(self._data.run)
             write_atomically(self._path, content, sync=False)

@@ -18,7 +18,7 @@ from ...core.errors import BadRequest
 from ...core.files import try_lock
 from ...core.paths import DataDir
 from ...core.protocol.wire import Wire
-from ...core.removal import FolderHandle, wait_out_removal
+from ...core.removal import PAUSE_S, FolderHandle, is_being_removed
 
 IN_MEMORY = 500
 _TIMEOUT_S = 5  # a suspended process must not hang the controller
@@ -45,6 +45,7 @@ class EventLog:
         self._version = _version_of(path)
         self.recent = deque(read_events(path, last=IN_MEMORY), maxlen=IN_MEMORY)
         self.on_event = on_event
+        self._held_back: list[Event] = []  # while the file is being removed
 
     def add(self, kind: str, payload: dict[str, Any], ts: int | None = None) -> Event:
         return self.add_all([(kind, payload, ts or epoch_ms())])[0]
@@ -60,15 +61,20 @@ class EventLog:
         events: list[Event] = []
         if self._folder:
             self._path = self._folder.follow(self._path.parent) / self._path.name
-        if self.recent:
-            wait_out_removal(self._path)
-        try:
-            with held(self._path) as descriptor:
-                news = self._catch_up()
-                _append(descriptor, *(events := numbered()))
-                self._version = _version_of(descriptor)
-        except OSError as error:  # a full disk must not stop the stack
-            _log.warning("Can't write the event log: %s", error)
+        if self.recent and is_being_removed(self._path):
+            import asyncio  # commands load this module too
+
+            self._held_back += numbered()
+            asyncio.get_running_loop().call_later(PAUSE_S, self.add_all, ())
+        elif told or self._held_back:
+            earlier, self._held_back = self._held_back, []
+            try:
+                with held(self._path) as descriptor:
+                    news = self._catch_up()
+                    _append(descriptor, *earlier, *(events := numbered()))
+                    self._version = _version_of(descriptor)
+            except OSError as error:  # a full disk must not stop the stack
+                _log.warning("Can't write the event log: %s", error)
         events = events or numbered()
         self.recent.extend(events)
         self._announce([*news, *events])

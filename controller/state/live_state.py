@@ -9,12 +9,12 @@ from pathlib import Path
 from ...core.concurrency import ChangeSignal
 from ...core.errors import Conflict, InvalidState, RuneyaError
 from ...core.logs.masking import Masker
-from ...core.removal import wait_out_removal
+from ...core.removal import is_being_removed
 from ..plan.plan import Plan, make_plan
 from .config.stack import Stack
-from .models.local import Local
-from .store.layout import COMMITTED_FILES, LOCAL, SERVICES
+from .store.layout import KEY, SERVICES
 from .store.locking import LockBusy, when_unlocked, without_waiting
+from .store.private_backup import back_up
 from .store.state_store import STATE_FILES, StateStore
 
 _log = logging.getLogger(__name__)
@@ -24,8 +24,10 @@ _CATCH_UP_SECONDS = 2.0
 
 
 class LiveState:
-    def __init__(self, store: StateStore) -> None:
+    def __init__(self, store: StateStore, backup: Path | None = None) -> None:
         self.store = store
+        self._backup = backup  # a folder for copies of the private files
+        self._present: list[str] = []
         self.stack: Stack | None = None
         self.plan = Plan()
         self.masker = Masker(())
@@ -124,25 +126,22 @@ class LiveState:
             await changes.aclose()
 
     def _load(self) -> Stack:
-        for name in (*COMMITTED_FILES, LOCAL) if self.stack else ():
-            wait_out_removal(self.store.data.path / name)
+        home = self.store.data.path
+        if self.stack and is_being_removed(*(home / name for name in self._present)):
+            raise LockBusy(home)  # so the last good plan serves, and this is tried again
         if not self.store.data.path.is_dir():
             raise InvalidState(
                 f"{self.store.data.path} is gone.", "Restore it, or run: runeya down"
             )
-        home = self.store.data.path
-        cleaned = (home / SERVICES).exists() and not (home / LOCAL).exists()
-        if cleaned and self.stack and self.stack.local.stack_id:
-            self._restore_identity(self.stack.local)
+        if KEY in self._present and not (home / KEY).exists() and (home / SERVICES).exists():
+            with self.store.folder.locked(writing=True):
+                self.store.keyring().provide()
         checked, self._checked = self._checked, {}
-        return checked.get(self.store.signature()) or self.store.load()
-
-    def _restore_identity(self, local: Local) -> None:
-        """After `git clean`, a stack that runs must not become another, with other ports."""
-        kept = {"stack_id", "active_environment", "assigned_ports", "forwarded_ports"}
-        with self.store.edit("Restore this checkout's identity", validate=False) as draft:
-            draft.local.update(local.model_dump(include=kept, by_alias=True, exclude_defaults=True))
-            self.store.keyring().provide()
+        stack = checked.get(self.store.signature()) or self.store.load()
+        self._present = [name for name in STATE_FILES if (home / name).exists()]
+        if self._backup:
+            back_up(home, self._backup)
+        return stack
 
     def _signature(self) -> Hashable:
         stamps = []

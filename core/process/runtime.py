@@ -153,10 +153,10 @@ class RuntimeDir:
 
     def label(self, data: DataDir) -> None:
         """So that the stack can be found from anywhere, even once its folder is gone."""
+        if self.path.name != _hash(data.path):
+            return  # it was moved, and goes by its old path until it is down
         self.write(self.checkout, bytes(data.path))
-        with suppress(OSError):
-            data.run.mkdir(mode=0o700, exist_ok=True)
-            write_atomically(data.run / _STARTED_IN, bytes(data.path), sync=False)
+        note_start(data)
 
     def is_live(self) -> bool:
         """Whether a stack was started and not taken down, even if every daemon was killed since."""
@@ -183,6 +183,13 @@ class RuntimeDir:
             self.path.rmdir()
 
 
+def note_start(data: DataDir) -> None:
+    """Leave in the folder its own path, by which its stack is found after a move."""
+    with suppress(OSError):
+        data.run.mkdir(mode=0o700, exist_ok=True)
+        write_atomically(data.run / _STARTED_IN, bytes(data.path), sync=False)
+
+
 def moved_from(data: DataDir) -> DataDir | None:
     """Where this folder was, if it was moved while its stack ran and that stack still does."""
     with suppress(OSError, ValueError):
@@ -190,6 +197,11 @@ def moved_from(data: DataDir) -> DataDir | None:
         if not before.path.exists() and RuntimeDir.of(before).is_live():
             return before
     return None
+
+
+def backup_folder_of(data: DataDir) -> Path:
+    """Name the backup folder of the stack that was started in `data`, and create nothing."""
+    return _backups() / _hash(_user_runtime_path() / _hash(data.path))
 
 
 def checkouts_with_daemons() -> list[Path]:
@@ -209,10 +221,14 @@ def _backups() -> Path:
     return user_state_folder().absolute() / "running"
 
 
-def _user_runtime_folder() -> Path:
+def _user_runtime_path() -> Path:
     # Not XDG_RUNTIME_DIR or TMPDIR: they differ between one user's shells, and then two shells
     # would each start the stack.
-    folder = Path(os.environ.get("RUNEYA_RUNTIME_DIR") or f"/tmp/runeya-{os.getuid()}").absolute()
+    return Path(os.environ.get("RUNEYA_RUNTIME_DIR") or f"/tmp/runeya-{os.getuid()}").absolute()
+
+
+def _user_runtime_folder() -> Path:
+    folder = _user_runtime_path()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     found = folder.lstat()
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid():

@@ -1,9 +1,13 @@
+import asyncio
 import shutil
 from types import SimpleNamespace
 
+from runeya.controller.state import events
 from runeya.controller.state.store.layout import COMMITTED_FILES
 from runeya.core import removal
 from support.git import git
+from support.hosts import new_agent, remote_agent  # noqa: F401
+from support.programs import is_alive
 from support.waiting import until
 
 TICKER = "sh -c 'while :; do echo tick; sleep 0.01; done'"
@@ -43,18 +47,44 @@ def test_a_running_stack_stays_out_of_the_way_of_git_and_of_its_own_deletion(che
     assert checkout.processes() == [] and not home.exists()
 
 
-def test_a_file_that_just_vanished_is_waited_for_once_and_one_long_gone_is_not(
-    tmp_path, monkeypatch
-):
-    pauses = []
-    monkeypatch.setattr(removal, "_waited_until", -99)
-    clock = SimpleNamespace(sleep=pauses.append, monotonic=lambda: 1)
-    monkeypatch.setattr(removal, "time", clock)
-    clock.time = lambda: tmp_path.stat().st_mtime + 60
-    removal.wait_out_removal(tmp_path / "events.jsonl")
-    assert pauses == []
+def test_a_file_that_just_went_is_held_back_once_and_one_long_gone_is_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(removal, "_paused_until", -99)
+    clock = SimpleNamespace(monotonic=lambda: 1, time=lambda: tmp_path.stat().st_mtime + 60)
+    monkeypatch.setattr(removal, "time", clock)  # it has no `sleep`, so nothing can block
+    assert not removal.is_being_removed(tmp_path / "events.jsonl")
     clock.time = lambda: tmp_path.stat().st_mtime
-    removal.wait_out_removal(tmp_path / "logs" / "web")
-    clock.monotonic = lambda: 1.1
-    removal.wait_out_removal(tmp_path / "events.jsonl")
-    assert len(pauses) == 1
+    assert removal.is_being_removed(tmp_path / "logs" / "web")
+    assert not removal.is_being_removed(tmp_path)
+    clock.monotonic = lambda: 2
+    assert not removal.is_being_removed(tmp_path / "events.jsonl")
+
+
+async def test_events_that_come_during_a_removal_are_written_after_it(tmp_path, monkeypatch):
+    log = events.EventLog(path := tmp_path / "events.jsonl")
+    log.add("before", {})
+    path.unlink()
+    answers = iter([True])
+    monkeypatch.setattr(events, "is_being_removed", lambda _: next(answers, False))
+    monkeypatch.setattr(events, "PAUSE_S", 0)
+    assert log.add("during", {}).seq == 2 and not path.exists()
+    while not path.exists():
+        await asyncio.sleep(0.01)
+    assert [(each.seq, each.type) for each in events.read_events(path)] == [(2, "during")]
+
+
+def test_git_clean_costs_a_stack_neither_its_agents_nor_its_id_even_with_no_controller(
+    remote_agent,  # noqa: F811
+    checkout,
+):
+    checkout.services({"name": "api", "command": "sleep 600", "agentId": "far", "readyAfterMs": 0})
+    checkout.up()
+    pid, local = checkout.row("api")["pid"], (checkout.data / "local.private.json").read_text()
+    git(checkout.root, "init")
+    git(checkout.root, "add", "--all")
+    checkout.kill("controller")
+    git(checkout.root, "clean", "-xfd")
+    checkout.run("status")
+    assert checkout.until_row("api", status="running")["pid"] == pid
+    assert (checkout.data / "local.private.json").read_text() == local
+    checkout.run("down")
+    assert not is_alive(pid)

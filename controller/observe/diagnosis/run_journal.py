@@ -48,6 +48,8 @@ class RunJournal(Hook):
     async def run(self) -> None:
         changes = self._reconciler.changes
         while True:
+            if self._has_saved:
+                await wait_out_removal(runs_path(self._data))
             rings, worked = changes.rings, time.thread_time()
             self.save()
             await asyncio.sleep(max(_PAUSE_SECONDS, (time.thread_time() - worked) * _REST_FACTOR))
@@ -64,8 +66,6 @@ class RunJournal(Hook):
                 self._encoded[key] = memory, f"{json.dumps(key)}:{memory.dumps()}"
         text = ",".join(each for key, (_, each) in self._encoded.items() if key in known)
         try:
-            if self._has_saved:
-                wait_out_removal(runs_path(self._data))
             self._has_saved = True
             self._data.run.mkdir(mode=0o700, exist_ok=True)
             write_atomically(runs_path(self._data), f"{{{text}}}".encode(), sync=False)

@@ -15,6 +15,7 @@ from ....core.paths import DataDir, private_folder
 from ..checkouts.git import exclude_private_files
 from .layout import COMMITTED_FILES, GITIGNORE, PRIVATE_FILES, size_limit
 from .locking import acquire
+from .private_backup import restore
 from .text_files import read_bytes
 from .transaction import Change, Transaction, discard
 
@@ -24,6 +25,7 @@ class StateFolder:
 
     def __init__(self, data: DataDir) -> None:
         self.path = data.path
+        self._data = data
         self.may_create = True  # a daemon never brings a deleted folder back
         self._run = data.run
         self._transaction = Transaction(data)
@@ -46,6 +48,7 @@ class StateFolder:
         try:
             acquire(descriptor, fcntl.LOCK_EX if writing else fcntl.LOCK_SH, self.path)
             self._held.lock, self._held.seen = True, {}
+            restore(self._data)
             yield
         finally:
             self._held.lock, self._held.seen = False, {}

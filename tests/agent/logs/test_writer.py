@@ -154,7 +154,8 @@ def test_a_clock_that_was_once_ahead_does_not_date_all_later_lines(folder):
 
 
 @pytest.mark.parametrize("remove", [shutil.rmtree, lambda path: path.rename(f"{path}.old")])
-def test_a_removed_folder_returns_and_its_follower_carries_on(folder, remove):
+def test_a_removed_folder_returns_and_its_follower_carries_on(folder, remove, monkeypatch):
+    monkeypatch.setattr("runeya.agent.logs.writer.is_being_removed", lambda _: False)
     log = writer(folder)
     put(log, "one")
     with LogReader(folder.parent, query("web", follow=True)) as reader:
@@ -213,7 +214,8 @@ def test_a_store_of_format_1_opens_whole_and_takes_more(folder):
     assert texts(folder)[-2:] == ["slow\nrequest", "more"]
 
 
-def test_a_deleted_checkout_is_not_brought_back_but_an_agents_own_folder_is(tmp_path):
+def test_a_deleted_checkout_is_not_brought_back_but_an_agents_own_folder_is(tmp_path, monkeypatch):
+    monkeypatch.setattr("runeya.agent.logs.writer.is_being_removed", lambda _: False)
     (tmp_path / ".runeya").mkdir()
     ours, served = (writer(tmp_path / each / "logs" / "web") for each in (".runeya", "stacks/id"))
     for log in (ours, served):

@@ -57,6 +57,10 @@ def test_a_checkout_that_is_moved_while_it_runs_drops_no_line_and_is_not_started
     moved = checkout.root.rename(checkout.root.with_name("moved"))
     for command in (["status"], ["up", "-d"], ["stop", "web"]):
         assert "was moved" in checkout.run(*command, cwd=moved, code=1).stderr
+    before = checkout.runtime.agent.holder().pid
+    checkout.kill("agent")
+    until(lambda: (new := checkout.runtime.agent.holder()) and new.url and new.pid != before)
+    checkout.kill("controller", "agent")
     checkout.run("down", cwd=moved)
     lines = checkout.run("logs", "--plain", "-n", "all", cwd=moved).stdout.split()
     assert lines == [str(number) for number in range(len(lines))]

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import shutil
 
@@ -59,11 +60,13 @@ def test_a_torn_line_loses_only_itself_and_is_never_built_on(data, entries):
     assert load_applied(data) == entries
 
 
-def test_a_deleted_file_comes_back_but_a_deleted_checkout_does_not(data, entries):
+async def test_a_deleted_file_comes_back_but_a_deleted_checkout_does_not(data, entries):
     file = AppliedFile(data)
     file.save(entries, entries)
     shutil.rmtree(data.run)
     file.save(entries, ())
+    while not applied_path(data).exists():
+        await asyncio.sleep(0.01)
     assert load_applied(data) == entries
     shutil.rmtree(data.path)
     file.save(entries, entries)

@@ -9,6 +9,7 @@ from runeya.controller.state.live_state import LiveState
 from runeya.controller.state.store.state_store import StateStore
 from runeya.core.errors import InvalidState
 from runeya.core.paths import DataDir
+from runeya.core.process.runtime import backup_folder_of
 from support.sample_services import idle
 
 
@@ -72,21 +73,22 @@ def test_an_invalid_edit_is_told_once_and_leaves_the_last_good_plan(files, state
     assert (spec_of(state).name, state.told[1:]) == ("web", [None])
 
 
-def test_a_deleted_folder_is_not_an_empty_stack(files, state):
+async def test_a_deleted_folder_is_not_an_empty_stack(files, state):
     shutil.rmtree(files.path)
-    state.refresh()
+    await state.await_current()
     assert "is gone" in state.problem.message
     assert (spec_of(state).name, files.path.exists()) == ("api", False)
 
 
-def test_a_git_clean_makes_nothing_outdated_and_the_key_comes_back(files, state):
+async def test_a_git_clean_makes_nothing_outdated_and_the_key_comes_back(files):
     home = files.store.data.path
+    state = LiveState(files.store, backup_folder_of(files.store.data))
     set_variables(files.store, {"TOKEN": "hunter2-hunter2"}, secret=True)
     state.refresh()
     before, key = state.plan.units, (home / ".encryption.key").read_bytes()
     for private in ("local.private.json", ".encryption.key"):
         (home / private).unlink()
-    state.refresh()
+    await state.await_current()
     assert state.plan.units == before
     assert (home / ".encryption.key").read_bytes() == key
 
