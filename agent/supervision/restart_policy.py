@@ -32,20 +32,26 @@ class RestartDecision(NamedTuple):
 
 def judge(spec: ProcessSpec, ending: Ending, crashes: int) -> RestartDecision:
     policy = spec.restart
-    crashes = 1 if ending.lasted >= STABLE_RUN else crashes + 1
-    if policy.strategy is not RestartStrategy.ALWAYS:
-        if ending.clean:
-            return RestartDecision(None, 0, ending.story)
-        retried = policy.strategy is RestartStrategy.ON_FAILURE or ending.cause is Cause.UNHEALTHY
-        # A missing program or a taken port does not fix itself, so say so at once.
-        if not retried or ending.cause is Cause.CANNOT_START:
-            return RestartDecision(None, crashes, ending.story)
-        if crashes > policy.max_restarts:
-            tries = f"{policy.max_restarts} restart{'' if policy.max_restarts == 1 else 's'}"
-            return RestartDecision(None, crashes, f"{ending.story}; gave up after {tries}")
+    always = policy.strategy is RestartStrategy.ALWAYS
+    if ending.clean and not always:
+        return RestartDecision(None, 0, ending.story)
+    retried = policy.strategy is not RestartStrategy.NONE or ending.cause is Cause.UNHEALTHY
+    if policy.start_retries is None:
+        crashes = 1 if ending.lasted >= STABLE_RUN else crashes + 1
+        limit = None if always else policy.max_restarts
+    else:
+        started = ending.lasted * 1000 >= spec.ready_after_ms
+        crashes, limit = 0 if started else crashes + 1, policy.start_retries
+        retried = retried or not started
+    # A missing program or a taken port does not fix itself, so say so at once.
+    if not retried or (ending.cause is Cause.CANNOT_START and limit is not None):
+        return RestartDecision(None, crashes, ending.story)
+    if limit is not None and crashes > limit:
+        tries = f"{limit} restart{'' if limit == 1 else 's'}"
+        return RestartDecision(None, crashes, f"{ending.story}; gave up after {tries}")
     # Doubling nothing would never slow a crash loop down.
-    first = policy.backoff_ms if crashes == 1 else max(policy.backoff_ms, 1)
-    delay = min(first / 1000 * 2 ** min(crashes - 1, 20), max(LONGEST_DELAY, first / 1000))
+    first = policy.backoff_ms if crashes <= 1 else max(policy.backoff_ms, 1)
+    delay = min(first / 1000 * 2 ** min(max(crashes - 1, 0), 20), max(LONGEST_DELAY, first / 1000))
     return RestartDecision(
         delay, crashes, f"{ending.story}; restarting in {describe_seconds(delay)}"
     )

@@ -63,7 +63,9 @@ class Selection:
         return not spelled_out and bool(_NOISE.verdict(path, is_folder))
 
 
-def selections(folder: str, watch: Iterable[str]) -> dict[Place, Selection]:
+def selections(
+    folder: str, watch: Iterable[str], ignored_too: bool = False
+) -> dict[Place, Selection]:
     """Mostly one, for `folder` itself. It reads ignore files, but lists no folder."""
     cwd = Path(os.path.realpath(folder))
     globs = [each for glob in watch if glob.strip() for each in _alternatives(glob.strip())]
@@ -71,7 +73,7 @@ def selections(folder: str, watch: Iterable[str]) -> dict[Place, Selection]:
     by_place: dict[Place, list[str]] = defaultdict(list)
     for glob in [glob for glob in globs if glob[0] != "!"] or ["**"]:
         place, rest = _locate(cwd, glob)
-        by_place[place].append(rest)
+        by_place[place._replace(ignoring=False) if ignored_too else place].append(rest)
     return {place: Selection(place.root, each, cwd, excluded) for place, each in by_place.items()}
 
 

@@ -98,10 +98,14 @@ class Watches:
         """Call it whenever the service's state or spec may have changed."""
         spec, current = supervisor.next.spec, self._services.get(supervisor)
         wanted = spec.watch and supervisor.state.phase is not Phase.STOPPED and not self._closed
-        kept = current if current and current.asked == (spec.cwd, spec.watch) else None
+        kept = (
+            current
+            if current and current.asked == (spec.cwd, spec.watch, spec.watch_ignored)
+            else None
+        )
         # Not amid a restart, when a new watch would take the relinking for a second change.
         settled = supervisor.state.phase not in (Phase.ENDING, Phase.SPAWNING)
-        if not (wanted and kept) or (settled and kept.links != links(*kept.asked)):
+        if not (wanted and kept) or (settled and kept.links != links(spec.cwd, spec.watch)):
             self.drop(supervisor)
         if wanted and supervisor not in self._services:
             guard = kept.guard if kept else LoopGuard()
@@ -167,8 +171,8 @@ class _Files:
 class _ServiceWatch:
     def __init__(self, supervisor: Supervisor, guard: LoopGuard) -> None:
         spec = supervisor.next.spec
-        self.asked = spec.cwd, spec.watch
-        self.links = links(*self.asked)
+        self.asked = spec.cwd, spec.watch, spec.watch_ignored
+        self.links = links(spec.cwd, spec.watch)
         watched = list(selections(*self.asked).items())
         watched += [
             (Place(path.parent, ignoring=False), Link(path, spec.cwd)) for path in self.links

@@ -1,11 +1,16 @@
-"""`.env` files in docker compose's dialect, plus backtick quotes. `$(...)` is never run."""
+"""`.env` files in docker compose's dialect, plus backtick quotes, or in another tool's.
+
+`$(...)` is never run.
+"""
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ...core.errors import InvalidState
 from ...core.protocol.spec import inherited, substitute
+from ..state.models.process_fields import EnvDialect
 from ..state.store.text_files import refuse_merge_conflict
 from .references import join_within_limit
 
@@ -28,6 +33,16 @@ _EXPANSION = re.compile(
     r"|(?P<malformed>\$\{)|[{}]",
     re.ASCII,
 )
+# These tools expand nothing, and skip the lines that they can't read.
+_LITERAL_ENTRIES = {
+    EnvDialect.NODE: re.compile(
+        r"^[^\S\n]*+(?:export[ \t]++)?([\w.-]++)(?:[ \t]*+=|:[ \t])[ \t]*+"
+        r"""((["'`])(?:\\\3|(?!\3)(?s:.))*+\3(?=[ \t]*+(?:#|$))|[^#\n]*+)""",
+        re.MULTILINE | re.ASCII,
+    ),
+    EnvDialect.FOREMAN: re.compile(r"^(\w++)=(.*)", re.MULTILINE | re.ASCII),
+    EnvDialect.HONCHO: re.compile(r"^[ \t]*+([A-Za-z_]\w*+)[ \t]*+=(.*)", re.MULTILINE),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +54,13 @@ class Assignment:
     line: int
 
 
-def parse_dotenv(text: str, label: str) -> list[Assignment]:
+def parse_dotenv(
+    text: str, label: str, dialect: EnvDialect = EnvDialect.COMPOSE
+) -> list[Assignment]:
     refuse_merge_conflict(text, label)
-    return list(_assignments(text, label))
+    if dialect is EnvDialect.COMPOSE:
+        return list(_assignments(text, label))
+    return list(_literal_assignments(text, label, dialect))
 
 
 def evaluate(assignment: Assignment, earlier: Mapping[str, str]) -> str:
@@ -52,6 +71,36 @@ def evaluate(assignment: Assignment, earlier: Mapping[str, str]) -> str:
         return _interpolate(assignment.text, 0, 0, earlier)[0]
     except InvalidState as error:
         raise InvalidState(f"{assignment.place}: {error.message}", error.fix) from None
+
+
+def _literal_assignments(text: str, label: str, dialect: EnvDialect) -> Iterator[Assignment]:
+    counted, line = 0, 1
+    for entry in _LITERAL_ENTRIES[dialect].finditer(text):
+        line += text.count("\n", counted, entry.start())
+        counted, place = entry.start(), f"{label}, line {line}"
+        if "\0" in entry[2]:
+            raise InvalidState(f"{place}: the value holds a NUL character.", "Remove it.")
+        try:
+            value = _unquoted(entry[2].rstrip(), dialect)
+        except ValueError:
+            raise InvalidState(f"{place}: a quote is never closed.", "Close the quote.") from None
+        if value is not None:
+            yield Assignment(entry[1], value, False, place, line)
+
+
+def _unquoted(written: str, dialect: EnvDialect) -> str | None:
+    if dialect is EnvDialect.HONCHO:
+        words = list(shlex.shlex(written, posix=True))
+        return "".join(words).replace(r"\n", "\n").replace(r"\t", "\t") if words else None
+    quotes = "\"'`" if dialect is EnvDialect.NODE else "\"'"
+    if len(written) < 2 or written[0] != written[-1] or written[0] not in quotes:
+        return written
+    if written[0] != '"':
+        return written[1:-1]
+    value = written[1:-1].replace(r"\n", "\n")
+    return (
+        value.replace(r"\r", "\r") if dialect is EnvDialect.NODE else re.sub(r"\\(.)", r"\1", value)
+    )
 
 
 def _assignments(text: str, label: str) -> Iterator[Assignment]:

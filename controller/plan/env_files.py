@@ -8,6 +8,7 @@ from pathlib import Path
 from ...core.errors import InvalidState
 from ...core.protocol.spec import fill_inherited, if_secret
 from ...core.secret_keys import credentials_in, is_credential, looks_secret
+from ..state.models.process_fields import EnvDialect
 from ..state.store.text_files import decode_text, read_bytes
 from .dotenv import evaluate, parse_dotenv
 from .references import ExpansionBudget
@@ -26,18 +27,20 @@ class FileVariables:
 class EnvFiles:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._read: dict[tuple[str, ...], FileVariables | InvalidState] = {}
+        self._read: dict[tuple[tuple[str, ...], EnvDialect], FileVariables | InvalidState] = {}
 
     def path_of(self, name: str) -> Path:
         return Path(os.path.normpath(self._root / os.path.expanduser(name)))
 
-    def variables(self, names: tuple[str, ...]) -> FileVariables:
-        if names not in self._read:
+    def variables(
+        self, names: tuple[str, ...], dialect: EnvDialect = EnvDialect.COMPOSE
+    ) -> FileVariables:
+        if (names, dialect) not in self._read:
             try:
-                self._read[names] = self._load(names)
+                self._read[names, dialect] = self._load(names, dialect)
             except InvalidState as error:
-                self._read[names] = error
-        if isinstance(found := self._read[names], InvalidState):
+                self._read[names, dialect] = error
+        if isinstance(found := self._read[names, dialect], InvalidState):
             raise InvalidState(found.message, found.fix, field="envFiles")
         return found
 
@@ -46,7 +49,7 @@ class EnvFiles:
         loaded = (found for found in self._read.values() if isinstance(found, FileVariables))
         return {secret for found in loaded for secret in (*found.secrets, *found.guessed)}
 
-    def _load(self, names: tuple[str, ...]) -> FileVariables:
+    def _load(self, names: tuple[str, ...], dialect: EnvDialect) -> FileVariables:
         found, budget = FileVariables(), ExpansionBudget()
         for name in names:
             content = read_bytes(self.path_of(name), name, _LARGEST_FILE)
@@ -55,7 +58,7 @@ class EnvFiles:
                     f"The env file {self.path_of(name)} does not exist.",
                     "Create it, or remove it from envFiles.",
                 )
-            for assignment in parse_dotenv(decode_text(content, name), name):
+            for assignment in parse_dotenv(decode_text(content, name), name, dialect):
                 value = budget.spend(evaluate(assignment, found.values), assignment.place)
                 found.values[assignment.key] = value
                 found.sources[assignment.key] = f"envFile {name}"

@@ -27,7 +27,7 @@ def secrets_of(store: StateStore) -> tuple[str, ...]:
                 # Together, as one may refer to another; and alone, as one may be missing.
                 for names in (service.env_files, *([name] for name in service.env_files)):
                     with suppress(RuneyaError):
-                        env_files.variables(tuple(names))
+                        env_files.variables(tuple(names), service.env_files_dialect)
     return tuple(sorted({*filter(None, found), *env_files.secrets()}))
 
 

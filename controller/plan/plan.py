@@ -77,7 +77,13 @@ def _plan_one(planner: Planner, replica: Replica, stack_id: str) -> Planned:
 
 def spec_digest(stack_id: str, agent: str, spec: ProcessSpec) -> str:
     # The stack id is private, so a digest that is shown can't be used to guess a secret.
-    content = json.dumps([stack_id, agent, spec.to_json() | {"name": ""}], sort_keys=True)
+    fields = spec.to_json() | {"name": ""}
+    # Newer fields count only where they are used, so that an upgrade outdates no service.
+    if spec.restart.start_retries is None:
+        del fields["restart"]["startRetries"]
+    if not spec.watch_ignored:
+        del fields["watchIgnored"]
+    content = json.dumps([stack_id, agent, fields], sort_keys=True)
     return hashlib.sha256(content.encode()).hexdigest()
 
 

@@ -2,9 +2,10 @@
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 
 from ...core.errors import RuneyaError
-from ...core.protocol.spec import ProcessSpec, RestartPolicy, StopPolicy
+from ...core.protocol.spec import ProcessSpec, RestartPolicy, StopPolicy, inherited
 from ...core.protocol.unit import LOCAL_AGENT, Dependency, Unit
 from ..state.config.stack import Stack
 from ..state.store.state_store import StateStore
@@ -56,7 +57,11 @@ class Planner:
         )
 
     def resolver(self, replica: Replica) -> Resolver:
-        files = self.env_files.variables(tuple(replica.service.env_files))
+        service = replica.service
+        files = self.env_files.variables(tuple(service.env_files), service.env_files_dialect)
+        if not service.env_files_override:
+            defaults = {key: inherited(key, "-", value) for key, value in files.values.items()}
+            files = replace(files, values=defaults)
         layers = stack_layers(
             self.stack, replica, files, self.addresses.port(replica, seen_from=self.addresses.side)
         )
@@ -83,7 +88,10 @@ class Planner:
             check=plan_check(replica, addresses),
             ready_after_ms=service.ready_after_ms,
             restart=RestartPolicy(
-                service.restart_strategy, service.restart_backoff_ms, service.max_restarts
+                service.restart_strategy,
+                service.restart_backoff_ms,
+                service.max_restarts,
+                service.start_retries,
             ),
             stop=StopPolicy(
                 signal=service.stop_signal,
@@ -94,6 +102,7 @@ class Planner:
             daemon=service.daemon,
             tty=service.tty,
             watch=tuple(service.watch),
+            watch_ignored=service.watch_ignored,
         )
 
     def _needs(self, replica: Replica) -> tuple[Dependency, ...]:

@@ -43,7 +43,9 @@ def explain_variables(
             value, problem = fill_inherited(resolver.value(definition), base), None
         except RuneyaError as error:
             value, problem = "", str(error)
-        found[key] = ShownVariable(value, definition.source, _is_secret(definition, value), problem)
+        yields = not replica.service.env_files_override and definition.source.startswith("envFile")
+        source = INHERITED if yields and key in base else definition.source
+        found[key] = ShownVariable(value, source, _is_secret(definition, value), problem)
 
     hidden += (variable.value for variable in found.values() if variable.secret)
     masker = Masker([*known_secrets(planner), *hidden])

@@ -58,6 +58,7 @@ class RestartPolicy(Wire):
     strategy: RestartStrategy = RestartStrategy.ON_FAILURE
     backoff_ms: int = 100
     max_restarts: int = 10
+    start_retries: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +88,7 @@ class ProcessSpec(Wire):
     daemon: bool = False
     tty: bool = False
     watch: tuple[str, ...] = ()
+    watch_ignored: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -55,7 +55,7 @@ class Describer:
         self._planner = planner = Planner(store, self.stack, assign_ports=False)
         for service in self.stack.services:
             with suppress(InvalidState):  # reported if the service is exported
-                planner.env_files.variables(tuple(service.env_files))
+                planner.env_files.variables(tuple(service.env_files), service.env_files_dialect)
         known = (secret for secret in known_secrets(planner) if "\0" not in secret)
         self.secrets = SecretStandIns(planner.keyring, known)
         stems = set[str]()
@@ -144,7 +144,8 @@ class Describer:
             raise InvalidState(f"'{label}' can't be exported. {message}", error.fix) from None
 
     def _variables(self, replica: Replica, label: str) -> dict[str, Text]:
-        files = self._planner.env_files.variables(tuple(replica.service.env_files))
+        names, dialect = tuple(replica.service.env_files), replica.service.env_files_dialect
+        files = self._planner.env_files.variables(names, dialect)
         layers = stack_layers(self.stack, replica, files, self._ports.port(replica))
         self.secrets.hide(layers, self._stems[replica.service.id])
         resolver = Resolver(

@@ -13,7 +13,7 @@ from .description import Export, Process
 _DESCRIBED = frozenset(
     {"id", "created_at", "updated_at", "name", "description", "project_id", "command", "shell"}
     | {"cwd", "env", "env_files", "env_allow", "env_secrets", "environments", "kind", "ports"}
-    | {"depends_on", "replicas", "autostart"}
+    | {"depends_on", "replicas", "autostart", "env_files_dialect"}
 )
 _REASONS = {
     "agent_id": "it runs on the same machine as the rest",
@@ -22,6 +22,9 @@ _REASONS = {
     "groups": "there are no named sets of services",
     "tty": "it gets no terminal",
     "watch": "a saved file restarts nothing",
+    "watch_ignored": "a saved file restarts nothing",
+    "env_files_override": "the values of its env files always apply",
+    "start_retries": "failed starts count as any other crash",
     "sync": "no files are copied",
     "shortcuts": "there are no one-off commands",
     "once": "it runs at every start",

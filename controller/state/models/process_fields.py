@@ -1,8 +1,10 @@
 """The values that describe a process: commands, ports, signals and schedules."""
 
+import os
 import re
 import shlex
 import signal
+from enum import StrEnum
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
@@ -11,6 +13,18 @@ from .base import Invalid, Model, Name, Text, as_list
 from .command_line import UnclosedQuote, split_command
 
 AUTO = "auto"
+
+
+class EnvDialect(StrEnum):
+    COMPOSE = "compose"
+    NODE = "node"
+    FOREMAN = "foreman"
+    HONCHO = "honcho"
+
+
+def count_cores(value: Any) -> Any:
+    """Replace `"max"` with the number of this machine's cores."""
+    return (os.cpu_count() or 1) if value == "max" else value
 
 
 def _join_words(value: Any) -> Any:

@@ -22,7 +22,7 @@ from .base import (
 )
 from .environment import Assignments, Key, Variable
 from .health_check import HealthCheck
-from .process_fields import Command, Cron, Ports, Signal, check_quotes
+from .process_fields import Command, Cron, EnvDialect, Ports, Signal, check_quotes, count_cores
 
 MOST_SERVICES = 2000
 
@@ -100,6 +100,10 @@ class Service(Record):
     """Its own variables."""
     env_files: Texts = Field(default_factory=list)
     """`.env` files to read, in order, relative to the root."""
+    env_files_dialect: Annotated[EnvDialect, BeforeValidator(as_keyword)] = EnvDialect.COMPOSE
+    """Whose rules its env files are read by."""
+    env_files_override: Flag = True
+    """Whether its env files win over the shell's variables. If not, they only fill the gaps."""
     env_allow: Texts | None = None
     """Globs that limit which of the active environment's variables it gets."""
     env_secrets: list[Secret] = Field(default_factory=list)
@@ -133,6 +137,9 @@ class Service(Record):
     """The delay before the first restart. It doubles up to 30 s."""
     max_restarts: Annotated[Whole, Field(ge=0)] = 10
     """When to give up. A run of 30 s, a watched save or a manual start resets count and delay."""
+    start_retries: Annotated[Whole, Field(ge=0)] | None = None
+    """Limit only failed starts, in place of `maxRestarts`: a crash within `readyAfterMs` is retried
+    this many times in a row, with any strategy."""
     stop_signal: Signal = "SIGTERM"
     """The signal that asks it to stop."""
     stop_scope: Annotated[StopScope, BeforeValidator(as_keyword)] = StopScope.GROUP
@@ -150,10 +157,13 @@ class Service(Record):
     """Names that select several services on the command line."""
     tty: Flag = False
     """Give it a pseudo-terminal instead of pipes, for colours and for `runeya attach`."""
-    replicas: Annotated[Whole, Field(ge=1, le=MOST_SERVICES)] = 1
-    """How many copies run, named `name.1`, `name.2`…, with `RUNEYA_REPLICA` set to 1, 2…"""
+    replicas: Annotated[Whole, Field(ge=1, le=MOST_SERVICES), BeforeValidator(count_cores)] = 1
+    """How many copies run, named `name.1`, `name.2`…, with `RUNEYA_REPLICA` set to 1, 2…
+    `"max"` is one for each core of the controller's machine."""
     watch: Texts = Field(default_factory=list)
     """Globs relative to `cwd`. Saving a file that matches restarts it; `!glob` excludes."""
+    watch_ignored: Flag = False
+    """Let `watch` also match the files that git ignores."""
     schedule: Cron | None = None
     """A cron expression. It makes the service a task."""
     shortcuts: list[Shortcut] = Field(default_factory=list)

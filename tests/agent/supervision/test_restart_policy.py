@@ -44,3 +44,11 @@ def test_a_first_delay_above_the_ceiling_is_honoured():
 def test_a_run_of_30_seconds_resets_the_delay_and_the_count():
     assert judge(spec(), Ending(Cause.CRASHED, "", lasted=30), 10)[:2] == (0.1, 1)
     assert judge(spec(), Ending(Cause.CRASHED, "", lasted=29.9), 10).delay is None
+
+
+@pytest.mark.parametrize("strategy", list(RestartStrategy))
+def test_start_retries_limit_only_the_runs_that_end_before_they_are_ready(strategy):
+    limited = spec(strategy, max_restarts=0, start_retries=2)
+    assert [judge(limited, CRASH, crashes).delay for crashes in range(3)] == [0.1, 0.2, None]
+    later = judge(limited, Ending(Cause.CRASHED, "exited with code 1", lasted=1.5), 2)
+    assert (later.delay, later.crashes) == (None if strategy == "none" else 0.1, 0)

@@ -22,6 +22,10 @@ SERVICE_SAMPLES = {
     "parserIds": ["p"],
     "env": {"A": "1"},
     "envFiles": ["vars"],
+    "envFilesDialect": "honcho",
+    "envFilesOverride": False,
+    "startRetries": 2,
+    "watchIgnored": True,
     "envAllow": [],
     "envSecrets": None,
     "kind": "task",
@@ -92,6 +96,10 @@ def test_every_field_of_a_service_is_carried_or_reported(stack, target):
     plain = stack.services(db, web).text(target)
     for field, sample in (SERVICE_SAMPLES | {"envSecrets": [sealed]}).items():
         stack.services(db, web | {field: sample})
+        if field == "envFilesDialect":  # it shows where there is a file to read
+            stack.write("spaced", "B=x y")
+            stack.services(db, web | {field: sample, "envFiles": ["spaced"]})
+            assert "xy" in stack.text(target)
         if field == "projectId":  # it shows where two services have one name
             stack.services(db, web, web | {field: sample})
         reported = {("web", field), ("", field)} & set(stack.losses(target))
