@@ -25,6 +25,7 @@ types: $(READY)  ## The API's types, which tsc checks the dashboard against
 lint: types $(JS_TOOLS)
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
+	"$(BIN)/lint-imports" --no-cache
 	PYRIGHT_PYTHON_IGNORE_WARNINGS=1 "$(BIN)/pyright"
 	node_modules/.bin/tsc
 	node_modules/.bin/biome ci --error-on-warnings --colors=off

@@ -3,7 +3,6 @@
 import asyncio
 import os
 from contextlib import suppress
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ..core.concurrency import race
@@ -16,7 +15,8 @@ from ..core.protocol.unit import LOCAL_AGENT
 from ..core.removal import wait_out_removal
 from .agents.link import Link
 from .agents.local import LocalAgent
-from .api.tickets import Tickets
+from .dashboard.tickets import Tickets
+from .jobs.idle_shutdown import Lease
 from .jobs.runner import do_jobs
 from .observe.diagnosis.run_journal import RunJournal
 from .observe.notifications.notifier import Notifier
@@ -27,7 +27,6 @@ from .state.applied import applied_path
 
 if TYPE_CHECKING:
     from .ai.conversations.operations import Conversations
-    from .jobs.idle_shutdown import Lease
 
 _REQUESTS_NOTED = 256
 
@@ -51,6 +50,12 @@ class Controller:
         self.journal = RunJournal(reconciler)
         reconciler.hooks += self._remote, self.notifier, self.journal
         self.tickets = Tickets()
+        self.lease = Lease(
+            reconciler,
+            self.down,
+            is_busy=lambda: bool(self._conversations and self._conversations.is_busy),
+            activity=lambda: self._conversations.changes.rings if self._conversations else 0,
+        )
         self.is_down = False
         self.finished = asyncio.Event()
         self._runtime = runtime
@@ -73,12 +78,6 @@ class Controller:
             self._conversations = Conversations(self.state, self.events, self.notifier, self._tasks)
         return self._conversations
 
-    @cached_property
-    def lease(self) -> "Lease":
-        from .jobs.idle_shutdown import Lease
-
-        return Lease(self, self._tasks)
-
     async def run(self) -> None:
         """Until `finished` is set. Unless the stack was taken down, its services run on."""
         async with self._tasks as tasks:
@@ -90,6 +89,7 @@ class Controller:
                 self.notifier.run(),
                 self._remote.run(),
                 self.journal.run(),
+                self.lease.expire(),
                 self._jobs(),
             )
             data = self.state.store.data
@@ -105,7 +105,7 @@ class Controller:
             await self._conversations.close()
 
     async def _jobs(self) -> None:
-        await do_jobs(self)
+        await do_jobs(self.reconciler, self.notifier, lambda: self.conversations)
         await self.finished.wait()
 
     def claim_request(self, request_id: str) -> None:

@@ -22,10 +22,10 @@ from ..core.version import VERSION
 from .agents.local import LocalAgent
 from .api.server import build_app
 from .app import Controller
-from .jobs.task_scheduler import Scheduler
+from .jobs.task_scheduler import run_scheduled_tasks
+from .plan.live_state import LiveState
 from .reconcile.reconciler import Reconciler
 from .state.applied import unfinished_elsewhere
-from .state.live_state import LiveState
 from .state.secrets.local_agent import local_passphrase
 from .state.store.state_store import StateStore
 
@@ -74,7 +74,7 @@ async def serve(
             await race(
                 controller.run(),
                 reconciler.fleet.run(),
-                Scheduler(reconciler).run(),
+                run_scheduled_tasks(reconciler),
                 collect_garbage(),
             )
     return controller.is_down

@@ -1,4 +1,4 @@
-"""Starting an AI run and following it, with a controller borrowed if the stack is down."""
+"""Starting an AI run and following it, with a controller leased if the stack is down."""
 
 import signal
 import threading
@@ -55,7 +55,7 @@ class AiRuns:
 
     def __init__(self, data: DataDir) -> None:
         self._data = data
-        self._borrowed = False
+        self._leased = False
 
     def __enter__(self) -> Self:
         return self
@@ -63,8 +63,8 @@ class AiRuns:
     def __exit__(self, *_: object) -> None:
         client = Client(self._data)
         with suppress(RuneyaError):
-            if client.runtime.controller.holder() and client.post("/ai/release", {})["down"]:
-                from .operations import await_exit
+            if client.runtime.controller.holder() and client.post("/lease/end", {})["down"]:
+                from .idle_shutdown import await_exit
 
                 await_exit(client)
 
@@ -118,16 +118,16 @@ class AiRuns:
 
     def _own_up(self, client: Client) -> None:
         if client.started_stack:
-            self._borrowed, client.started_stack = True, False
-            client.post("/ai/borrow", {})
+            self._leased, client.started_stack = True, False
+            client.post("/lease", {})
 
     def _follow(self, started: Started, show: Callable[[Mirror], None]) -> Mirror:
         client, mirror = Client(self._data), Mirror(started.conversation)
         path, cursor = f"{path_of(started.conversation.id)}/updates", Cursor(started.after)
         while mirror.conversation.status is RunStatus.RUNNING:
             try:
-                if self._borrowed:  # again, in case the controller died and this revives it
-                    client.post("/ai/borrow", {})
+                if self._leased:  # again, in case the controller died and this revives it
+                    client.post("/lease", {})
                 for line in client.stream(path, cursor.to_json()):
                     mirror.apply(ConversationUpdate.from_json(line))
                     show(mirror)

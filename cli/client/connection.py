@@ -26,7 +26,7 @@ _SILENCE_SECONDS = 10
 _LOOKS_TO_REPLACE = 3  # a second apart
 _TRIES = 3
 # Sending one of these again does no harm. Any other change is carried out at most once.
-_REPEATABLE = ("/stop", "/down", "/wait", "/cancel", "/tickets", "/ai/borrow", "/ai/release")
+_REPEATABLE = ("/stop", "/down", "/wait", "/cancel", "/tickets", "/lease", "/lease/end")
 
 
 class NotRunning(RuneyaError):

@@ -72,7 +72,7 @@ class StoredConversations:
 
     def _store(self) -> "ConversationStore":
         from ...controller.ai.conversations.store import ConversationStore
-        from ...controller.plan.known_secrets import masker_of
+        from ...controller.state.secrets.known_secrets import masker_of
         from ...controller.state.store.state_store import StateStore
 
         store = StateStore(self._client.data)

@@ -27,10 +27,10 @@ class StackReader:
         self._units = {unit.id: unit for unit in units}
         self._hosts = self._locate()
         self._told: set[str] = set()
-        self._borrower = Client(client.data, may_start=True)
+        self._starter = Client(client.data, may_start=True)
         self._absent: dict[str, str] = {}
         if self.is_remote and not client.runtime.is_live():
-            self._borrow_controller()
+            self._lease_controller()
         self._reader = self._open(query)
 
     def __enter__(self) -> "StackReader":
@@ -38,10 +38,10 @@ class StackReader:
 
     def __exit__(self, *_: object) -> None:
         self._reader.close()
-        if self._borrower.started_stack and not self._absent:
-            from .operations import leave_nothing_idle
+        if self._starter.started_stack and not self._absent:
+            from .idle_shutdown import leave_nothing_idle
 
-            leave_nothing_idle(self._borrower)
+            leave_nothing_idle(self._starter)
 
     @property
     def is_remote(self) -> bool:
@@ -76,10 +76,10 @@ class StackReader:
             self._reader = self._open(replace(self._query, start=cursors))
         self._reader.add(self._units)
 
-    def _borrow_controller(self) -> None:
+    def _lease_controller(self) -> None:
         """Only a controller talks to other machines. One is started for as long as we read."""
         try:
-            self._borrower.address()
+            self._starter.address()
         except RuneyaError as error:
             self._absent = dict.fromkeys(set(self._hosts.values()) - {LOCAL_AGENT}, str(error))
 

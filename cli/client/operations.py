@@ -1,7 +1,6 @@
 """Operations on the running stack, as several commands need them."""
 
 import os
-import time
 from contextlib import suppress
 
 from ...core.errors import Conflict, RuneyaError, Unreachable
@@ -14,12 +13,12 @@ from ...core.protocol.operations import (
     Until,
     WaitRequest,
 )
-from ...core.protocol.status import Status
 from ..interactive.interrupts import killing_on_interrupt
 from ..views.output import note, warn
 from ..views.progress import follow_wait, wait_for
 from ..views.screen import Screen
 from .connection import Client, NotRunning, dashboard_link
+from .idle_shutdown import await_exit, leave_nothing_idle
 
 _FOREVER = 10.0**9  # a stop has its own timeouts, service by service
 
@@ -62,21 +61,6 @@ def await_ready(client: Client, outcome: Outcome, timeout: float) -> None:
     except KeyboardInterrupt:
         note("\nThe start carries on. To stop it: runeya down")
         raise
-
-
-def leave_nothing_idle(client: Client) -> None:
-    with suppress(RuneyaError):
-        if all(Status(row["status"]).inactive for row in Client(client.data).get("/services")):
-            give_back(client)
-
-
-def give_back(client: Client) -> None:
-    """Take down daemons that were started for this command: now, or after the AI runs in them."""
-    client = Client(client.data)  # one that never starts a stack
-    with suppress(NotRunning, Unreachable):
-        client.post("/ai/borrow", {})
-        if client.post("/ai/release", {})["down"]:
-            await_exit(client)
 
 
 def stop_services(
@@ -150,18 +134,6 @@ def _end_without_controller(client: Client) -> None:
                 runtime.clear()
     if runtime.has_remains():
         raise RuneyaError("Some processes may be left.", "Fix the above, then run: runeya down")
-
-
-def await_exit(client: Client) -> None:
-    from ...agent.supervision.process_table import inspect
-
-    deadline = time.monotonic() + 10
-    while inspect(client.controller_pid):
-        if time.monotonic() > deadline:
-            raise Unreachable(
-                "The controller did not exit.", f"See {client.runtime.controller.log}."
-            )
-        time.sleep(0.004)
 
 
 def apply_environment(data: DataDir) -> None:

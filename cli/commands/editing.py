@@ -7,7 +7,7 @@ from ..views.output import result, warn
 
 if TYPE_CHECKING:
     from ...controller.state.config.listings import Listings
-    from ...controller.state.edits.records import Edited
+    from ...controller.state.store.records import Edited
     from ...controller.state.store.state_store import StateStore
 
 

@@ -62,7 +62,7 @@ def undo(commit: str | None, only: bool, dry_run: bool, force: bool, as_json: bo
       runeya undo 3fa9 --dry-run
       runeya undo --only 3fa9
     """
-    from ...controller.state.history import undo as undoing
+    from ...controller.state.edits import undo as undoing
     from ..views.history import describe_differences
 
     undone = undoing.undo(open_store(), commit, only=only, dry_run=dry_run, force=force)

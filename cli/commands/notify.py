@@ -42,7 +42,7 @@ def list_settings(as_json: bool) -> None:
     Examples:
       runeya notify list --json
     """
-    from ...controller.observe.notifications.overview import overview
+    from ...controller.state.notifications.overview import overview
 
     store = open_store()
     stack = store.load()
@@ -165,9 +165,9 @@ def add(
       runeya notify add slack team < webhook-url.txt
       runeya notify add telegram --chat-id 123456789
     """
-    from ...controller.observe.notifications.destination import channel_kind
     from ...controller.state.edits.notifications import add_channel, name_for_channel
     from ...controller.state.models.channel import ChannelKind
+    from ...controller.state.notifications.destination import channel_kind
 
     chosen = channel_kind(kind)
     if context.args or ":" in (name or ""):

@@ -14,7 +14,7 @@ from ..views.output import print_json, print_table
 from .editing import one_line, open_listings, open_store, report
 
 if TYPE_CHECKING:
-    from ...controller.state.edits.records import Edited
+    from ...controller.state.store.records import Edited
 
 _VERSIONS = "1: (raw, stream) => result.  2: (line) => line."
 _STORED_LINES = 200
@@ -198,11 +198,8 @@ def try_out(
 def _apply(edited: "Edited") -> None:
     """Returns only when a running agent has the edit, so that its very next line gets it."""
     from ...core.paths import DataDir
-    from ...core.protocol.operations import STATUSES_TO_CATCH_UP
     from ..client.connection import Client
 
     with suppress(RuneyaError):
-        client = Client(DataDir.find())
-        for _ in range(STATUSES_TO_CATCH_UP):
-            client.get("/services")
+        Client(DataDir.find()).get("/services")  # a status waits for the agents to acknowledge
     report(edited)

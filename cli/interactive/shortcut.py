@@ -13,7 +13,7 @@ from ...core.protocol.attachment import Gesture
 from ...core.protocol.channel import Channel, ChannelClosed
 from ...core.protocol.shortcut import ShortcutEnd, ShortcutRequest
 from ..client.connection import Client
-from ..client.operations import give_back, leave_nothing_idle
+from ..client.idle_shutdown import leave_nothing_idle, shut_down_if_idle
 from ..client.websocket import converse, write_output
 
 
@@ -28,7 +28,7 @@ def run_shortcut(client: Client, unit_id: str, shortcut_id: str) -> int:
             leave_nothing_idle(client)
         raise
     if client.started_stack and end.idle:
-        give_back(client)
+        shut_down_if_idle(client)
     if signals:
         return 128 + signals[0]
     if end.exit_code is None:

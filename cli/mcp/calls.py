@@ -14,8 +14,8 @@ import anyio
 import anyio.lowlevel
 
 from ...controller.api.parsing import parse
-from ...controller.plan.known_secrets import secrets_of
 from ...controller.state.events import record_event
+from ...controller.state.secrets.known_secrets import secrets_of
 from ...controller.state.store.state_store import StateStore
 from ...core.errors import Forbidden, RuneyaError
 from ...core.process.daemon import python_command

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from ...core.concurrency import ChangeSignal, within
 from ...core.errors import RuneyaError
+from ..plan.live_state import LiveState
 from ..state.config.agent_records import paired_agents
-from ..state.live_state import LiveState
 from ..state.models.agent import Agent
 from ..state.store.layout import AGENTS
 from ..state.store.locking import LockBusy, without_waiting

@@ -54,6 +54,8 @@ class Link:
         self._listener = listener
         self._outbox: asyncio.Queue[CommandBatch] = asyncio.Queue()
         self._measuring: asyncio.Future[dict[str, Usage] | None] | None = None
+        self._sent = 0  # batches
+        self._sent_when_measuring = 0
         self._cutters: set[Callable[[], None]] = set()
         self._redial = asyncio.Event()
         self._news = ChangeSignal()  # a connection, a failure or a pulse
@@ -74,6 +76,7 @@ class Link:
         """What can't be delivered is dropped: the next connection compares states anew."""
         if self.connected.is_set():
             self._outbox.put_nowait(batch)
+            self._sent += 1
 
     def redial(self) -> None:
         """Drop the connection, the attempt or the pause, and try afresh."""
@@ -117,14 +120,19 @@ class Link:
             await self._news.after(self._news.rings)
 
     async def measure(self, timeout: float) -> dict[str, Usage] | None:
-        """CPU and memory by unit. The answer also proves that what we know is current."""
+        """Get CPU and memory by unit. The answer acknowledges every batch sent before the call."""
+        sent = self._sent
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout):
                 while await self.connected.wait():
                     if not self._measuring:
                         self._measuring = asyncio.get_running_loop().create_future()
                         self._ask(CommandBatch(measure=True))
-                    if (usage := await asyncio.shield(self._measuring)) is not None:
+                        self._sent_when_measuring = self._sent
+                    acknowledges = self._sent_when_measuring >= sent
+                    if (
+                        usage := await asyncio.shield(self._measuring)
+                    ) is not None and acknowledges:
                         return usage
         return None
 

@@ -11,8 +11,8 @@ from ...core.protocol.status import AgentRow
 from ...core.version import VERSION
 from ..state.applied import unfinished_elsewhere
 from ..state.edits import agents as agent_edits
-from ..state.edits.records import Edited
 from ..state.models.agent import Agent, agent_record
+from ..state.store.records import Edited
 from ..state.store.state_store import StateStore
 from .contact_cache import AgentNotes
 from .dialing import Endpoint, dial

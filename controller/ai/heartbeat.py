@@ -18,7 +18,7 @@ from ...core.protocol.conversation import (
     RunStatus,
 )
 from ..observe.notifications.notifier import Notifier
-from ..state.live_state import LiveState
+from ..plan.live_state import LiveState
 from .conversations.caller import Call
 from .conversations.live import new_message
 from .conversations.operations import Conversations

@@ -6,9 +6,9 @@ from contextlib import suppress
 from ...core.cron import Cron
 from ...core.errors import RuneyaError
 from ...core.protocol.ai_schedule import Beat, ScheduleRow, Schedules
-from ..plan.known_secrets import masker_of
 from ..state.config.ai_schedules import HEARTBEAT, SCHEDULES
 from ..state.models.ai_schedule import AiSchedule
+from ..state.secrets.known_secrets import masker_of
 from ..state.store.layout import LOCAL
 from ..state.store.state_store import StateStore
 

@@ -19,7 +19,7 @@ from ..state.config.listings import Listings
 from ..state.edits import projects as project_edits
 from ..state.edits import secrets as secret_edits
 from ..state.edits import services as service_edits
-from ..state.edits.records import Edited, child
+from ..state.store.records import Edited, child
 from ..state.store.revisions import revisions
 from ..state.store.state_store import StateStore
 from .editing import Saved, save

@@ -22,7 +22,7 @@ from ...core.protocol.conversation import (
 )
 from ...core.protocol.wire import Wire
 from ..app import Controller
-from .log_access import logs_of
+from .diagnosis import context_of
 from .routing import Routes, parse
 from .sockets import Socket
 
@@ -44,30 +44,12 @@ class Amendment(Wire):
     archived: bool | None = None
 
 
-@dataclass(frozen=True)
-class LeaseState(Wire):
-    down: bool
-
-
 @routes.add("GET", "/ai/tools")
 async def list_ai_tools() -> list[ToolRow]:
     """Which AI tools are on the controller's PATH."""
     from ..ai.tools.discovery import survey_tools
 
     return survey_tools(os.environ)
-
-
-@routes.add("POST", "/ai/borrow", internal=True)
-async def borrow_controller(controller: Controller) -> LeaseState:
-    """Say that this controller was started only for AI runs, and may go down after them."""
-    controller.lease.begin()
-    return LeaseState(down=False)
-
-
-@routes.add("POST", "/ai/release", internal=True)
-async def release_controller(controller: Controller) -> LeaseState:
-    """Take a borrowed controller down now, unless a service or another run needs it."""
-    return LeaseState(down=await controller.lease.end())
 
 
 @routes.add("GET", "/conversations")
@@ -87,7 +69,8 @@ async def create_conversation(controller: Controller, body: Opening) -> Started:
     if body.message:
         conversations.check(body.message)
     if body.about:
-        title, context = await describe(controller, logs_of(controller), body.about)
+        diagnosed = await context_of(controller)
+        title, context = await describe(diagnosed, controller.state.masker, body.about)
     row = ConversationRow("", body.title or title, is_cli=body.is_cli)
     row = await conversations.create(row, context)
     return await conversations.send(row.id, body.message) if body.message else Started(row)

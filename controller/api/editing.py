@@ -11,7 +11,7 @@ from ...core.protocol.wire import Wire
 from ..app import Controller
 from ..state.config.ai_definitions import Kind, list_designs, show_design
 from ..state.edits.ai_definitions import add_design, remove_design, replace_design
-from ..state.edits.records import Edited
+from ..state.store.records import Edited
 from ..state.store.revisions import revisions, unchanged_since
 from ..state.store.state_store import StateStore
 from .routing import Routes

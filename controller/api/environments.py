@@ -8,7 +8,7 @@ from ...core.protocol.wire import Wire
 from ..app import Controller
 from ..state.edits import environments as environment_edits
 from ..state.edits import variables as variable_edits
-from ..state.edits.records import Edited
+from ..state.store.records import Edited
 from ..state.store.state_store import StateStore
 from .editing import Saved, save
 from .routing import Routes

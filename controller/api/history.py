@@ -9,9 +9,9 @@ from pydantic import Field
 
 from ...core.protocol.wire import Wire
 from ..app import Controller
+from ..state.edits.undo import Undone, undo
 from ..state.history.reading import ShownCommit, open_history
 from ..state.history.timeline import Show, Timeline, read_timeline
-from ..state.history.undo import Undone, undo
 from .routing import Routes
 
 routes = Routes("history")

@@ -6,10 +6,10 @@ from aiohttp import web
 
 from ...core.protocol.wire import Wire
 from ..app import Controller
-from ..observe.notifications.overview import NotificationSettings, overview
 from ..observe.notifications.sending import send_test
 from ..state.edits import notifications as edits
 from ..state.events import Event
+from ..state.notifications.overview import NotificationSettings, overview
 from ..state.store.locking import when_unlocked
 from .editing import Saved, save
 from .routing import Routes

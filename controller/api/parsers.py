@@ -9,15 +9,14 @@ from pydantic import Field
 
 from ...core.logs.chunk import Role, Stream
 from ...core.logs.query import LogFilter, LogQuery
-from ...core.protocol.operations import STATUSES_TO_CATCH_UP
 from ...core.protocol.spec import ParserSource
 from ...core.protocol.wire import Wire
 from ..app import Controller
 from ..observe.logs.preview import Preview, preview
 from ..observe.logs.search import within_time
 from ..state.edits import parsers as parser_edits
-from ..state.edits.records import Edited
 from ..state.models.settings import LONGEST_PARSER
+from ..state.store.records import Edited
 from ..state.store.state_store import StateStore
 from .editing import Saved, save
 from .log_access import logs_of
@@ -100,6 +99,5 @@ async def _applied(
 ) -> Saved:
     """Save, and answer once the agents have the change."""
     saved = await save(controller, request, edit)
-    for _ in range(STATUSES_TO_CATCH_UP):
-        await controller.operations.status()
+    await controller.operations.status()  # it waits for the agents to acknowledge
     return saved

@@ -90,6 +90,13 @@ def build_app(controller: Controller) -> web.Application:
         add_routes(router := web.UrlDispatcher(), routes_of())
         return router
 
+    async def load_and_respond(request: web.Request) -> web.StreamResponse:
+        """Serve the API's other paths, whose modules are imported at the first such request."""
+        found = await whole_api().resolve(request)
+        request.match_info.clear()
+        request.match_info.update(found)
+        return await found.handler(request)
+
     @web.middleware
     async def guarded(request: web.Request, handler: _Next) -> web.StreamResponse:
         try:
@@ -101,10 +108,6 @@ def build_app(controller: Controller) -> web.Application:
                     controller.claim_request(request_id)
             if (request.content_length or 0) > LARGEST_REQUEST:
                 raise web.HTTPRequestEntityTooLarge(LARGEST_REQUEST, request.content_length or 0)
-            if request.match_info.http_exception and request.path.startswith(API_PREFIX):
-                found = await whole_api().resolve(request)
-                request.match_info.update(found)
-                handler = found.handler
             return await handler(request)
         except ConnectionError:
             return web.Response(status=499)  # the client is gone
@@ -116,6 +119,7 @@ def build_app(controller: Controller) -> web.Application:
     add = app.router.add_route
     public = {add("GET", "/", page), add("GET", "/static/{name:.+}", static_file)}
     public |= add_routes(app.router, routes_of(_FIRST))
+    add("*", API_PREFIX + "/{path:.*}", load_and_respond)
     return app
 
 

@@ -38,6 +38,11 @@ class EventRange(Wire):
     limit: Annotated[int, Field(ge=0, le=10_000)] = IN_MEMORY
 
 
+@dataclass(frozen=True)
+class LeaseState(Wire):
+    down: bool
+
+
 @routes.add("GET", "/services", answer=list[ServiceRow])
 async def list_services(controller: Controller, query: Names) -> web.Response:
     """A row for each replica, as `runeya status --json` prints.
@@ -84,6 +89,19 @@ async def stop(controller: Controller, body: StopRequest) -> Outcome:
 async def down(controller: Controller, body: StopRequest) -> Outcome:
     """Stop every service, then the local daemons. Names are not used."""
     return await controller.down(body)
+
+
+@routes.add("POST", "/lease", internal=True)
+async def begin_lease(controller: Controller) -> LeaseState:
+    """Say that this controller was started only for one command, and may go down when idle."""
+    controller.lease.begin()
+    return LeaseState(down=False)
+
+
+@routes.add("POST", "/lease/end", internal=True)
+async def end_lease(controller: Controller) -> LeaseState:
+    """Take a leased controller down now, unless a service or an AI run needs it."""
+    return LeaseState(down=await controller.lease.end())
 
 
 @routes.add("POST", "/wait")

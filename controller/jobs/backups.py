@@ -2,39 +2,37 @@
 
 import asyncio
 import time
+from asyncio.subprocess import PIPE
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
+from ...core.concurrency import ChangeSignal
 from ...core.errors import RuneyaError
 from ...core.given_key import to_hand_over
 from ...core.process.daemon import python_command
-from .runner import on_schedule
-
-if TYPE_CHECKING:
-    from ..app import Controller
-    from ..state.store.state_store import StateStore
+from ..observe.notifications.notifier import Notifier
+from ..plan.live_state import LiveState
+from ..state.store.state_store import StateStore
+from .cron import on_schedule
 
 _TIMEOUT_S = 3600
 
 
-async def back_up_on_schedule(controller: "Controller") -> None:
-    state = controller.state
-
+async def back_up_on_schedule(state: LiveState, changes: ChangeSignal, notifier: Notifier) -> None:
     def schedules() -> dict[str, str]:
         schedule = state.stack and state.stack.local.backup.schedule
         return {"backup": schedule} if schedule else {}
 
-    async def back_up(_: str) -> None:
+    async def back_up(_: list[str]) -> None:
         if failure := await _run_apart(state.store):
-            controller.notifier.alert("backup_failed", "The scheduled backup failed", failure)
+            notifier.alert("backup_failed", "The scheduled backup failed", failure)
 
     for name, schedule in schedules().items():
         if await asyncio.to_thread(is_overdue, state.store, schedule, time.time()):
-            await back_up(name)
-    await on_schedule(controller, schedules, back_up)
+            await back_up([name])
+    await on_schedule(changes, schedules, back_up)
 
 
-def is_overdue(store: "StateStore", schedule: str, now: float) -> bool:
+def is_overdue(store: StateStore, schedule: str, now: float) -> bool:
     """Whether a time went by while the stack was down, as 3 a.m. always does on a laptop."""
     from ...core.cron import Cron
     from ..state.backups.expiry import archives_in
@@ -49,10 +47,8 @@ def is_overdue(store: "StateStore", schedule: str, now: float) -> bool:
     return due is not None and due <= now
 
 
-async def _run_apart(store: "StateStore") -> str:
+async def _run_apart(store: StateStore) -> str:
     """Why it failed, or nothing."""
-    from asyncio.subprocess import PIPE
-
     from ..state.backups.worker import ANSWERED
 
     argv = [*python_command("runeya.controller.state.backups.worker"), str(store.data.path)]

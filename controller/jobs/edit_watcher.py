@@ -2,23 +2,19 @@
 
 import asyncio
 import logging
-from typing import TYPE_CHECKING
 
 from ...core.removal import wait_out_removal
+from ..plan.live_state import LiveState
 from ..state.history.recording import record_outside_edits
 from ..state.store.folder import StateFolder
 from ..state.store.layout import COMMITTED_FILES
-
-if TYPE_CHECKING:
-    from ..app import Controller
 
 _SETTLE_S = 0.3  # git and editors save in several steps, which make one commit
 
 _log = logging.getLogger(__name__)
 
 
-async def record_edits(controller: "Controller") -> None:
-    state = controller.state
+async def record_edits(state: LiveState) -> None:
     while True:
         rings = state.saved.rings
         await wait_out_removal(*(state.store.data.path / name for name in COMMITTED_FILES))

@@ -3,23 +3,18 @@
 import asyncio
 import logging
 import time
-from typing import TYPE_CHECKING
 
 from ...core.errors import RuneyaError
 from ...core.logs.expiry import GRACE_S, pause_for
-from ..state.live_state import LiveState
+from ..plan.live_state import LiveState
 from ..state.models.settings import Retention
 from ..state.retention.pruning import prune, read_retention
 from ..state.store.state_store import StateStore
 
-if TYPE_CHECKING:
-    from ..app import Controller
-
 _log = logging.getLogger(__name__)
 
 
-async def prune_regularly(controller: "Controller") -> None:
-    state = controller.state
+async def prune_regularly(state: LiveState) -> None:
     while True:
         limits = _limits(state)
         await asyncio.to_thread(_prune, state.store)

@@ -2,14 +2,14 @@
 
 import asyncio
 import logging
-import time
-from collections.abc import Awaitable, Callable, Mapping
-from typing import TYPE_CHECKING, NoReturn
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
 
-from ..reconcile.cron_table import CronTable
+from ..observe.notifications.notifier import Notifier
+from ..reconcile.reconciler import Reconciler
 
 if TYPE_CHECKING:
-    from ..app import Controller
+    from ..ai.conversations.operations import Conversations
 
 _HEAD_START_S = 2.0  # for the first services, which must not wait for these imports
 _RETRY_S = 60.0
@@ -17,40 +17,32 @@ _RETRY_S = 60.0
 _log = logging.getLogger(__name__)
 
 
-async def do_jobs(controller: "Controller") -> None:
+async def do_jobs(
+    reconciler: Reconciler, notifier: Notifier, conversations: Callable[[], "Conversations"]
+) -> None:
     await asyncio.sleep(_HEAD_START_S)
-    from ..ai.schedules import run_on_schedule
+    from .ai_schedules import ScheduledRuns
     from .backups import back_up_on_schedule
     from .edit_watcher import record_edits
     from .retention import prune_regularly
 
+    state, changes = reconciler.state, reconciler.changes
+    jobs = {
+        "Recording edits": lambda: record_edits(state),
+        "Pruning": lambda: prune_regularly(state),
+        "Scheduling backups": lambda: back_up_on_schedule(state, changes, notifier),
+        "Scheduling AI runs": lambda: ScheduledRuns(state, notifier, conversations).run(changes),
+    }
     async with asyncio.TaskGroup() as tasks:
-        for job in (record_edits, prune_regularly, back_up_on_schedule, run_on_schedule):
-            tasks.create_task(_keep_at(job, controller))
+        for name, job in jobs.items():
+            tasks.create_task(_retrying(name, job))
 
 
-async def on_schedule(
-    controller: "Controller",
-    schedules: Callable[[], Mapping[str, str]],
-    due: Callable[[str], Awaitable[None]],
-) -> NoReturn:
-    """Await `due` with a name whenever its cron expression says so, one at a time."""
-    changes, cron_table = controller.reconciler.changes, CronTable()
-    while True:
-        rings = changes.rings
-        cron_table.follow(schedules(), time.time())
-        for name in cron_table.take_due(time.time()):
-            await due(name)
-        await changes.after(rings, cron_table.next_delay(time.time()))
-
-
-async def _keep_at(
-    job: Callable[["Controller"], Awaitable[None]], controller: "Controller"
-) -> None:
-    """No job is worth the controller."""
+async def _retrying(name: str, job: Callable[[], Awaitable[None]]) -> None:
+    """Log a failed job and retry it, so that it can't crash the controller."""
     while True:
         try:
-            return await job(controller)
+            return await job()
         except Exception:
-            _log.exception("%s failed", job.__name__)
+            _log.exception("%s failed", name)
             await asyncio.sleep(_RETRY_S)

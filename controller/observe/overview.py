@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ...core.protocol.unit import LOCAL_AGENT, Unit
 from ...core.protocol.wire import Wire
+from ..plan.live_state import LiveState
 from ..state.checkouts.git import branch_of
-from ..state.live_state import LiveState
 
 
 @dataclass(frozen=True)

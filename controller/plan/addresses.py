@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from ...core.errors import InvalidState, RuneyaError, unknown_name
 from ...core.protocol.spec import CheckType
 from ...core.protocol.unit import LOCAL_AGENT
+from ..state.config.references import expand
 from ..state.config.stack import Stack
 from ..state.models.agent import Agent
 from ..state.models.service import Service
 from .ports import PortTable, forwarded_port
-from .references import expand
 
 _ADDRESS = re.compile(r"services\.(?P<service>.+?)\.(?P<part>port|url|host|ports\.(?:.+))")
 _LOOPBACK_PORT = re.compile(r"((?<![\w-])(?:localhost|127\.0\.0\.1|\[::1\]):)([0-9]{1,5})\b")

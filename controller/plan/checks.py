@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from ...core.errors import InvalidState
 from ...core.protocol.spec import Check, CheckType, Kind
+from ..state.config.references import Reference, expand
 from ..state.models.health_check import HealthCheck
 from .addresses import Addresses, Replica
 from .commands import side_command_words
-from .references import Reference, expand
 
 
 def plan_check(replica: Replica, addresses: Addresses) -> Check | None:

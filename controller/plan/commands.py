@@ -2,9 +2,9 @@
 
 import re
 
+from ..state.config.references import Reference, expand
 from ..state.models.command_line import shell_syntax, split_command
 from .addresses import Addresses, Replica
-from .references import Reference, expand
 
 _PLACEHOLDER = re.compile("\0([0-9]+)\0")
 

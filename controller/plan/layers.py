@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from fnmatch import fnmatchcase
 
+from ..state.config.env_files import FileVariables
 from ..state.config.stack import Stack
 from ..state.models.environment import Environment, Variable
 from ..state.models.local import PersonalVariable
 from ..state.models.service import EnvironmentLink, Service
 from .addresses import Replica
-from .env_files import FileVariables
 
 
 class Form(Enum):

@@ -9,12 +9,12 @@ from pathlib import Path
 from ...core.errors import RuneyaError
 from ...core.protocol.spec import LogSettings, ParserSource, ProcessSpec
 from ...core.protocol.unit import Unit
+from ..state.config.references import Reference, split_references
 from ..state.config.stack import Stack
 from ..state.secrets.stored_secrets import stored_secrets, unmarked_secrets
 from ..state.store.state_store import StateStore
 from .addresses import Replica
 from .planner import Planner
-from .references import Reference, split_references
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,12 +7,12 @@ from dataclasses import replace
 from ...core.errors import RuneyaError
 from ...core.protocol.spec import ProcessSpec, RestartPolicy, StopPolicy, inherited
 from ...core.protocol.unit import LOCAL_AGENT, Dependency, Unit
+from ..state.config.env_files import EnvFiles
 from ..state.config.stack import Stack
 from ..state.store.state_store import StateStore
 from .addresses import Addresses, Replica
 from .checks import plan_check
 from .commands import command_words, side_command_words
-from .env_files import EnvFiles
 from .layers import stack_layers
 from .ports import PortTable
 from .resolution import Resolver

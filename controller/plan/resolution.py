@@ -7,9 +7,9 @@ from shlex import quote
 
 from ...core.errors import InvalidState, RuneyaError
 from ...core.protocol.spec import inherited
+from ..state.config.references import ExpansionBudget, Reference, expand, split_references
 from ..state.secrets.keyring import Keyring
 from .layers import Definition, Form, Layers
-from .references import ExpansionBudget, Reference, expand, split_references
 
 _LONGEST_ENTRY = 128 * 1024  # Linux takes no longer KEY=value, counting the NUL that ends it
 

@@ -14,6 +14,7 @@ from ..state.config.problems import Problem
 from ..state.config.stack import Stack
 from ..state.config.validation import Findings
 from ..state.models.conversation import Conversation
+from ..state.notifications.overview import overview
 from ..state.secrets.key_status import key_findings
 from ..state.secrets.stored_secrets import stored_secrets
 from ..state.store.document import read_document, stored_version
@@ -147,6 +148,4 @@ def _conversation_problems(store: StateStore) -> list[Problem]:
 
 
 def _broken_channels(store: StateStore, stack: Stack) -> Iterator[str]:
-    from ..observe.notifications.overview import overview
-
     return filter(None, (row.problem for row in overview(stack, store.keyring()).channels))

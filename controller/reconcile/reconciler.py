@@ -15,10 +15,10 @@ from ...core.protocol.status import Health
 from ...core.protocol.unit import LOCAL_AGENT, Unit
 from ..agents.fleet import Fleet
 from ..agents.link import Link
+from ..plan.live_state import LiveState
 from ..plan.plan import spec_digest
 from ..state.applied import AppliedFile, UnitState, load_applied
 from ..state.events import Event, EventLog
-from ..state.live_state import LiveState
 from .former_logs import FormerLogRecorder
 from .orchestrator import Inherited, Orchestrator
 from .stack_state import StackState

@@ -15,9 +15,9 @@ from ...core.protocol.shortcut import (
 from ...core.protocol.unit import LOCAL_AGENT, Unit
 from ..agents.link import Link
 from ..plan.commands import side_command_words
+from ..plan.live_state import LiveState
 from ..plan.planner import Planner
 from ..plan.selection import select
-from ..state.live_state import LiveState
 from .attaching import relay
 from .reconciler import Reconciler
 

@@ -4,17 +4,22 @@ The daemons are found by their arguments. On SIGCONT each makes its own lock and
 signal harms no process, whether it is still starting, suspended or of an earlier version.
 """
 
+from __future__ import annotations
+
 import os
 import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import psutil
 
 from ..files import write_atomically
 from ..paths import private_folder
-from .runtime import PidLock, RuntimeDir
+
+if TYPE_CHECKING:
+    from .runtime import PidLock, RuntimeDir
 
 _TIMEOUT_SECONDS = 10
 _KEEPER_LOCK_SECONDS = 1  # a keeper of an earlier version is usable by its socket alone

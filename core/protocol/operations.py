@@ -8,9 +8,6 @@ from .wire import Wire
 
 WARNING_HEADER = "Runeya-Warning"  # a JSON string, since a listing's body is a bare array
 DEFAULT_TIMEOUT = 120.0
-# After so many statuses in a row, the agents have every edit from before. A status makes a round
-# trip behind the new settings, but the first may share a trip that set out ahead of them.
-STATUSES_TO_CATCH_UP = 2
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,19 +4,14 @@ import ast
 import subprocess
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
-import pytest
+import grimp
 
 ROOT = Path(__file__).parents[2]
-MAY_IMPORT = {
-    "core": set(),
-    "parsers": {"core"},
-    "agent": {"parsers", "core"},
-    "controller": {"parsers", "core"},
-    "cli": {"controller", "agent", "parsers", "core"},
-}
+PARTS = ("cli", "controller", "agent", "parsers", "core")
 
 
 def package_of(path):
@@ -33,12 +28,12 @@ def imports_of(path):
             yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
-@pytest.mark.parametrize("part", MAY_IMPORT)
-def test_imports_run_one_way(part):
-    found = [(path, name) for path in (ROOT / part).rglob("*.py") for name in imports_of(path)]
-    ours = [(path, name) for path, name in found if name.startswith("runeya.")]
-    allowed = {part, *MAY_IMPORT[part]}
-    assert ours and not [each for each in ours if each[1].split(".")[1] not in allowed]
+def test_no_module_imports_itself_through_others():
+    """`make lint` holds the layers. This holds the modules inside each."""
+    packages = (f"runeya.{part}" for part in PARTS)
+    graph = grimp.build_graph(*packages, exclude_type_checking_imports=True, cache_dir=None)
+    imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
+    assert "runeya.controller.app" in TopologicalSorter(imports).static_order()
 
 
 def test_the_keeper_imports_only_itself_and_the_standard_library():
@@ -57,5 +52,5 @@ def test_the_agent_starts_without_the_heavy_libraries():
 
 def test_pyproject_lists_every_package():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    found = {package_of(path) for part in MAY_IMPORT for path in (ROOT / part).rglob("*.py")}
+    found = {package_of(path) for part in PARTS for path in (ROOT / part).rglob("*.py")}
     assert found <= set(listed)

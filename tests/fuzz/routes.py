@@ -126,8 +126,8 @@ RUNNING = {
     f"GET {_ONE}/files": {},
     f"GET {_ONE}/files/{{name}}": {},
     f"DELETE {_ONE}": {},
-    "POST /ai/borrow": {},
-    "POST /ai/release": {},
+    "POST /lease": {},
+    "POST /lease/end": {},
     "POST /down": {"names": [], "kill": False, "wait": True},
 }
 # Every other example must succeed, or the route is fuzzed no further than its refusal.

@@ -80,7 +80,7 @@ class Running(DiagnosisContext):
     def names(self, route):
         """Starts what the route needs, and returns the path's parameters."""
         section = route.split("/")[1]
-        if section in ("services", "wait", "progress") or route == "POST /ai/borrow":
+        if section in ("services", "wait", "progress") or route == "POST /lease":
             self.checkout.api("POST", "/start", {"names": ["web"]})
         names = {"scenarios": "review", "enterprises": "shop", "conversations": "README.md"}
         conversation = "{conversation}" in route and self._conversation(route)

@@ -16,9 +16,9 @@ from runeya.controller.ai.memory.facts import Facts
 from runeya.controller.convert.migrations.migrate import migrate
 from runeya.controller.state.applied import load_applied
 from runeya.controller.state.backups.reading import Archive
+from runeya.controller.state.edits.undo import undo
 from runeya.controller.state.events import EventLog, events_backward, read_events
 from runeya.controller.state.history.timeline import read_timeline
-from runeya.controller.state.history.undo import undo
 from runeya.controller.state.secrets.cipher import seal
 from runeya.controller.state.secrets.envelope import Envelope
 from runeya.core.logs.chunk import pack

@@ -6,10 +6,10 @@ from runeya.controller.agents.ssh.target import Target, parse_agent_url
 from runeya.controller.convert.importers.merging import Import
 from runeya.controller.convert.importers.recognition import format_of, read_source
 from runeya.controller.convert.importers.source import Source
-from runeya.controller.plan.dotenv import evaluate, parse_dotenv
-from runeya.controller.plan.references import expand
 from runeya.controller.plan.review import review
+from runeya.controller.state.config.dotenv import evaluate, parse_dotenv
 from runeya.controller.state.config.listings import Listings
+from runeya.controller.state.config.references import expand
 from runeya.controller.state.models.command_line import UnclosedQuote, shell_syntax, split_command
 from runeya.controller.state.store.json_reader import key_lines, parse_json
 from runeya.controller.state.store.json_writer import Layout, render_json

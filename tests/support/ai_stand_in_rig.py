@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 
 from runeya.controller.ai.conversations.operations import Conversations
 from runeya.controller.observe.notifications.notifier import Notifier
+from runeya.controller.plan.live_state import LiveState
 from runeya.controller.state.events import EventLog
-from runeya.controller.state.live_state import LiveState
 from runeya.controller.state.store.state_store import StateStore
 from runeya.core.paths import DataDir
 from runeya.core.protocol.conversation import ConversationRow, RunRequest, Turn

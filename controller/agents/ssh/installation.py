@@ -8,7 +8,7 @@ from ....core.errors import BadRequest, RuneyaError, Unreachable
 from ....core.process.runtime import AGENT_PORT
 from ....core.protocol.passphrase import generate_passphrase
 from ....core.version import VERSION
-from ...state.edits.records import Edited
+from ...state.store.records import Edited
 from ...state.store.state_store import StateStore
 from ..pairing import amend, pair, probe
 from . import host_keys

@@ -26,7 +26,7 @@ from ....core.protocol.conversation import (
     Speaker,
     Tool,
 )
-from ...state.live_state import LiveState
+from ...plan.live_state import LiveState
 from ..memory.persona import system_prompt
 from ..redaction import private_places, secrets_in
 from ..tools.discovery import find_tool

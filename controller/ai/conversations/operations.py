@@ -20,10 +20,11 @@ from ....core.protocol.conversation import (
     Transcript,
     Turn,
 )
-from ...observe.notifications.notice import Severity, Topic
+from ...observe.notifications.notice import Severity
 from ...observe.notifications.notifier import Notifier
+from ...plan.live_state import LiveState
 from ...state.events import EventLog
-from ...state.live_state import LiveState
+from ...state.notifications.preferences import Topic
 from .caller import Call, Caller
 from .chat import chat_turn
 from .feed import Feed

@@ -12,10 +12,10 @@ from ....core.errors import BadRequest, InvalidState, NotFound, RuneyaError
 from ....core.logs.ansi import strip_text_escapes
 from ....core.logs.masking import Masker
 from ....core.protocol.wire import encode
-from ...plan.known_secrets import masker_of
 from ...state.models.ciphertext import is_ciphertext
 from ...state.models.memory import LONGEST_FACT, LONGEST_SOURCE, MOST_FACTS, Fact, Remembered
 from ...state.secrets.cipher import encrypt
+from ...state.secrets.known_secrets import masker_of
 from ...state.store.document import refuse_unknown_schema
 from ...state.store.json_reader import parse_json
 from ...state.store.layout import KEY, MEMORY

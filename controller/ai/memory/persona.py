@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ....core.errors import BadRequest, Conflict, InvalidState, RuneyaError
 from ....core.logs.masking import MASK
-from ...plan.known_secrets import masker_of
 from ...state.models.memory import LONGEST_PROMPT, Prompt, PromptName
+from ...state.secrets.known_secrets import masker_of
 from ...state.store.document import refuse_unknown_schema
 from ...state.store.state_store import StateStore
 from ...state.store.text_files import decode_text

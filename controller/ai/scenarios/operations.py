@@ -15,8 +15,8 @@ from ....core.protocol.conversation import (
     Tool,
     Transcript,
 )
-from ...plan.known_secrets import masker_of
 from ...state.config.ai_definitions import SCENARIO, find_entry, read_entries
+from ...state.secrets.known_secrets import masker_of
 from ...state.store.state_store import StateStore
 from ..conversations.live import new_message
 from ..conversations.operations import Conversations

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from ....core.errors import InvalidState
-from ...plan.references import split_references
+from ...state.config.references import split_references
 from ...state.config.validation import Findings
 from ...state.edits.variable_table import LONGEST_SECRET
 from ...state.models.cycles import find_cycle

@@ -8,12 +8,12 @@ from enum import StrEnum
 from typing import Any
 
 from ...state.config.identity import derived_id
-from ...state.edits.draft import Draft
-from ...state.edits.records import append_record, child, objects_in, raw_record, touch
 from ...state.edits.variable_table import ids_of, put_variable, stored_value
 from ...state.models.ciphertext import is_ciphertext
 from ...state.secrets.cipher import KEY_BYTES, encrypt
 from ...state.secrets.keyring import Keyring
+from ...state.store.draft import Draft
+from ...state.store.records import append_record, child, objects_in, raw_record, touch
 from ...state.store.state_store import StateStore
 from .finishing import Finished, Values, finish
 from .proposal import Reading

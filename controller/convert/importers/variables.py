@@ -10,7 +10,7 @@ from dataclasses import astuple, dataclass
 
 from ....core.errors import InvalidState
 from ....core.protocol.spec import fill_inherited, substitute
-from ...plan.dotenv import evaluate, parse_dotenv
+from ...state.config.dotenv import evaluate, parse_dotenv
 from .proposal import Reading
 from .source import Source
 

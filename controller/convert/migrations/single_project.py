@@ -7,7 +7,6 @@ from typing import Any
 from ....core.errors import InvalidState
 from ...state.config.identity import derived_id, timestamp
 from ...state.config.validation import KEPT, Findings, field_names, unknown_keys
-from ...state.edits.records import objects_in
 from ...state.models.agent import Agent
 from ...state.models.base import Model
 from ...state.models.enterprise import Enterprise
@@ -16,6 +15,7 @@ from ...state.models.scenario import Scenario
 from ...state.models.service import Service
 from ...state.models.settings import DEFAULT_PROJECT, Parser, Project, Settings
 from ...state.store.layout import AGENTS, ENVIRONMENTS, PROJECTS, SERVICES, SETTINGS, SINGLE_PROJECT
+from ...state.store.records import objects_in
 from .workspace import Workspace
 
 _FILES = {PROJECTS: Project, SERVICES: Service, ENVIRONMENTS: Environment, AGENTS: Agent}

@@ -1,24 +1,25 @@
 """The context of a stack that runs."""
 
-from typing import TYPE_CHECKING
-
 from ....core.errors import Unreachable, error_from_json
 from ....core.logs.chunk import LogChunk
 from ....core.logs.query import LogQuery
 from ....core.protocol.status import Status
 from ....core.protocol.unit import Unit
+from ...reconcile.operations import Operations
+from ...reconcile.reconciler import Reconciler
 from ..logs.stack_logs import StackLogs
 from .context import DiagnosisContext, Subject
-
-if TYPE_CHECKING:
-    from ...app import Controller
+from .run_journal import RunJournal
 
 
-async def live_context(controller: "Controller", logs: StackLogs) -> DiagnosisContext:
-    rows = {row.id: row for row in await controller.operations.status()}
-    stack_state, state = controller.reconciler.stack_state, controller.state
-    memories, subjects = controller.journal.memories(), {}
-    for unit in (each for each in controller.operations.units() if each.id in rows):
+async def live_context(
+    reconciler: Reconciler, journal: RunJournal, logs: StackLogs
+) -> DiagnosisContext:
+    operations = Operations(reconciler)
+    rows = {row.id: row for row in await operations.status()}
+    stack_state, state = reconciler.stack_state, reconciler.state
+    memories, subjects = journal.memories(), {}
+    for unit in (each for each in operations.units() if each.id in rows):
         row, unit_state = rows[unit.id], stack_state.units.get(unit.id)
         planned, problem = state.plan.units.get(unit.id), None
         if row.status is Status.UNKNOWN:

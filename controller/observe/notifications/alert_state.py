@@ -8,8 +8,9 @@ from math import inf
 
 from ....core.clock import describe_seconds
 from ....core.protocol.status import Cause, Health, Status
+from ...state.notifications.preferences import Topic
 from .events import ErrorsLogged, HealthChanged, ServiceNews, StatusChanged, Subject
-from .notice import Notice, Severity, Topic, fit
+from .notice import Notice, Severity, fit
 
 _DETAIL_IN_SUMMARY = 200
 

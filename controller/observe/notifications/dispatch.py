@@ -11,10 +11,10 @@ from typing import Any
 
 from ....core.concurrency import race
 from ....core.errors import RuneyaError
+from ...plan.live_state import LiveState
 from ...state.events import EventLog
-from ...state.live_state import LiveState
 from ...state.models.channel import Channel, by_name
-from .destination import open_channel
+from ...state.notifications.destination import open_channel
 from .notice import Notice, Undelivered
 from .sending import send
 

@@ -8,7 +8,7 @@ from ....core.protocol.status import Cause, Health, Status
 from ....core.protocol.unit import LOCAL_AGENT
 from ...plan.plan import Plan
 from ...state.events import Event
-from .notice import Topic
+from ...state.notifications.preferences import Topic
 
 SERVICE_TOPICS = (Topic.STATUS, Topic.HEALTH, Topic.ERRORS)
 EVENT_TYPES = (*SERVICE_TOPICS, "agent_lost", "agent_connected")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...state.models.channel import ChannelKind
-from .destination import Destination
+from ...state.notifications.destination import Destination
 from .notice import Notice, fit, units
 
 _TELEGRAM_API = "https://api.telegram.org"

@@ -11,17 +11,6 @@ from ....core.logs.ansi import strip_text_escapes
 from ....core.protocol.wire import Wire
 
 
-class Topic(StrEnum):
-    """What a notification is about. Each is the name of a preference."""
-
-    STATUS = "service_status_changed"
-    HEALTH = "service_health_changed"
-    ERRORS = "service_error_log"
-    SCENARIO_WAITING = "scenario_waiting_input"
-    CONVERSATION_COMPLETE = "ai_conversation_complete"
-    CONVERSATION_ERROR = "ai_conversation_error"
-
-
 class Severity(StrEnum):
     ERROR = "error"
     WARN = "warn"

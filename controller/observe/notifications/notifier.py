@@ -12,14 +12,14 @@ from pathlib import Path
 
 from ....core.concurrency import ChangeSignal
 from ....core.errors import BadRequest
+from ...plan.live_state import LiveState
 from ...reconcile.hooks import Hook
 from ...state.events import Event, EventLog
-from ...state.live_state import LiveState
+from ...state.notifications.preferences import Preferences, Topic
 from .dispatch import Dispatch
 from .events import EVENT_TYPES, SERVICE_TOPICS, News, read_news
-from .notice import Notice, Severity, Topic, fit, plain
+from .notice import Notice, Severity, fit, plain
 from .policy import Policy
-from .preferences import Preferences
 
 # The latest notifications, however many other events have come since.
 

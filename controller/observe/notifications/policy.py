@@ -2,9 +2,10 @@
 
 from math import inf
 
+from ...state.notifications.preferences import Topic
 from .alert_state import AT_ONCE, AlertState, Gate, PendingAlert, Wanted, tell_one, tell_together
 from .events import SERVICE_TOPICS, News, ReachChanged
-from .notice import Notice, Topic
+from .notice import Notice
 
 _Waiting = list[tuple[AlertState, PendingAlert]]
 

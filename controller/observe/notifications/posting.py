@@ -19,7 +19,7 @@ from ....core.clock import describe_seconds
 from ....core.logs.masking import Masker
 from ....core.version import VERSION
 from ...state.models.channel import ChannelKind
-from .destination import Destination
+from ...state.notifications.destination import Destination
 from .messages import post_for
 from .notice import Notice, Undelivered, fit, plain
 

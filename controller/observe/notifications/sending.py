@@ -4,8 +4,8 @@ from ....core.errors import RuneyaError
 from ...state.config.stack import Stack
 from ...state.edits.notifications import find_channel
 from ...state.models.channel import ChannelKind
+from ...state.notifications.destination import Destination, open_channel
 from ...state.secrets.keyring import Keyring
-from .destination import Destination, open_channel
 from .notice import TEST_NOTICE, Notice
 
 TIMEOUT = 10.0

@@ -8,9 +8,9 @@ from itertools import chain, islice
 
 from ....core.errors import RuneyaError, Unreachable
 from ....core.protocol.unit import LOCAL_AGENT
+from ...plan.live_state import LiveState
 from ...plan.ports import PortTable, candidates, forward_slot
 from ...state.applied import Target
-from ...state.live_state import LiveState
 from ...state.models.local import Local
 from ...state.store.locking import when_unlocked
 from .endpoints import ForwardingEndpoint

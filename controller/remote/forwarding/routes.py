@@ -12,12 +12,12 @@ from ....core.paths import DataDir
 from ....core.protocol.spec import Kind
 from ....core.protocol.unit import LOCAL_AGENT, Unit
 from ....core.protocol.wire import Wire
+from ...plan.live_state import LiveState
 from ...plan.plan import Plan
 from ...plan.planner import Planner
 from ...plan.ports import forwarded_port
 from ...reconcile.stack_state import StackState
 from ...state.applied import UnitState
-from ...state.live_state import LiveState
 
 _FILE = "forwards.json"
 

@@ -9,12 +9,12 @@ from typing import Any, Generic, TypeVar
 
 from ....core.errors import BadRequest, unknown_name
 from ....core.logs.masking import Masker
-from ...plan.known_secrets import masker_of
-from ..edits.records import child, objects_in
 from ..models.enterprise import Enterprise
 from ..models.scenario import Scenario
+from ..secrets.known_secrets import masker_of
 from ..store.document import read_document
 from ..store.layout import SETTINGS
+from ..store.records import child, objects_in
 from ..store.state_store import StateStore
 from .identity import derived_id
 from .problems import Problem, refusal

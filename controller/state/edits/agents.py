@@ -11,9 +11,9 @@ from ..config.agent_records import paired_agents
 from ..config.identity import timestamp
 from ..config.stack import Stack
 from ..models.agent import Agent
+from ..store.draft import Draft
+from ..store.records import Edited, child, objects_in
 from ..store.state_store import StateStore
-from .draft import Draft
-from .records import Edited, child, objects_in
 
 
 def paired_agent(stack: Stack, name: str) -> Agent:

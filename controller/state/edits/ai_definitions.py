@@ -10,7 +10,6 @@ from typing import Any
 
 from ....core.errors import BadRequest, InvalidState
 from ....core.logs.masking import MASK, Masker
-from ...plan.known_secrets import masker_of
 from ..config.ai_definitions import (
     SCENARIO,
     D,
@@ -26,8 +25,9 @@ from ..config.identity import derived_id
 from ..config.problems import refusal
 from ..config.validation import Findings, field_names
 from ..models.base import Model
+from ..secrets.known_secrets import masker_of
+from ..store.records import Edited, child, objects_in, pin_id
 from ..store.state_store import StateStore
-from .records import Edited, child, objects_in, pin_id
 
 _OURS = ("id", "createdAt", "updatedAt", "problem")  # a listing has them; an edit can't set them
 

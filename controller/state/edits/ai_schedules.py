@@ -5,16 +5,15 @@ from typing import Any
 
 from ....core.errors import NotFound
 from ....core.protocol.ai_schedule import ScenarioScheduleRequest, ScheduleRequest
-from ...observe.notifications.notice import Topic
-from ...observe.notifications.preferences import Preferences
 from ..config.ai_definitions import SCENARIO, find_entry, load_design, read_entries
 from ..config.ai_schedules import HEARTBEAT, SCHEDULES, take_out
 from ..config.problems import refusal
 from ..config.validation import Findings, field_names
 from ..models.ai_schedule import AiSchedule, ScenarioSchedule
+from ..notifications.preferences import Preferences, Topic
+from ..store.draft import Draft
+from ..store.records import Edited
 from ..store.state_store import StateStore
-from .draft import Draft
-from .records import Edited
 
 
 def set_heartbeat(store: StateStore, request: ScheduleRequest | None) -> Edited:

@@ -13,9 +13,9 @@ from ....core.paths import private_folder
 from ..backups.configuration import folder_path, validated
 from ..backups.manifest import BACKUPS
 from ..models.backup import S3, split_s3_url
+from ..store.draft import Draft
+from ..store.records import Edited, child
 from ..store.state_store import StateStore
-from .draft import Draft
-from .records import Edited, child
 
 _CREDENTIALS = ("accessKeyId", "secretAccessKey")
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from ....core.errors import BadRequest, unknown_name
 from ..config.ai_definitions import ENTERPRISE
+from ..store.records import Edited
 from ..store.state_store import StateStore
 from .ai_definitions import add_design, current_design, replace_design
-from .records import Edited
 
 Fields = dict[str, Any]
 

@@ -5,10 +5,18 @@ from typing import Any
 
 from ....core.errors import BadRequest
 from ..config.identity import derived_id
+from ..store.draft import Draft
 from ..store.layout import ENVIRONMENTS
+from ..store.records import (
+    Edited,
+    append_record,
+    objects_in,
+    pin_id,
+    position_of,
+    raw_record,
+    touch,
+)
 from ..store.state_store import StateStore
-from .draft import Draft
-from .records import Edited, append_record, objects_in, pin_id, position_of, raw_record, touch
 
 
 def create_environment(

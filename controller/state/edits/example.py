@@ -10,9 +10,9 @@ from ....core.errors import Conflict
 from ..config.ai_definitions import SCENARIO
 from ..store.document import read_document, refuse_unknown_schema
 from ..store.layout import COMMITTED_FILES, SETTINGS, default_content
+from ..store.records import Edited
 from ..store.state_store import StateStore
 from .ai_definitions import add_design
-from .records import Edited
 from .variables import set_variables
 
 _PROGRAMS = "example"

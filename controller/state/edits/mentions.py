@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from ..models.service import Service
-from .draft import Draft
-from .records import objects_in
+from ..store.draft import Draft
+from ..store.records import objects_in
 
 # Takes a name as written and the service that wrote it, if any; gives the name to write instead.
 Rewrite = Callable[[str, Service | None], str]

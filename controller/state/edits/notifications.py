@@ -5,9 +5,6 @@ from typing import Any
 from unicodedata import normalize
 
 from ....core.errors import BadRequest, Conflict, nearest, unknown_name
-from ...observe.notifications.destination import Destination, channel_kind
-from ...observe.notifications.notice import Topic
-from ...observe.notifications.overview import channel_row
 from ..config.stack import Stack
 from ..models.base import as_list
 from ..models.channel import (
@@ -18,11 +15,14 @@ from ..models.channel import (
     free_name,
     is_channel_name,
 )
+from ..notifications.destination import Destination, channel_kind
+from ..notifications.overview import channel_row
+from ..notifications.preferences import Topic
 from ..secrets.keyring import Keyring
+from ..store.draft import Draft
 from ..store.layout import LOCAL
+from ..store.records import Edited, child
 from ..store.state_store import StateStore
-from .draft import Draft
-from .records import Edited, child
 
 
 def set_preferences(

@@ -8,10 +8,10 @@ from ....core.errors import BadRequest, RuneyaError, unknown_name
 from ....core.protocol.spec import ParserSource
 from ..config.identity import derived_id
 from ..models.settings import LONGEST_PARSER, Parser
+from ..store.draft import Draft
 from ..store.layout import SERVICES
+from ..store.records import Edited, append_record, apply_changes, child, objects_in, pin_id, touch
 from ..store.state_store import StateStore
-from .draft import Draft
-from .records import Edited, append_record, apply_changes, child, objects_in, pin_id, touch
 
 _FIELDS = ("name", "code", "version", "services")
 

@@ -10,10 +10,8 @@ from ..config.identity import derived_id
 from ..models.service import Service
 from ..models.settings import Project
 from ..store.document import texts_in
-from ..store.state_store import StateStore
-from .draft import Draft
-from .mentions import follow_renames
-from .records import (
+from ..store.draft import Draft
+from ..store.records import (
     Edited,
     append_record,
     apply_changes,
@@ -24,6 +22,8 @@ from .records import (
     raw_record,
     touch,
 )
+from ..store.state_store import StateStore
+from .mentions import follow_renames
 from .variable_table import is_secret_by_default
 
 

@@ -4,9 +4,9 @@ from copy import deepcopy
 from typing import Any
 
 from ....core.errors import unknown_name
+from ..store.draft import Draft
+from ..store.records import Edited, child, objects_in, raw_record, touch
 from ..store.state_store import StateStore
-from .draft import Draft
-from .records import Edited, child, objects_in, raw_record, touch
 from .variable_table import ids_of, is_secret_by_default, put_variable, stored_value
 
 

@@ -10,10 +10,10 @@ from ....core.protocol.unit import LOCAL_AGENT
 from ..config.identity import derived_id
 from ..config.stack import Stack
 from ..models.service import Service
+from ..store.draft import Draft
+from ..store.records import Edited, append_record, apply_changes, pin_id, raw_record, touch
 from ..store.state_store import StateStore
-from .draft import Draft
 from .mentions import dependencies_of, dependency_name, follow_renames, mentioners
-from .records import Edited, append_record, apply_changes, pin_id, raw_record, touch
 from .secrets import encrypt_new_secrets
 
 

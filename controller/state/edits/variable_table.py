@@ -11,7 +11,7 @@ from ..config.identity import derived_id
 from ..models.base import Invalid
 from ..models.environment import check_key
 from ..secrets.stored_secrets import stored_secrets
-from .draft import Draft
+from ..store.draft import Draft
 
 LONGEST_SECRET = 128 * 1024  # Linux passes no longer variable to a process
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from ....core.errors import NotFound, unknown_name
 from ..config.identity import derived_id
+from ..store.draft import Draft
 from ..store.layout import LOCAL
+from ..store.records import Edited, append_record, child, raw_record, touch
 from ..store.state_store import StateStore
-from .draft import Draft
 from .environments import personal_variables
-from .records import Edited, append_record, child, raw_record, touch
 from .variable_table import ids_of, is_secret_by_default, put_variable, stored_value
 
 FIRST_ENVIRONMENT = "default"

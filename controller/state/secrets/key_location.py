@@ -4,8 +4,8 @@ from ....core.errors import RuneyaError
 from ....core.given_key import VARIABLE
 from ..checkouts.git import counterparts
 from ..checkouts.registry import read_registry
-from ..edits.records import Edited
 from ..store.layout import KEY
+from ..store.records import Edited
 from ..store.state_store import StateStore
 from . import key_copies, keychain
 from .cipher import key_id

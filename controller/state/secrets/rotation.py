@@ -6,7 +6,7 @@ from collections.abc import Collection
 from ....core.errors import RuneyaError
 from ....core.given_key import VARIABLE
 from ....core.wording import counted
-from ..edits.records import Edited
+from ..store.records import Edited
 from ..store.state_store import StateStore
 from .cipher import KEY_BYTES, key_id
 from .keyring import GET_THE_KEY, Keyring

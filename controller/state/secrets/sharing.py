@@ -2,8 +2,8 @@
 
 from ....core.errors import RuneyaError
 from ....core.wording import counted
-from ..edits.records import Edited
 from ..store.document import refuse_unknown_schema
+from ..store.records import Edited
 from ..store.state_store import StateStore
 from .cipher import key_id, unseal
 from .keyring import GET_THE_KEY, Keyring

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ....core.errors import BadRequest, NotFound, RuneyaError
-from ..edits.records import Edited
 from ..store.layout import TEAMMATES
+from ..store.records import Edited
 from ..store.state_store import StateStore
 from ..store.text_files import decode_text, read_bytes
 from .keyring import GET_THE_KEY

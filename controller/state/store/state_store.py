@@ -15,10 +15,10 @@ from ..checkouts.git import exclude_private_files
 from ..checkouts.ownership import disown_runs, is_settled, original_of, settle
 from ..checkouts.registry import editing_registry, read_registry
 from ..config.problems import refusal
-from ..edits.draft import Draft
 from ..secrets.key_records import KEYCHAIN_POINTER, RETIRED_KEYS
 from ..secrets.keyring import Keyring
 from .document import Document, read_document, refuse_unknown_schema
+from .draft import Draft
 from .folder import StateFolder
 from .layout import COMMITTED_FILES, LOCAL, STATE_FILES, default_content
 

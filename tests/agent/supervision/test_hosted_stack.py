@@ -1,6 +1,6 @@
 import pytest
 
-from runeya.controller.plan.env_files import EnvFiles
+from runeya.controller.state.config.env_files import EnvFiles
 from runeya.core.errors import BadRequest, NotFound
 from runeya.core.protocol.control import CommandBatch
 from support.agent_rig import FOREVER

@@ -65,4 +65,4 @@ def test_a_shortcut_leaves_its_controller_to_an_ai_run_that_began_meanwhile(chec
     assert shortcut.wait(120) == 0
     finish.touch()
     until(lambda: checkout.api("GET", path)["conversation"]["status"] == "done")
-    assert checkout.api("POST", "/ai/release", {})["down"]
+    assert checkout.api("POST", "/lease/end", {})["down"]

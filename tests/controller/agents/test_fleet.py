@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from runeya.controller.plan.live_state import LiveState
 from runeya.controller.reconcile.reconciler import Reconciler
-from runeya.controller.state.live_state import LiveState
 from runeya.controller.state.store.state_store import StateStore
 from runeya.core.clock import epoch_ms
 from runeya.core.paths import DataDir

@@ -12,7 +12,7 @@ from runeya.core.process.loading import loading_quickly
 
 before = dict(os.environ)
 with loading_quickly():
-    from runeya.controller.observe.notifications.destination import Destination
+    from runeya.controller.state.notifications.destination import Destination
     from runeya.controller.observe.notifications.notice import TEST_NOTICE
     from runeya.controller.observe.notifications.posting import post
     from runeya.controller.state.models.channel import ChannelKind

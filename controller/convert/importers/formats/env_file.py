@@ -5,8 +5,8 @@ from pathlib import Path
 
 from .....core.errors import InvalidState
 from .....core.fswatch.gitignore import IGNORE_FILE, rules_above
-from ....plan.dotenv import Assignment, evaluate, parse_dotenv
-from ....plan.references import join_within_limit
+from ....state.config.dotenv import Assignment, evaluate, parse_dotenv
+from ....state.config.references import join_within_limit
 from ..proposal import Reading
 from ..source import Source
 from ..variables import Variable, mark_dollars, replace_variables, settle, stand_in

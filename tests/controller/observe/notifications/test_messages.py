@@ -3,10 +3,10 @@ import re
 
 import pytest
 
-from runeya.controller.observe.notifications.destination import Destination
 from runeya.controller.observe.notifications.messages import post_for
 from runeya.controller.observe.notifications.notice import Notice
 from runeya.controller.state.models.channel import ChannelKind
+from runeya.controller.state.notifications.destination import Destination
 
 HOSTILE = (
     "@everyone @here <!channel> <@U1> <@&2> @someone /start *bold* __it__ ````` ||spoiler|| "

@@ -5,9 +5,9 @@ import pytest
 from fixtures.state_files import StateFiles, service
 
 from runeya.controller.observe.notifications.notifier import Notifier
+from runeya.controller.plan.live_state import LiveState
 from runeya.controller.state.edits import notifications as edits
 from runeya.controller.state.events import IN_MEMORY, EventLog
-from runeya.controller.state.live_state import LiveState
 from support.programs import free_port
 from support.receivers import SILENCE
 from support.waiting import until

@@ -10,8 +10,8 @@ from runeya.controller.observe.notifications.events import (
     StatusChanged,
     Subject,
 )
-from runeya.controller.observe.notifications.notice import Topic
 from runeya.controller.observe.notifications.policy import Policy
+from runeya.controller.state.notifications.preferences import Topic
 from runeya.core.protocol.status import Cause, Health, Status
 
 WEB = Subject("w", "web")

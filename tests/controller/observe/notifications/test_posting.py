@@ -4,10 +4,10 @@ from email.utils import formatdate
 
 import pytest
 
-from runeya.controller.observe.notifications.destination import Destination
 from runeya.controller.observe.notifications.notice import TEST_NOTICE, Undelivered
 from runeya.controller.observe.notifications.posting import post
 from runeya.controller.state.models.channel import ChannelKind
+from runeya.controller.state.notifications.destination import Destination
 from support.programs import free_port
 from support.receivers import HANG_UP, SILENCE
 

@@ -9,10 +9,10 @@ from fixtures.histories import commits, latest_changes, messages, readable_bytes
 from fixtures.state_files import secret, service
 
 from runeya.controller.state.edits.services import add_service, set_service
+from runeya.controller.state.edits.undo import undo
 from runeya.controller.state.edits.variables import set_variables
 from runeya.controller.state.history import texts
 from runeya.controller.state.history.recording import recorded
-from runeya.controller.state.history.undo import undo
 from runeya.controller.state.store.state_store import StateStore
 from runeya.core.paths import DataDir
 

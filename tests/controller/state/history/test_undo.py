@@ -3,8 +3,8 @@ from fixtures.histories import commits, messages, restorer, whole_state
 from fixtures.state_files import service
 
 from runeya.controller.state.edits.services import add_service
+from runeya.controller.state.edits.undo import undo
 from runeya.controller.state.edits.variables import set_variables
-from runeya.controller.state.history.undo import undo
 from runeya.controller.state.secrets.cipher import ciphertexts_in, decrypt
 from runeya.controller.state.secrets.rotation import rotate_key
 from runeya.controller.state.store.state_store import StateStore

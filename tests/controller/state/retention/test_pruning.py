@@ -8,8 +8,8 @@ from fixtures.histories import commits, messages, readable_bytes, restorer, whol
 from fixtures.log_store import put, texts, writer
 from fixtures.state_files import service
 
+from runeya.controller.state.edits.undo import undo
 from runeya.controller.state.events import EventLog, read_events, record_event
-from runeya.controller.state.history.undo import undo
 from runeya.controller.state.models.settings import Retention
 from runeya.controller.state.retention import pruning
 from runeya.controller.state.retention.pruning import prune

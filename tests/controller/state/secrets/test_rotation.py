@@ -7,8 +7,8 @@ import pytest
 from fixtures.state_files import service
 from fixtures.team import PRIVATE, Teammate
 
+from runeya.controller.plan.live_state import LiveState
 from runeya.controller.reconcile.reconciler import Reconciler
-from runeya.controller.state.live_state import LiveState
 from runeya.controller.state.models.ciphertext import CIPHERTEXT
 from runeya.controller.state.secrets.cipher import decrypt, encrypt
 from runeya.controller.state.secrets.rotation import rotate_key

@@ -8,10 +8,10 @@ import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ...core.errors import InvalidState
-from ...core.protocol.spec import inherited, substitute
-from ..state.models.process_fields import EnvDialect
-from ..state.store.text_files import refuse_merge_conflict
+from ....core.errors import InvalidState
+from ....core.protocol.spec import inherited, substitute
+from ..models.process_fields import EnvDialect
+from ..store.text_files import refuse_merge_conflict
 from .references import join_within_limit
 
 _DEEPEST = 10

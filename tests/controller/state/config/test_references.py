@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from runeya.controller.plan.references import expand
+from runeya.controller.state.config.references import expand
 
 PARTS = ["{{", "}}", "{", "}", "A", "port", "services.", ".", " ", "$", "\n"]
 

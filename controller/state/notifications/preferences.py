@@ -1,10 +1,21 @@
 """What this person wants to be told: the shared settings, then their own overrides and mutes."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
-from ...state.config.stack import Stack
-from ...state.models.settings import Notifications
-from .notice import Topic
+from ..config.stack import Stack
+from ..models.settings import Notifications
+
+
+class Topic(StrEnum):
+    """What a notification is about. Each is the name of a preference."""
+
+    STATUS = "service_status_changed"
+    HEALTH = "service_health_changed"
+    ERRORS = "service_error_log"
+    SCENARIO_WAITING = "scenario_waiting_input"
+    CONVERSATION_COMPLETE = "ai_conversation_complete"
+    CONVERSATION_ERROR = "ai_conversation_error"
 
 
 @dataclass(frozen=True, slots=True)

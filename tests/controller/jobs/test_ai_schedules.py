@@ -10,8 +10,8 @@ import pytest
 
 from runeya.controller.ai.heartbeat import REMINDER_MS, Heartbeat
 from runeya.controller.ai.schedule_listing import list_schedules
-from runeya.controller.ai.schedules import run_on_schedule
-from runeya.controller.jobs import runner
+from runeya.controller.jobs import cron
+from runeya.controller.jobs.ai_schedules import ScheduledRuns
 from runeya.controller.observe.notifications.notifier import Notifier
 from runeya.controller.state.config.ai_definitions import SCENARIO
 from runeya.controller.state.edits.ai_definitions import add_design, change_design, remove_design
@@ -54,14 +54,9 @@ async def on_a_fake_clock(rig, monkeypatch):
     """Yields what moves the clock on by a minute, and returns once that has been noticed."""
     now, looks, changes = [datetime(2030, 1, 1, 12, 0, 30).timestamp()], [], ChangeSignal()
     clock = SimpleNamespace(time=lambda: looks.append(None) or now[0])
-    monkeypatch.setattr(runner, "time", clock)
+    monkeypatch.setattr(cron, "time", clock)
     monkeypatch.setenv("PATH", rig.ai.env["PATH"])
-    controller = SimpleNamespace(
-        state=rig.state,
-        conversations=rig.conversations,
-        notifier=Notifier(rig.events, rig.state),
-        reconciler=SimpleNamespace(changes=changes),
-    )
+    runs = ScheduledRuns(rig.state, Notifier(rig.events, rig.state), lambda: rig.conversations)
 
     async def tick():
         now[0] += 60
@@ -70,7 +65,7 @@ async def on_a_fake_clock(rig, monkeypatch):
         await eventually(lambda: looks)
 
     rig.state.refresh()
-    running = asyncio.create_task(run_on_schedule(controller))
+    running = asyncio.create_task(runs.run(changes))
     try:
         await eventually(lambda: looks)
         yield tick

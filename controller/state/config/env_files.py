@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...core.errors import InvalidState
-from ...core.protocol.spec import fill_inherited, if_secret
-from ...core.secret_keys import credentials_in, is_credential, looks_secret
-from ..state.models.process_fields import EnvDialect
-from ..state.store.text_files import decode_text, read_bytes
+from ....core.errors import InvalidState
+from ....core.protocol.spec import fill_inherited, if_secret
+from ....core.secret_keys import credentials_in, is_credential, looks_secret
+from ..models.process_fields import EnvDialect
+from ..store.text_files import decode_text, read_bytes
 from .dotenv import evaluate, parse_dotenv
 from .references import ExpansionBudget
 

@@ -6,9 +6,9 @@ from shlex import join
 from urllib.parse import urlsplit
 
 from ....core.errors import BadRequest, RuneyaError, nearest
-from ...state.models.channel import Channel, ChannelKind
-from ...state.models.ciphertext import is_ciphertext
-from ...state.secrets.keyring import Keyring
+from ..models.channel import Channel, ChannelKind
+from ..models.ciphertext import is_ciphertext
+from ..secrets.keyring import Keyring
 
 _LONGEST_URL = 2048
 _BOT_TOKEN = re.compile(r"[0-9]{1,20}:[A-Za-z0-9_-]{1,200}")

@@ -10,12 +10,12 @@ from ...core.concurrency import ChangeSignal
 from ...core.errors import Conflict, InvalidState, RuneyaError
 from ...core.logs.masking import Masker
 from ...core.removal import is_being_removed
-from ..plan.plan import Plan, make_plan
-from .config.stack import Stack
-from .store.layout import KEY, SERVICES
-from .store.locking import LockBusy, when_unlocked, without_waiting
-from .store.private_backup import back_up
-from .store.state_store import STATE_FILES, StateStore
+from ..state.config.stack import Stack
+from ..state.store.layout import KEY, SERVICES
+from ..state.store.locking import LockBusy, when_unlocked, without_waiting
+from ..state.store.private_backup import back_up
+from ..state.store.state_store import STATE_FILES, StateStore
+from .plan import Plan, make_plan
 
 _log = logging.getLogger(__name__)
 _POLL_SECONDS = 1.0

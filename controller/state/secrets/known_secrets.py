@@ -3,13 +3,13 @@
 import os
 from contextlib import suppress
 
-from ...core.errors import RuneyaError
-from ...core.logs.masking import Masker
-from ...core.secret_keys import guessed_secrets
-from ..state.secrets.stored_secrets import unmarked_secrets
-from ..state.store.layout import COMMITTED_FILES, PRIVATE_FILES
-from ..state.store.state_store import StateStore
-from .env_files import EnvFiles
+from ....core.errors import RuneyaError
+from ....core.logs.masking import Masker
+from ....core.secret_keys import guessed_secrets
+from ..config.env_files import EnvFiles
+from ..store.layout import COMMITTED_FILES, PRIVATE_FILES
+from ..store.state_store import StateStore
+from .stored_secrets import unmarked_secrets
 
 
 def secrets_of(store: StateStore) -> tuple[str, ...]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from ....core.errors import RuneyaError
 from ....core.protocol.wire import Wire
-from ...state.config.stack import Stack
-from ...state.models.channel import Channel, ChannelKind, by_name
-from ...state.secrets.keyring import Keyring
+from ..config.stack import Stack
+from ..models.channel import Channel, ChannelKind, by_name
+from ..secrets.keyring import Keyring
 from .destination import open_channel
 from .preferences import Preferences
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from runeya.controller.plan.dotenv import evaluate, parse_dotenv
+from runeya.controller.state.config.dotenv import evaluate, parse_dotenv
 from runeya.core.errors import InvalidState
 from runeya.core.protocol.spec import fill_inherited
 

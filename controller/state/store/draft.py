@@ -8,10 +8,10 @@ from ..config.agent_records import local_record
 from ..models.ciphertext import is_ciphertext
 from ..secrets.cipher import encrypt
 from ..secrets.keyring import Keyring
-from ..store.document import Document, read_document, texts_in
-from ..store.folder import StateFolder
-from ..store.json_reader import DEEPEST, parse_json
-from ..store.layout import (
+from .document import Document, read_document, texts_in
+from .folder import StateFolder
+from .json_reader import DEEPEST, parse_json
+from .layout import (
     AGENTS,
     COMMITTED_FILES,
     ENVIRONMENTS,
@@ -20,7 +20,7 @@ from ..store.layout import (
     SERVICES,
     SETTINGS,
 )
-from ..store.text_files import decode_text
+from .text_files import decode_text
 
 if TYPE_CHECKING:
     from ..config.assembly import Inspection

@@ -10,15 +10,15 @@ from ....core.errors import BadRequest, Conflict, InvalidState, RuneyaError
 from ....core.protocol.wire import Wire
 from ..config.assembly import inspect
 from ..config.problems import Problem, refusal
+from ..history.commit import Commit, Op, Operation, digest_of
+from ..history.differences import Difference
+from ..history.reading import Reader
+from ..history.recording import Files, Recorder
+from ..history.reverting import revert
 from ..store.document import read_document, refuse_unknown_schema
 from ..store.folder import StateFolder
 from ..store.state_store import StateStore
 from ..store.transaction import Change
-from .commit import Commit, Op, Operation, digest_of
-from .differences import Difference
-from .reading import Reader
-from .recording import Files, Recorder
-from .reverting import revert
 
 _LONGEST_QUOTE = 160
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ...core.errors import InvalidState
+from ....core.errors import InvalidState
 
 LONGEST_VALUE = 2**20
 

@@ -1,6 +1,6 @@
 import pytest
 
-from runeya.controller.api.tickets import Tickets
+from runeya.controller.dashboard.tickets import Tickets
 from runeya.core.errors import Unauthorized
 
 

@@ -4,8 +4,8 @@ import shutil
 import pytest
 from fixtures.state_files import StateFiles, service
 
+from runeya.controller.plan.live_state import LiveState
 from runeya.controller.state.edits.variables import set_variables
-from runeya.controller.state.live_state import LiveState
 from runeya.controller.state.store.state_store import StateStore
 from runeya.core.errors import InvalidState
 from runeya.core.paths import DataDir

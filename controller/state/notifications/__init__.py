@@ -1,0 +1,1 @@
+"""The notification settings: preferences, and where each channel points."""
