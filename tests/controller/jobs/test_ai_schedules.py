@@ -30,7 +30,7 @@ from support.ai_stand_in import StandIn
 from support.ai_stand_in_rig import ai_rig
 from support.scenarios import scenario
 
-FIXTURE = Path(__file__).parents[3] / "fixtures" / "ai-schedules-1"
+FIXTURE = Path(__file__).parents[2] / "fixtures" / "ai-schedules-1"
 CHECK = "routine check"
 
 
