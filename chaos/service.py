@@ -64,7 +64,8 @@ def _write_lines(run: str, account: int) -> None:
             os.pwrite(account, b"%12d" % count, 0)
         if ending:  # one line after the signal, which must be stored too
             return
-        ending = signal.sigtimedwait([signal.SIGTERM], _PAUSE_SECONDS) is not None
+        time.sleep(_PAUSE_SECONDS)  # Python's `sigtimedwait` reports a signal after a suspension
+        ending = signal.SIGTERM in signal.sigpending()
 
 
 if __name__ == "__main__":
