@@ -21,7 +21,7 @@ from ...state.store.state_store import StateStore
 from ..conversations.operations import Conversations
 from .chart import Chart, Member, addressee, one_line
 from .requests import MOST_GENERATED, MOST_PEOPLE, ChartRequest, Proposal
-from .templates import chunk, render
+from .templates import excerpt, render
 
 _LONGEST_NAME, _LONGEST_TITLE, _LONGEST_DESCRIPTION, _LONGEST_PROMPT = 110, 190, 2_000, 50_000
 _MOST_TEAMS = 100
@@ -134,7 +134,7 @@ def _chart_in(reply: str) -> dict[str, Any]:
                     return chart
                 case [{"prompt": _}, *_] as people:
                     return {"people": people}
-    raise _refusal(f"The AI's reply holds no chart that can be read: {chunk(reply, 200)}")
+    raise _refusal(f"The AI's reply holds no chart that can be read: {excerpt(reply, 200)}")
 
 
 def _sketches(written: list[Any]) -> Iterator[_Sketch]:

@@ -16,7 +16,7 @@ from .delegation import Reading, read_reply
 from .prompts import Outcome, Prompts, left_undone
 from .requests import EnterpriseRequest
 from .run_state import RunState, State
-from .templates import chunk
+from .templates import excerpt
 from .workspace import Workspace
 
 ROUNDS = 5  # of delegation, in one task
@@ -171,7 +171,7 @@ class Hierarchy:
         for outcome in outcomes:
             desk.unserved.pop(report := outcome.member, None)
             if outcome.failed:
-                why = chunk(outcome.text.partition("\n")[0], 2 * _OF_A_TASK)
+                why = excerpt(outcome.text.partition("\n")[0], 2 * _OF_A_TASK)
                 desk.unserved[report] = f"{_asked(member, report.name, granted[report])}: {why}"
         return outcomes, problems
 
@@ -189,5 +189,5 @@ class Hierarchy:
 
 
 def _asked(member: Member, whom: str, task: str) -> str:
-    whom = chunk(whom, _OF_A_TASK) or "nobody"
-    return f'{member.name}\'s task for {whom}, "{chunk(task, _OF_A_TASK)}"'
+    whom = excerpt(whom, _OF_A_TASK) or "nobody"
+    return f'{member.name}\'s task for {whom}, "{excerpt(task, _OF_A_TASK)}"'

@@ -12,7 +12,7 @@ def render(name: str, **values: object) -> str:
     return _environment().get_template(f"{name}.jinja").render(values)
 
 
-def chunk(text: str, limit: int) -> str:
+def excerpt(text: str, limit: int) -> str:
     line = one_line(text[: limit * 4])
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
@@ -26,5 +26,5 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters["chunk"] = chunk
+    environment.filters["excerpt"] = excerpt
     return environment
