@@ -3,10 +3,11 @@
 import asyncio
 import errno
 import os
+from base64 import b64encode
 from collections.abc import Awaitable, Callable
 from functools import cache
 from ssl import CERT_NONE, PROTOCOL_TLS_CLIENT, SSLContext, SSLError
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from ...core.loopback import is_loopback
 from ...core.protocol.spec import Check
@@ -130,9 +131,6 @@ async def _hear_out(reader: asyncio.StreamReader) -> None:
 
 
 def _credentials(user: str, password: str) -> str:
-    from base64 import b64encode
-    from urllib.parse import unquote
-
     return b64encode(f"{unquote(user)}:{unquote(password)}".encode()).decode()
 
 

@@ -8,7 +8,7 @@ from ...core.files import decode
 from ...core.logs.chunk import Role, Stream
 from ...core.logs.masking import Masker
 from ...core.paths import DataDir
-from ..views.output import note
+from ..views.output import note, warn
 
 _MOST_READ = 32 * 2**20
 
@@ -41,7 +41,6 @@ def stored_lines(
     from ..client.connection import Client
     from ..client.log_reader import StackReader
     from ..client.names import resolve_names
-    from ..views.output import warn
 
     units = resolve_names(data, (service,))
     wanted = LogFilter(streams=(Stream.STDOUT, Stream.STDERR), raw=True)

@@ -32,9 +32,7 @@ def applied_hosts(data: DataDir) -> dict[str, str]:
     """The agent that each unit was last on, which has its log."""
     from ...controller.state.applied import load_applied
 
-    hosts = {
-        unit_id: unit_state.dispatched.host for unit_id, unit_state in load_applied(data).items()
-    }
+    hosts = {unit_id: unit_state.host for unit_id, unit_state in load_applied(data).items()}
     return hosts or {unit_id: unit.agent for unit_id, unit in _in_place_of_applied(data).items()}
 
 

@@ -116,9 +116,7 @@ def _require_rest_elsewhere(data: DataDir) -> None:
     from ...controller.state.applied import unfinished_elsewhere
 
     if left := unfinished_elsewhere(data):
-        names = ", ".join(
-            f"{unit_state.unit.label} ({unit_state.dispatched.host})" for unit_state in left
-        )
+        names = ", ".join(f"{unit_state.unit.label} ({unit_state.host})" for unit_state in left)
         raise Unreachable(
             f"These may still run on other machines: {names}.", "Run this command again."
         )

@@ -10,7 +10,7 @@ from ...core.errors import BadRequest
 from ..arguments.options import json_option
 from ..arguments.secret_input import read_value
 from ..group import Group
-from ..views.output import note, print_json, print_table, result
+from ..views.output import note, print_json, print_table, result, warn
 from .agent_install import install
 from .agent_serve import policy, serve, stop
 from .editing import one_line, open_store, report
@@ -197,7 +197,6 @@ def _probe_all(store: "StateStore") -> list[Row]:
     from ...controller.agents.pairing import probe
     from ...controller.state.config.agent_records import paired_agents
     from ..client.connection import NotRunning
-    from ..views.output import warn
 
     inspection = store.inspect()
     for problem in inspection.problems:

@@ -1,5 +1,6 @@
 """The `runeya agent` commands that are run on the agent's own machine."""
 
+import json
 import os
 from pathlib import Path
 
@@ -123,8 +124,6 @@ def policy(
       runeya agent policy --allow-dir ~/work --deny sudo --deny 'git push'
       runeya agent policy --clear
     """
-    import json
-
     from ...agent.server.home import AgentHome
     from ...agent.server.policy import Policy, Rules
     from ...core.files import write_atomically

@@ -10,6 +10,7 @@ from ..arguments.ai_options import (
     effort_option,
     model_option,
     run_options,
+    run_request,
     text_of,
     tool_option,
 )
@@ -59,7 +60,6 @@ def run(
     from ...controller.ai.conversations.store import workspace_of
     from ...controller.ai.enterprises.requests import EnterpriseRequest
     from ...controller.state.config.ai_definitions import ENTERPRISE, load_design
-    from ..arguments.ai_options import run_request
     from ..client.ai_runs import AiRuns
     from ..views.enterprise import ProgressView, print_ending
 
@@ -112,7 +112,6 @@ def generate(
     """
     from ...controller.ai.enterprises.requests import ChartRequest, Proposal
     from ...controller.state.models.enterprise import Enterprise
-    from ..arguments.ai_options import run_request
     from ..client.ai_runs import AiRuns
     from ..views.ai_definition import draw_enterprise
 

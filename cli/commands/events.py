@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...core.errors import RuneyaError
+from ...core.logs.ansi import keep_only_colours
 from ..arguments.options import ALL, Count, follow_option, json_option
 from ..client.connection import Client, find_stack
 from ..views.output import result
@@ -75,8 +76,6 @@ def _describe(event: "Event") -> str:
 
 
 def summarise(event: "Event") -> str:
-    from ...core.logs.ansi import keep_only_colours
-
     payload = event.payload
     words = [payload.get("service"), *map(payload.get, _HEADLINE), *payload.get("services", ())]
     if event.type == TOOL_CALL:

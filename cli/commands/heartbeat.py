@@ -4,7 +4,13 @@ from typing import Any
 
 import click
 
-from ..arguments.ai_options import deadline_option, effort_option, model_option, tool_option
+from ..arguments.ai_options import (
+    deadline_option,
+    effort_option,
+    model_option,
+    run_request,
+    tool_option,
+)
 from ..arguments.options import json_option
 from ..group import Group
 from ..views.output import note, print_json, result, warn
@@ -98,7 +104,6 @@ def run(as_json: bool, **options: Any) -> None:
     """
     from ...controller.ai.schedule_listing import list_schedules
     from ...core.protocol.ai_schedule import Beat, HeartbeatOutcome
-    from ..arguments.ai_options import run_request
     from ..client.ai_runs import AiRuns
     from ..views.conversation import harmless
 

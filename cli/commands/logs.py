@@ -6,6 +6,7 @@ from contextlib import suppress
 import click
 
 from ...core.clock import epoch_ms
+from ...core.durations import parse_moment
 from ...core.errors import BadRequest, RuneyaError
 from ...core.logs.levels import Level
 from ..arguments.options import ALL, Count, follow_option, json_option
@@ -89,7 +90,6 @@ def logs(
       runeya logs api --plain -n all > api.log
     """
     from ...controller.plan.selection import select
-    from ...core.durations import parse_moment
     from ...core.logs.chunk import Stream
     from ...core.logs.query import LogFilter, LogQuery
     from ..client.log_reader import StackReader

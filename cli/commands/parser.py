@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from ...core.errors import BadRequest, RuneyaError
+from ...core.errors import BadRequest, InvalidState, RuneyaError, unknown_name
+from ...core.paths import DataDir
 from ..arguments.options import ALL, Count, json_option
 from ..client.names import complete_names
 from ..group import Group
@@ -165,7 +166,6 @@ def try_out(
 
     from ...controller.observe.logs.preview import preview
     from ...controller.plan.plan import make_plan
-    from ...core.errors import InvalidState, unknown_name
     from ...core.logs.masking import Masker
     from ..arguments.parser_input import read_lines, stored_lines
     from ..views.parser_preview import show_preview
@@ -197,7 +197,6 @@ def try_out(
 
 def _apply(edited: "Edited") -> None:
     """Returns only when a running agent has the edit, so that its very next line gets it."""
-    from ...core.paths import DataDir
     from ..client.connection import Client
 
     with suppress(RuneyaError):

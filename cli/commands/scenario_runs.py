@@ -4,13 +4,14 @@ from typing import Any
 
 import click
 
-from ...core.errors import BadRequest
+from ...core.errors import BadRequest, unknown_name
 from ...core.paths import DataDir
 from ..arguments.ai_options import (
     deadline_option,
     effort_option,
     model_option,
     run_options,
+    run_request,
     tool_option,
 )
 from ..arguments.options import json_option
@@ -55,7 +56,6 @@ def run(
 
     from ...controller.state.config.ai_definitions import SCENARIO, load_design
     from ...core.protocol.conversation import DEFAULT_STEPS, ScenarioRequest
-    from ..arguments.ai_options import run_request
     from ..client.ai_runs import AiRuns
     from ..interactive.scenario import Follower
 
@@ -105,7 +105,6 @@ def answer(
     """
     from ...controller.ai.conversations.preflight import require_turn
     from ...core.protocol.conversation import Answer
-    from ..arguments.ai_options import run_request
     from ..client.ai_runs import AiRuns
     from ..client.conversation_access import StoredConversations, path_of
     from ..interactive.scenario import Follower, read_answer
@@ -205,9 +204,7 @@ def rename(name: str, title: str | None, node_id: str | None, ai: bool, **option
 
     from ...controller.state.config.ai_definitions import SCENARIO, load_design
     from ...controller.state.edits.ai_definitions import current_design, replace_design
-    from ...core.errors import unknown_name
     from ...core.protocol.conversation import TitleRequest
-    from ..arguments.ai_options import run_request
     from ..client.ai_runs import AiRuns
 
     if ai == (title is not None):

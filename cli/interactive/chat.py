@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from select import select
 
 import click
 
@@ -65,8 +66,6 @@ class Chat:
 
 def _read() -> str | None:
     """A line that ends in a backslash goes on, and so does a paste of several lines."""
-    from select import select
-
     lines: list[str] = []
     while True:
         try:

@@ -61,7 +61,7 @@ def _rows_at_rest(data: DataDir, names: tuple[str, ...]) -> list[Row]:
     for unit in select(units.values(), names):
         row = replace(row_of(StackState({}), unit, None), reason="the stack is down")
         if unit_state := left.get(unit.id):
-            host = unit_state.dispatched.host
+            host = unit_state.host
             reason = f"it may still run on {host}; run: runeya down, or runeya up -d"
             row = replace(row, agent=host, status=Status.UNKNOWN, reason=reason)
         rows.append(row.to_json())

@@ -120,9 +120,7 @@ def unpair(store: StateStore, name: str, *, force: bool = False) -> Edited:
     record = store.inspect().stack.find_agent(name)
     states = unfinished_elsewhere(store.data)
     left = [
-        unit_state.unit.label
-        for unit_state in states
-        if record and unit_state.dispatched.host == record.name
+        unit_state.unit.label for unit_state in states if record and unit_state.host == record.name
     ]
     if left and not force:
         raise RuneyaError(

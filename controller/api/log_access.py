@@ -12,8 +12,7 @@ from ..reconcile.former_logs import former_hosts, with_former_logs
 def logged_units(controller: Controller, names: Sequence[str]) -> list[Unit]:
     """Select the units that `names` mean, and those whose logs they left behind."""
     hosts = {
-        key: unit_state.dispatched.host
-        for key, unit_state in controller.reconciler.stack_state.units.items()
+        key: unit_state.host for key, unit_state in controller.reconciler.stack_state.units.items()
     }
     return with_former_logs(controller.state.store.data, hosts, names, controller.operations.units)
 
@@ -26,7 +25,7 @@ def logs_of(controller: Controller) -> StackLogs:
         if "@" in owner and (host := former().get(owner)):
             return host if host in controller.reconciler.links else LOCAL_AGENT  # it has no lines
         if unit_state := controller.reconciler.stack_state.units.get(owner):
-            return unit_state.dispatched.host
+            return unit_state.host
         planned = controller.state.plan.units.get(owner)
         return planned.unit.agent if planned else LOCAL_AGENT
 

@@ -25,5 +25,5 @@ def _run_or_skip(reconciler: Reconciler, state: UnitState) -> None:
     slot.skipped += 1
     payload = {"id": unit.id, "service": unit.label, "reason": reason}
     reconciler.events.add("schedule_skipped", payload)
-    if link := reconciler.links.get(state.dispatched.host):
+    if link := reconciler.links.get(state.host):
         link.send(CommandBatch(remarks=(LogNotice(unit.id, f"skipped a scheduled run: {reason}"),)))

@@ -53,8 +53,8 @@ async def relay(
 async def _calling(
     reconciler: Reconciler, unit: Unit, call: str, line: str = ""
 ) -> AsyncIterator[Channel]:
-    entry = reconciler.stack_state.entries.get(unit.id)
-    if not (entry and entry.order and (link := reconciler.links.get(entry.host))):
+    state = reconciler.stack_state.units.get(unit.id)
+    if not (state and state.order and (link := reconciler.links.get(state.host))):
         raise RuneyaError(f"{unit.label} is not running.", f"Run: runeya start {quote(unit.label)}")
     async with link.call(call, Addressed(unit.id, line), _TIMEOUT_SECONDS) as channel:
         yield channel

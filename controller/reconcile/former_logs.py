@@ -46,9 +46,9 @@ class FormerLogRecorder:
         left = []
         for key in changed:
             was, now = self._placed.get(key), states.get(key)
-            if was and not (now and now.dispatched.host == was.dispatched.host):
+            if was and not (now and now.host == was.host):
                 successor = self._successors.pop(key, key)
-                left.append(FormerLog(replace(was.unit, agent=was.dispatched.host), successor))
+                left.append(FormerLog(replace(was.unit, agent=was.host), successor))
                 del self._placed[key]
             if now and now.dispatched.number:
                 self._placed[key] = _copy(now)

@@ -53,21 +53,17 @@ class Operations:
     def __init__(self, reconciler: Reconciler) -> None:
         self._reconciler = reconciler
         self._state = reconciler.state
-        self._stack_state = reconciler.stack_state
+        self._stack = reconciler.stack_state
 
     def units(self, names: Sequence[str] = ()) -> list[Unit]:
         planned = {key: each.unit for key, each in self._state.plan.units.items()}
-        return select(known_units(self._stack_state.units, planned).values(), names)
+        return select(known_units(self._stack.units, planned).values(), names)
 
     async def status(self, names: Sequence[str] = ()) -> list[ServiceRow]:
         await self._state.catch_up()
         hosts = {LOCAL_AGENT}
         if self._reconciler.fleet.agents:
-            hosts |= {
-                unit_state.dispatched.host
-                for unit_state in self._states(names)
-                if unit_state.dispatched.number
-            }
+            hosts |= {each.host for each in self._states(names) if each.dispatched.number}
         links = [link for name, link in self._reconciler.links.items() if name in hosts]
         answers = await asyncio.gather(*map(_measure, links))
         usage = {key: each for answer in answers for key, each in (answer or {}).items()}
@@ -83,7 +79,7 @@ class Operations:
             planned[u.id].digest if u.id in planned else "" if known else None for u in units
         )
         rows = [
-            row_of(self._stack_state, unit, digest, (usage or {}).get(unit.id), silent)
+            row_of(self._stack, unit, digest, (usage or {}).get(unit.id), silent)
             for unit, digest in zip(units, digests, strict=True)
         ]
         for hook in self._reconciler.hooks:
@@ -107,21 +103,15 @@ class Operations:
     async def stop(self, request: StopRequest, name: str = "stop") -> Outcome:
         reconciler = self._reconciler
         await self._state.catch_up()
-        remote = [
-            e
-            for e in self._stack_state.units.values()
-            if e.dispatched.host != LOCAL_AGENT and e.may_run
-        ]
+        remote = [e for e in self._stack.units.values() if e.host != LOCAL_AGENT and e.may_run]
         if remote and request.names:
             named = {unit.id for unit in self.units(request.names)}
-            remote = [unit_state for unit_state in remote if unit_state.unit.id in named]
+            remote = [each for each in remote if each.unit.id in named]
         # An agent that turns out to have rebooted must not first be told to start them again.
-        with self._holding_back({unit_state.unit.id for unit_state in remote}):
+        with self._holding_back({each.unit.id for each in remote}):
             await reconciler.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
             if name != "down" or not self._is_stopping():
-                await reconciler.fleet.call_on(
-                    {e.dispatched.host for e in remote} - self._stack_state.reachable
-                )
+                await reconciler.fleet.call_on({e.host for e in remote} - self._stack.reachable)
             self._state.refresh()
             warnings = reconciler.abandon_unpaired()
             requests = Requests(reconciler.orchestrator, self._state.plan, None)
@@ -202,8 +192,7 @@ class Operations:
         return await self._conclude(replace(outcome, warnings=(*plan.warnings, *warnings)), wait)
 
     def _states(self, names: Sequence[str]) -> list[UnitState]:
-        states = self._stack_state.units
-        return [states[unit.id] for unit in self.units(names) if unit.id in states]
+        return self._stack.states_of(unit.id for unit in self.units(names))
 
     @contextmanager
     def _holding_back(self, ids: Collection[str]) -> Iterator[None]:
@@ -215,25 +204,20 @@ class Operations:
             self._reconciler.recheck()
 
     def _is_stopping(self) -> bool:
-        return all(
-            unit_state.desired.target is Target.STOP
-            for unit_state in self._stack_state.units.values()
-        )
+        return all(each.target is Target.STOP for each in self._stack.units.values())
 
     def _agents_needed(self, names: Sequence[str]) -> set[str]:
         if not self._reconciler.fleet.agents:
             return set()
         planned = {key: each.unit for key, each in self._state.plan.units.items()}
-        states = self._stack_state.units
+        states = self._stack.units
         named = select(planned.values(), names)
         if not names:
-            running = {unit_id for unit_id, unit_state in states.items() if unit_state.may_run}
+            running = {unit_id for unit_id, each in states.items() if each.may_run}
             named = [u for u in named if u.autostart or u.schedule or u.id in running]
         units = with_dependencies(named, planned, lambda dependency: True)
         ran = (states[unit.id] for unit in units if unit.id in states)
-        return {unit.agent for unit in units} | {
-            unit_state.dispatched.host for unit_state in ran if unit_state.may_run
-        }
+        return {unit.agent for unit in units} | {each.host for each in ran if each.may_run}
 
     def _announce(self, operation: str, names: Sequence[str]) -> None:
         labels = [unit.label for unit in self.units(names)] if names else []
@@ -253,7 +237,7 @@ class Operations:
         _require_timeout(request.timeout)
         await self._reconciler.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
         self._state.refresh()
-        states, changes = self._stack_state.units, self._reconciler.changes
+        states, changes = self._stack.units, self._reconciler.changes
         deadline = time.monotonic() + min(request.timeout, _START_GRACE_SECONDS)
         # The id of a removed unit stops meaning anything the moment that it has stopped.
         known = {unit.id for unit in self.units()}
@@ -269,7 +253,7 @@ class Operations:
                 return (
                     wanted
                     if request.names
-                    else wait_results.without_side_tasks(self._stack_state, wanted)
+                    else wait_results.without_side_tasks(self._stack, wanted)
                 )
             if time.monotonic() >= deadline:
                 subject = f"{idle[0].label} is not" if request.names else "Nothing is"
@@ -278,55 +262,44 @@ class Operations:
 
     async def _confirm_readiness(self, ids: list[str]) -> None:
         """Have agents look at what counts as ready, since they find a suspension when asked."""
-        stack_state, links = self._stack_state, self._reconciler.links
-        states = filter(None, map(stack_state.units.get, ids))
-        hosts = {
-            e.dispatched.host
-            for e in states
-            if (now := stack_state.current(e)) and now.ready and now.pid
-        }
+        stack, links = self._stack, self._reconciler.links
+        states = stack.states_of(ids)
+        hosts = {e.host for e in states if (now := stack.current(e)) and now.ready and now.pid}
         await asyncio.gather(*(_measure(links[host]) for host in hosts if host in links))
 
     def _has_lost_its_files(self) -> bool:
         """Tell whether the stack's files are gone, as on a branch that has none."""
-        if self._state.plan.units or not self._stack_state.units:
+        if self._state.plan.units or not self._stack.units:
             return False
         return not (self._state.store.data.path / SERVICES).exists()
 
     def _is_idle(self, unit_id: str) -> bool:
-        unit_state = self._stack_state.units[unit_id]
-        return unit_state.desired.target is Target.STOP and not (
-            unit_state.desired.problem or unit_state.desired.removed
-        )
+        state = self._stack.units[unit_id]
+        return state.target is Target.STOP and not (state.desired.problem or state.desired.removed)
 
     def _judge(self, request: WaitRequest, ids: list[str], out_of_time: bool) -> WaitResult | None:
         if request.until is Until.READY:
-            result = wait_results.readiness(self._stack_state, ids)
+            result = wait_results.readiness(self._stack, ids)
             if out_of_time and not result:
-                result = wait_results.timed_out(self._stack_state, ids, request.timeout)
-            return result and wait_results.with_kills(self._stack_state, ids, result)
+                result = wait_results.timed_out(self._stack, ids, request.timeout)
+            return result and wait_results.with_kills(self._stack, ids, result)
         late = WaitResult(RuneyaError("Some services have not stopped yet.").to_json())
-        return wait_results.all_stopped(self._stack_state, ids) or (late if out_of_time else None)
+        return wait_results.all_stopped(self._stack, ids) or (late if out_of_time else None)
 
     def _changed(self, ids: list[str], heard: dict[str, object]) -> list[str]:
         """Leave out the started units whose agent has reported nothing new."""
-        stack_state, changed = self._stack_state, []
+        stack, changed = self._stack, []
         for key in ids:
-            unit_state, sign = stack_state.units.get(key), None
-            if (
-                unit_state
-                and unit_state.desired.target is Target.RUN
-                and unit_state.dispatched.host in stack_state.reachable
-            ):
-                sign = stack_state.current(unit_state) or Target.RUN
+            state, sign = stack.units.get(key), None
+            if state and state.target is Target.RUN and state.host in stack.reachable:
+                sign = stack.current(state) or Target.RUN
             if sign is None or heard.get(key) is not sign:
                 changed.append(key)
             heard[key] = sign
         return changed
 
     def _rows_of(self, ids: list[str]) -> list[ServiceRow]:
-        states = self._stack_state.units
-        return self.rows([states[key].unit for key in ids if key in states])
+        return self.rows([each.unit for each in self._stack.states_of(ids)])
 
     def _refuse_while_closing(self) -> None:
         if self._reconciler.going_down:

@@ -79,9 +79,9 @@ class Orchestrator:
 
     def run_on_schedule(self, state: UnitState) -> str | None:
         """Start it with the spec last applied, or else return why not."""
-        if state.dispatched.host not in self.stack.reachable:
-            return f"its agent, {state.dispatched.host}, does not answer"
-        if state.desired.target is Target.START:
+        if state.host not in self.stack.reachable:
+            return f"its agent, {state.host}, does not answer"
+        if state.target is Target.START:
             return "the last one has yet to start"
         if not self.stack.is_inactive(state) and state.dispatched.action is Action.RUN:
             return "the last one is still running"
@@ -89,7 +89,7 @@ class Orchestrator:
         return None
 
     def stop(self, state: UnitState, kill: bool = False) -> None:
-        desired, stopping = state.desired, state.desired.target is Target.STOP
+        desired, stopping = state.desired, state.target is Target.STOP
         pending = desired.problem or desired.scheduled or desired.removed or state.observed.lost
         if stopping and not (pending or kill):
             return  # `down` asks twice, and must not save every unit twice
@@ -152,7 +152,7 @@ class Orchestrator:
             if process.id not in stack.units:
                 self._adopt(agent, process)
         for state in stack.units.values():
-            if state.dispatched.host == agent:
+            if state.host == agent:
                 self._resynchronise(state, reported.get(state.unit.id), resume)
         stack.reachable.add(agent)
         stack.index()
@@ -167,7 +167,7 @@ class Orchestrator:
     def observe(self, agent: str, processes: Iterable[ProcessStatus]) -> None:
         for process in processes:
             state = self.stack.units.get(process.id)
-            if state and state.dispatched.host == agent:
+            if state and state.host == agent:
                 self._observe(state, process)
             elif state:
                 self._dismiss_stray(agent, process)
@@ -175,17 +175,17 @@ class Orchestrator:
     def abandon(self, state: UnitState) -> None:
         """Give up the run on an agent that is no longer paired."""
         _reset(state)
-        moving = state.dispatched.host != state.unit.agent
-        self.set_target(state, state.desired.target if moving else Target.STOP)
+        moving = state.host != state.unit.agent
+        self.set_target(state, state.target if moving else Target.STOP)
 
     def _observe(self, state: UnitState, process: ProcessStatus) -> None:
         stack, sent, seen = self.stack, state.dispatched, state.observed
-        restarting = state.desired.target is Target.START and not stack.is_inactive(state)
+        restarting = state.target is Target.START and not stack.is_inactive(state)
         before, seen.process = seen.process, process
         if restarting and before and before.pid and process.reason.startswith(KILLED_LATE):
             stack.kills[process.id] = process.reason
         self._wake(process.id)
-        supervised, current = state.desired.target is Target.RUN, stack.current(state)
+        supervised, current = state.target is Target.RUN, stack.current(state)
         if supervised and not current:
             return  # it is about an earlier run
         stored = seen.stopped, seen.finished, seen.succeeded
@@ -267,7 +267,7 @@ class Orchestrator:
             case Phase.STARTING:
                 return self._send_start(state)
             case Phase.INACTIVE:
-                if state.desired.scheduled and state.desired.target is Target.STOP:
+                if state.desired.scheduled and state.target is Target.STOP:
                     self._send_spec(state)
                 return None
 
@@ -307,9 +307,9 @@ class Orchestrator:
 
     def _send(self, state: UnitState, action: Action) -> None:
         self._number += 1
-        sent, outbox = state.dispatched, self._outboxes[state.dispatched.host]
+        sent, outbox = state.dispatched, self._outboxes[state.host]
         command = Command(state.unit.id, self._number, action is Action.RUN, action is Action.KILL)
-        will_run = state.desired.target is Target.START or state.desired.scheduled
+        will_run = state.target is Target.START or state.desired.scheduled
         lacks_spec = will_run and sent.host == state.unit.agent and not sent.has_spec
         if lacks_spec and state.unit.id in self._specs:
             spec, inherited = self._specs[state.unit.id]
@@ -324,7 +324,7 @@ class Orchestrator:
         """Take the spec from the files, if a restart of the controller has lost it."""
         if state.unit.id not in self._specs:
             planned = self._planned(state.unit.id)
-            if planned and planned.spec and planned.unit.agent == state.dispatched.host:
+            if planned and planned.spec and planned.unit.agent == state.host:
                 unit = replace(planned.unit, needs=state.unit.needs)  # see `take_graph`
                 self.start(replace(planned, unit=unit), None)
             else:

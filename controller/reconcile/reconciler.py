@@ -114,10 +114,10 @@ class Reconciler:
         left = [
             e
             for e in self.stack_state.units.values()
-            if e.dispatched.number and e.dispatched.host not in self.links
+            if e.dispatched.number and e.host not in self.links
         ]
         warnings = [
-            f"{unit_state.unit.label} may still run on '{unit_state.dispatched.host}', "
+            f"{unit_state.unit.label} may still run on '{unit_state.host}', "
             "which is no longer paired. To end all that runs there, run on that machine: "
             "runeya agent stop"
             for unit_state in left
@@ -173,9 +173,7 @@ class Reconciler:
             hook.on_event(event)
 
     def _is_busy(self, agent: str) -> bool:
-        return any(
-            e.dispatched.host == agent and e.may_run for e in self.stack_state.units.values()
-        )
+        return any(e.host == agent and e.may_run for e in self.stack_state.units.values())
 
     def _follow_agents(self) -> None:
         self.fleet.follow()
@@ -186,10 +184,7 @@ class Reconciler:
         stack_state.dialing = {link.name for link in remote if not (link.endpoint or link.problem)}
         stack_state.link_errors = {link.name: link.problem for link in remote if link.problem}
         stack_state.clock_offsets_ms = {link.name: link.clock_offset_us // 1000 for link in remote}
-        for host in {e.dispatched.host for e in stack_state.units.values()} - {
-            LOCAL_AGENT,
-            *self.links,
-        }:
+        for host in {e.host for e in stack_state.units.values()} - {LOCAL_AGENT, *self.links}:
             stack_state.link_errors[host] = RuneyaError(
                 "It has no valid record of its own in agents.json.",
                 "Run 'runeya check', or pair with it: runeya agent add NAME URL.",
@@ -240,7 +235,7 @@ class Reconciler:
             if stack and planned.spec and key not in older:
                 as_before = replace(planned.spec, id=gone.unit.id)
                 if (
-                    spec_digest(stack.local.stack_id or "", gone.dispatched.host, as_before)
+                    spec_digest(stack.local.stack_id or "", gone.host, as_before)
                     == gone.desired.digest
                 ):
                     return key

@@ -86,7 +86,7 @@ class Requests:
         """Stop by the applied state first, so that it works whatever the files hold."""
         stack = self._stack
         units = select(known_units(stack.units, self._units).values(), names)
-        states = [stack.units[unit.id] for unit in units if unit.id in stack.units]
+        states = stack.states_of(unit.id for unit in units)
         running = tuple(
             e.unit.id
             for e in states
@@ -104,11 +104,11 @@ class Requests:
         for unit in involved:
             state = orchestrator.state_for(unit)
             state.desired.problem = None
-            if state.desired.target is Target.STOP and self._has_run_once(unit):
+            if state.target is Target.STOP and self._has_run_once(unit):
                 orchestrator.set_target(state, Target.DONE)
         orchestrator.take_graph(self._units)
         states = [orchestrator.start(self._checked(unit), self._inherited) for unit in due]
-        going = [state for state in states if state.desired.target is Target.START]
+        going = [state for state in states if state.target is Target.START]
         followers = list(stack.dependents_of(going, following=True))
         for follower in followers:
             orchestrator.set_target(follower, Target.START)
@@ -179,7 +179,7 @@ class Requests:
         state = self._stack.units.get(unit.id)
         done = (
             state is not None
-            and state.desired.target in (Target.RUN, Target.DONE)
+            and state.target in (Target.RUN, Target.DONE)
             and state.observed.finished
         )
         return not (self._is_active(unit.id) or done or self._has_run_once(unit))

@@ -39,12 +39,12 @@ def row_of(
     slot = stack.cron_table.slots.get(unit.id) if state and state.desired.scheduled else None
     applied = state and (state.desired.scheduled or stack.is_active(state))
     alive = shown.pid is not None
-    skew = stack.clock_offsets_ms.get(state.dispatched.host, 0) if state else 0
+    skew = stack.clock_offsets_ms.get(state.host, 0) if state else 0
     return ServiceRow(
         id=unit.id,
         name=unit.name,
         project=unit.project,
-        agent=state.dispatched.host if state and state.dispatched.number else unit.agent,
+        agent=state.host if state and state.dispatched.number else unit.agent,
         status=shown.status,
         health=shown.health,
         ready=shown.ready,
@@ -98,25 +98,25 @@ def _without_process(status: Status, reason: str) -> ProcessStatus:
 
 def _status(stack: StackState, state: UnitState, silent: Collection[str]) -> ProcessStatus:
     process = state.observed.process
-    if state.dispatched.host not in stack.reachable or state.dispatched.host in silent:
+    if state.host not in stack.reachable or state.host in silent:
         settled = state.dispatched.number == 0 or (
-            state.desired.target is Target.STOP and process and process.status.inactive
+            state.target is Target.STOP and process and process.status.inactive
         )
-        settled = settled or (state.desired.target is not Target.RUN and stack.ended_offline(state))
-        if not settled or state.desired.target is Target.START:
+        settled = settled or (state.target is not Target.RUN and stack.ended_offline(state))
+        if not settled or state.target is Target.START:
             return _without_process(Status.UNKNOWN, _out_of_reach(stack, state))
-    if state.desired.target is Target.RUN:
+    if state.target is Target.RUN:
         return stack.current(state) or _without_process(Status.WAITING, "starting")
     if process and not process.status.inactive:
         return _leaving(stack, state, process)
-    if state.desired.target is Target.START:
+    if state.target is Target.START:
         return _without_process(Status.WAITING, _waiting_for(stack, state))
     if state.desired.problem:
         return _without_process(
             Status.FAILED,
             " ".join(filter(None, map(state.desired.problem.get, ("message", "fix")))),
         )
-    if state.desired.target is Target.DONE:
+    if state.target is Target.DONE:
         done = _without_process(Status.COMPLETED, "succeeded earlier")
         return replace(done, ready=True, exit_code=0)
     if state.observed.lost:
@@ -131,35 +131,30 @@ def _status(stack: StackState, state: UnitState, silent: Collection[str]) -> Pro
 
 
 def _out_of_reach(stack: StackState, state: UnitState) -> str:
-    reason = f"its agent, {state.dispatched.host}, does not answer"
-    if state.desired.target is not Target.RUN:
-        verb = "starts" if state.desired.target is Target.START else "stops"
-        verb = verb if state.dispatched.host == state.unit.agent else "moves"
+    reason = f"its agent, {state.host}, does not answer"
+    if state.target is not Target.RUN:
+        verb = "starts" if state.target is Target.START else "stops"
+        verb = verb if state.host == state.unit.agent else "moves"
         reason += f"; it {verb} at the next contact"
-    error = stack.link_errors.get(state.dispatched.host)
+    error = stack.link_errors.get(state.host)
     return f"{reason} ({error.message.rstrip('.')})" if error else reason
 
 
 def _leaving(stack: StackState, state: UnitState, process: ProcessStatus) -> ProcessStatus:
-    verb = "restarting" if state.desired.target is Target.START else "stopping"
+    verb = "restarting" if state.target is Target.START else "stopping"
     if state.dispatched.action is Action.RUN and (dependent := stack.stopping_dependent(state)):
         verb = f"{verb} once {dependent.unit.label} has stopped"
-    elif state.desired.target is not Target.START:
+    elif state.target is not Target.START:
         verb = "waiting for its processes to end"
     return replace(process, status=Status.STOPPING, ready=False, health=Health.NONE, reason=verb)
 
 
 def _waiting_for(stack: StackState, state: UnitState) -> str:
-    dependencies = list(
-        {dependency.unit: dependency for dependency in stack.unmet_dependencies(state)}.values()
-    )
+    dependencies = list({each.unit: each for each in stack.unmet_dependencies(state)}.values())
     if not dependencies:
         other = stack.stopping_predecessor(state)
-        return (
-            f"waiting for {other.unit.label} to stop"
-            if other
-            else stack.gate_of(state) or "starting"
-        )
+        held = f"waiting for {other.unit.label} to stop" if other else stack.gate_of(state)
+        return held or "starting"
     parts = [_awaited(stack, dependency) for dependency in dependencies[:_MOST_NAMED]]
     more = f" and {len(dependencies) - _MOST_NAMED} more" if len(dependencies) > _MOST_NAMED else ""
     return f"waiting for {', '.join(parts)}{more}"
@@ -170,7 +165,7 @@ def _awaited(stack: StackState, dependency: Dependency) -> str:
         return "a service that was never started"
     process = stack.current(state)
     if state.desired.problem or (
-        state.desired.target is Target.RUN and process and process.status is Status.FAILED
+        state.target is Target.RUN and process and process.status is Status.FAILED
     ):
         return f"{state.unit.label} (which has failed)"
     if not stack.is_active(state):

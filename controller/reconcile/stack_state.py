@@ -51,9 +51,7 @@ class StackState:
         self._scheduled = [state for state in self.units.values() if state.unit.schedule]
         inactive_first = sorted(self.units.values(), key=lambda state: not self.is_inactive(state))
         self.binders = {
-            (state.dispatched.host, port): state
-            for state in inactive_first
-            for port in state.dispatched.ports
+            (state.host, port): state for state in inactive_first for port in state.dispatched.ports
         }
 
     def schedules(self) -> dict[str, str]:
@@ -64,8 +62,11 @@ class StackState:
             if e.desired.scheduled and e.unit.schedule
         }
 
+    def states_of(self, ids: Iterable[str]) -> list[UnitState]:
+        return [self.units[key] for key in ids if key in self.units]
+
     def phase(self, state: UnitState) -> Phase:
-        target, host = state.desired.target, state.dispatched.host
+        target, host = state.target, state.host
         reachable = host in self.reachable
         if target is Target.RUN:
             return Phase.SUPERVISED
@@ -85,7 +86,7 @@ class StackState:
     def current(self, state: UnitState) -> ProcessStatus | None:
         """Give the agent's report, if it has taken the last command and is still reachable."""
         process = state.observed.process
-        heard = state.dispatched.host in self.reachable
+        heard = state.host in self.reachable
         return process if heard and process and process.order == state.dispatched.number else None
 
     def is_inactive(self, state: UnitState) -> bool:
@@ -99,20 +100,20 @@ class StackState:
 
     def ended_offline(self, state: UnitState) -> bool:
         """Tell whether it had ended before its remote agent went out of reach."""
-        away = state.dispatched.host != LOCAL_AGENT and state.dispatched.host not in self.reachable
+        away = state.host != LOCAL_AGENT and state.host not in self.reachable
         return away and not state.may_run
 
     def is_active(self, state: UnitState) -> bool:
         """Tell whether it runs, or will with no further request."""
-        return state.desired.target is Target.START or (
-            state.desired.target is Target.RUN and not self.is_inactive(state)
+        return state.target is Target.START or (
+            state.target is Target.RUN and not self.is_inactive(state)
         )
 
     def meets(self, dependency: Dependency) -> bool:
         state = self.units.get(dependency.unit)
-        if state and state.desired.target is Target.DONE:
+        if state and state.target is Target.DONE:
             return True
-        if not (state and state.desired.target is Target.RUN and (process := self.current(state))):
+        if not (state and state.target is Target.RUN and (process := self.current(state))):
             return False
         has_run = process.status.inactive and process.cause is not Cause.CANNOT_START
         if dependency.condition is Condition.STARTED:
@@ -143,7 +144,7 @@ class StackState:
 
     def stopping_predecessor(self, state: UnitState) -> UnitState | None:
         """Find a stopping unit that has this one's port, or that may be its old name."""
-        binders = (self.binders.get((state.dispatched.host, port)) for port in state.unit.ports)
+        binders = (self.binders.get((state.host, port)) for port in state.unit.ports)
         others = chain(self.removed.values(), filter(None, binders))
         return next(
             (each for each in others if each is not state and self._is_stopping(each)), None
@@ -171,7 +172,7 @@ class StackState:
 
     def _is_stopping(self, state: UnitState) -> bool:
         return (
-            state.desired.target is not Target.RUN
-            and state.dispatched.host in self.reachable
+            state.target is not Target.RUN
+            and state.host in self.reachable
             and not self.is_inactive(state)
         )

@@ -20,9 +20,9 @@ CRASHES_TO_GIVE_UP = 3
 def readiness(stack: StackState, ids: Iterable[str]) -> WaitResult | None:
     """Give the result of a wait for readiness, or None if it goes on."""
     waiting, warnings = [], []
-    for state in filter(None, map(stack.units.get, ids)):
+    for state in stack.states_of(ids):
         if state.desired.removed:  # on its way out, and then forgotten
-            waiting += [state] * (state.dispatched.host in stack.reachable)
+            waiting += [state] * (state.host in stack.reachable)
         elif _only_finished(stack, state):
             warnings.append(
                 f"{state.unit.label} exited with code 0 and is not running. "
@@ -55,21 +55,13 @@ def without_side_tasks(stack: StackState, ids: list[str]) -> list[str]:
 
 
 def all_stopped(stack: StackState, ids: Iterable[str]) -> WaitResult | None:
-    states = list(filter(None, map(stack.units.get, ids)))
-    going = [
-        state
-        for state in states
-        if state.desired.target is Target.STOP and not stack.is_down(state)
-    ]
-    if {state.dispatched.host for state in going} & {
-        LOCAL_AGENT,
-        *stack.reachable,
-        *stack.dialing,
-    }:
+    states = stack.states_of(ids)
+    going = [state for state in states if state.target is Target.STOP and not stack.is_down(state)]
+    if {state.host for state in going} & {LOCAL_AGENT, *stack.reachable, *stack.dialing}:
         return None
     if going:
         names = ", ".join(state.unit.label for state in going)
-        hosts = dict.fromkeys(state.dispatched.host for state in going)
+        hosts = dict.fromkeys(state.host for state in going)
         why = "".join(f" {stack.link_errors[h].message}" for h in hosts if h in stack.link_errors)
         error = Unreachable(
             f"Could not reach the agent of {names} ({', '.join(hosts)}), "
@@ -81,8 +73,7 @@ def all_stopped(stack: StackState, ids: Iterable[str]) -> WaitResult | None:
         if stack.is_active(state):
             name = state.unit.label
             overtaken = Conflict(
-                f"{name} was started again by another command.",
-                f"Run: runeya stop {quote(name)}",
+                f"{name} was started again by another command.", f"Run: runeya stop {quote(name)}"
             )
             return WaitResult(overtaken.to_json(), state.unit.id)
     return WaitResult()
@@ -90,7 +81,7 @@ def all_stopped(stack: StackState, ids: Iterable[str]) -> WaitResult | None:
 
 def timed_out(stack: StackState, ids: Sequence[str], seconds: float) -> WaitResult:
     """Blame a unit that is late by itself, not one that waits for it."""
-    states = filter(None, map(stack.units.get, ids))
+    states = stack.states_of(ids)
     late = [e for e in states if not (_is_ready(stack, e) or _only_finished(stack, e))]
     roots = [state for state in _with_blockers(stack, late) if not _blockers(stack, state)]
     if not (culprit := next(iter(roots or late), None)):
@@ -107,8 +98,8 @@ def timed_out(stack: StackState, ids: Sequence[str], seconds: float) -> WaitResu
 
 def _is_ready(stack: StackState, state: UnitState) -> bool:
     process = stack.current(state)
-    return state.desired.target is Target.DONE or (
-        state.desired.target is Target.RUN and bool(process and process.ready)
+    return state.target is Target.DONE or (
+        state.target is Target.RUN and bool(process and process.ready)
     )
 
 
@@ -117,7 +108,7 @@ def _only_finished(stack: StackState, state: UnitState) -> bool:
     process = stack.current(state)
     if (
         not process
-        or state.desired.target is not Target.RUN
+        or state.target is not Target.RUN
         or state.unit.kind is Kind.TASK
         or state.desired.problem
     ):
@@ -130,13 +121,9 @@ def _only_finished(stack: StackState, state: UnitState) -> bool:
 
 
 def _blockers(stack: StackState, state: UnitState) -> list[UnitState]:
-    dependencies = stack.unmet_dependencies(state) if state.desired.target is Target.START else ()
-    found = [
-        stack.units[dependency.unit]
-        for dependency in dependencies
-        if dependency.unit in stack.units
-    ]
-    other = stack.stopping_predecessor(state) if state.desired.target is Target.START else None
+    dependencies = stack.unmet_dependencies(state) if state.target is Target.START else ()
+    found = stack.states_of(each.unit for each in dependencies)
+    other = stack.stopping_predecessor(state) if state.target is Target.START else None
     return [*found, other] if other and other.desired.removed else found
 
 
@@ -155,20 +142,16 @@ def _failure(stack: StackState, state: UnitState) -> RuneyaError | None:
     if state.desired.problem:
         problem = error_from_json(state.desired.problem)
         return type(problem)(f"{name} can't start: {problem.message}", problem.fix)
-    if state.desired.target is Target.START and any(
-        n.unit not in stack.units for n in state.unit.needs
-    ):
+    if state.target is Target.START and any(n.unit not in stack.units for n in state.unit.needs):
         return RuneyaError(
             f"{name} waits for a new dependency that was never started.",
             f"Run: runeya start {quote(name)}",
         )
-    if state.desired.target in (Target.START, Target.RUN) and (
-        error := stack.link_errors.get(state.dispatched.host)
-    ):
+    if state.target in (Target.START, Target.RUN) and (error := stack.link_errors.get(state.host)):
         return _out_of_reach(state, error)
-    if state.desired.removed or state.desired.target in (Target.START, Target.DONE):
+    if state.desired.removed or state.target in (Target.START, Target.DONE):
         return None
-    if state.desired.target is Target.STOP:
+    if state.target is Target.STOP:
         return RuneyaError(f"{name} is stopped.", f"Run: runeya start {quote(name)}")
     if not process or process.ready or process.status in (Status.WAITING, Status.RUNNING):
         return None
@@ -189,7 +172,7 @@ def _failure(stack: StackState, state: UnitState) -> RuneyaError | None:
 
 
 def _out_of_reach(state: UnitState, error: RuneyaError) -> Unreachable:
-    name, host = state.unit.label, state.dispatched.host
+    name, host = state.unit.label, state.host
     if host != state.unit.agent:
         return Unreachable(
             f"{name} can't move to {state.unit.agent}: it may still run on the agent '{host}', "

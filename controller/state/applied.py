@@ -78,6 +78,14 @@ class UnitState(Wire):
     observed: Observed = field(default_factory=Observed)
 
     @property
+    def target(self) -> Target:
+        return self.desired.target
+
+    @property
+    def host(self) -> str:
+        return self.dispatched.host
+
+    @property
     def is_wanted(self) -> bool:
         """Tell whether it is meant to run, now or on its schedule."""
         return self.desired.scheduled or self.desired.target in (Target.START, Target.RUN)

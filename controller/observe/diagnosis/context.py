@@ -83,9 +83,7 @@ def context_at_rest(store: StateStore, read_log: ReadLog) -> DiagnosisContext:
         row = replace(row_of(StackState({}), unit, None), reason="the stack is down")
         if unit_state := left.get(key):
             row = replace(
-                row,
-                status=Status.UNKNOWN,
-                reason=f"it may still run on {unit_state.dispatched.host}",
+                row, status=Status.UNKNOWN, reason=f"it may still run on {unit_state.host}"
             )
         problem = plan.units[key].problem if key in plan.units else None
         needs = tuple(need.unit for need in unit.needs)

@@ -105,7 +105,7 @@ class RunJournal(Hook):
             self._memories[key], self._unsaved = memory, True
 
     def _begin(self, unit_state: UnitState, process: ProcessStatus) -> Run:
-        state, local = self._reconciler.state, unit_state.dispatched.host == LOCAL_AGENT
+        state, local = self._reconciler.state, unit_state.host == LOCAL_AGENT
         planned, earlier = state.plan.units.get(process.id), self._memories.get(process.id)
         recipe = LaunchSummary()  # the files may have changed again already
         if earlier and earlier.latest.order == process.order:

@@ -216,7 +216,7 @@ class Forwarder:
                 waits = (
                     unit_state
                     and was
-                    and unit_state.desired.target is Target.START
+                    and unit_state.target is Target.START
                     and unit_state.desired.digest == was.digest
                 )
                 if waits and was and planned.digest != was.digest:

@@ -44,7 +44,7 @@ class PortScan:
         if not (stack := self._state.stack):
             return
         table, units = PortTable(self._state.store, stack, remember=False), self._state.plan.units
-        starting = {e.unit.id for e in self._routes.living() if e.desired.target is Target.START}
+        starting = {e.unit.id for e in self._routes.living() if e.target is Target.START}
         slots: dict[str, dict[int, str]] = defaultdict(dict)
         for unit in (planned.unit for planned in units.values()):
             if unit.agent != LOCAL_AGENT and (unit.id in starting or not spare_running):
@@ -94,9 +94,7 @@ class PortScan:
 
     def _known_to_running_services(self) -> set[Route]:
         running = (
-            unit_state
-            for unit_state in self._routes.living()
-            if unit_state.desired.target is Target.RUN
+            unit_state for unit_state in self._routes.living() if unit_state.target is Target.RUN
         )
         return {
             route
@@ -168,6 +166,6 @@ def own_ports(routes: Routes, sides: dict[str, ForwardingEndpoint], name: str) -
     held = (
         unit_state.dispatched.ports
         for unit_state in routes.living()
-        if unit_state.dispatched.host in names and unit_state.dispatched.number
+        if unit_state.host in names and unit_state.dispatched.number
     )
     return set(chain(*held, *(side.holding() for side in near)))

@@ -102,7 +102,7 @@ class Syncer:
         wanted = (
             e
             for e in self._stack_state.units.values()
-            if e.desired.scheduled or e.desired.target is not Target.STOP
+            if e.desired.scheduled or e.target is not Target.STOP
         )
         return {*self._awaited, *(e.unit.agent for e in wanted if self._syncs(e.unit))}
 
@@ -158,7 +158,7 @@ class Syncer:
                 continue
             failure = _failure(agent, problem)
             for unit_state in list(self._stack_state.units.values()):
-                waits = unit_state.desired.target is Target.START and unit_state.unit.agent == agent
+                waits = unit_state.target is Target.START and unit_state.unit.agent == agent
                 if waits and self._syncs(unit_state.unit):
                     unit_state.desired.problem = failure.to_json()
                     self._reconciler.orchestrator.set_target(unit_state, Target.STOP)

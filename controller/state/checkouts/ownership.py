@@ -56,7 +56,7 @@ def disown_runs(data: DataDir) -> None:
             for key, unit_state in load_applied(data).items()
             if unit_state.unit.once
             and unit_state.observed.succeeded
-            and unit_state.dispatched.host == LOCAL_AGENT
+            and unit_state.host == LOCAL_AGENT
         }
         AppliedFile(data).save(done, ())
 

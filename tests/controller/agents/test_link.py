@@ -7,6 +7,7 @@ import pytest
 
 from runeya.controller.agents.link import Link
 from runeya.core.errors import Unauthorized, Unreachable
+from runeya.core.protocol.control import CommandBatch
 
 
 async def pauses_after(error, monkeypatch):
@@ -35,3 +36,19 @@ async def test_an_agent_out_of_reach_is_tried_ever_less_often_but_for_ever(error
 
 async def test_a_stale_passphrase_is_not_retried_while_the_agent_counts_failures(monkeypatch):
     assert min(await pauses_after(Unauthorized("no luck"), monkeypatch)) > 300
+
+
+async def test_a_measurement_acknowledges_all_that_was_sent_before_it_was_asked_for():
+    link = Link("far", Mock(), "stack", Mock())
+    link.connected.set()
+    earlier = asyncio.create_task(link.measure(60))
+    assert (await link._outbox.get()).measure
+    link.send(CommandBatch())
+    later = asyncio.create_task(link.measure(60))
+    await asyncio.sleep(0)
+    link._measured({})
+    assert await earlier == {}
+    assert [(await link._outbox.get()).measure for _ in range(2)] == [False, True]
+    assert not later.done()
+    link._measured({})
+    assert await later == {}
