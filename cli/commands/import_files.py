@@ -19,7 +19,8 @@ from .editing import open_store
     "--format",
     "format_name",
     metavar="FORMAT",
-    help="procfile, dotenv, package-json, process-compose, pm2, supervisord or compose.",
+    help="procfile, dotenv, package-json, process-compose, pm2, supervisord, compose, pitchfork "
+    "or mprocs.",
 )
 @click.option("--dry-run", is_flag=True, help="Show the result, and write nothing.")
 @click.option("--force", is_flag=True, help="Also replace what was edited or added by hand.")
@@ -29,9 +30,9 @@ def import_files(
 ) -> None:
     """Make services from another tool's file.
 
-    It reads a Procfile, package.json, .env, or a file of process-compose, pm2, supervisord or
-    Compose. With no FILE it picks the one here that describes the stack best. Secrets are stored
-    encrypted, and what can't be carried over is listed.
+    It reads a Procfile, package.json, .env, or a file of process-compose, pm2, supervisord,
+    Compose, pitchfork or mprocs. With no FILE it picks the one here that describes the stack best.
+    Secrets are stored encrypted, and what can't be carried over is listed.
 
     \b
     Examples:

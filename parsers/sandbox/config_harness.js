@@ -1,8 +1,11 @@
 // Runs a CommonJS configuration script with the little of Node that such files use.
 // Returns JSON: what the script exports and which variables it read, or else its fault.
 
-/** @param {string} code @param {string} file @param {boolean} traced */
-(code, file, traced) => {
+/**
+ * @param {string} code @param {string} file @param {boolean} traced
+ * @param {{cores: number, platform: string}} machine
+ */
+(code, file, traced, machine) => {
   const LONGEST = 4 * 2 ** 20;
   const DEEPEST = 64;
   const { stringify } = JSON;
@@ -65,6 +68,13 @@
     isAbsolute: (text) => text.startsWith("/"),
     /** @param {string} text */
     extname: (text) => /(?<=.)\.[^.]*$/.exec(basename(text).replace(/^\.\.$/, ""))?.[0] ?? "",
+    /** @param {string} text */
+    parse: (text) => {
+      const [base, root] = [basename(text), text.startsWith("/") ? "/" : ""];
+      const name = base.replace(/(?<=.)\.[^.]*$/, "");
+      const dir = text.includes("/") ? dirname(text) : "";
+      return { root, dir, base, name, ext: base.slice(name.length) };
+    },
     /** @param {string} from @param {string} to */
     relative: (from, to) => {
       const [up, down] = [from, to].map((end) => resolve(end).split("/").filter(Boolean));
@@ -91,17 +101,53 @@
   );
   /** @type {string[]} */
   const envFiles = [];
-  /** @param {{path?: string}} [options] */
+  let overrides = false;
+  /** @param {{path?: string | string[], override?: boolean}} [options] */
   const config = (options) => {
-    envFiles.push(String(options?.path ?? ".env"));
-    return { parsed: {} };
+    envFiles.push(...[options?.path ?? ".env"].flat().map(String));
+    overrides ||= Boolean(options?.override);
+    return {
+      get parsed() {
+        overrides = true; // these are the file's values, whatever the shell has
+        return env;
+      },
+    };
   };
-  /** @param {string} name */
-  const require = (name) => {
-    if (name === "path" || name === "node:path") return { ...path, posix: path };
-    if (name === "dotenv") return { config };
+  // The home folder and the user stay variables, since the result is shared with other people.
+  const [home, user] = ["HOME", "USER"].map((key) => `\ue000${key}\ue001`);
+  const os = {
+    EOL: "\n",
+    cpus: () => Array.from({ length: machine.cores }, () => ({})),
+    availableParallelism: () => machine.cores,
+    platform: () => machine.platform,
+    type: () => (machine.platform === "darwin" ? "Darwin" : "Linux"),
+    hostname: () => "localhost",
+    tmpdir: () => "/tmp",
+    homedir: () => home,
+    userInfo: () => ({ username: user, homedir: home }),
+  };
+  /** @type {Record<string, object>} */
+  const modules = {
+    path: { ...path, posix: path },
+    os,
+    dotenv: { config },
+    ...Object.fromEntries(
+      ["fs", "fs/promises", "child_process", "crypto", "util", "url"].map((name) => [name, {}]),
+    ),
+  };
+  /** @param {string} given */
+  const require = (given) => {
+    const name = given.replace(/^node:/, "");
     if (name === "dotenv/config") return config();
-    throw new Error(`require('${name}') is not available in the sandbox, which has only 'path'`);
+    /** @param {string} what */
+    const refuse = (what) => {
+      throw new Error(`require('${name}')${what} is not available in the sandbox`);
+    };
+    if (!Object.hasOwn(modules, name)) refuse("");
+    // What is missing fails only when it is called, so an unused import does no harm.
+    return new Proxy(modules[name] ?? {}, {
+      get: (module, key) => Reflect.get(module, key) ?? (() => refuse(`.${String(key)}`)),
+    });
   };
 
   /** @type {Map<unknown, number>} */
@@ -119,12 +165,12 @@
 
   try {
     const module = { exports: {} };
-    const process = { env, platform: "linux", argv: [], cwd: () => folder };
+    const process = { env, platform: machine.platform, argv: [], cwd: () => folder };
     evaluate(code).call(module.exports, module, module.exports, require, process, folder, file);
     if (module.exports instanceof Promise || typeof module.exports === "function") {
       throw new TypeError("it exports a function or a promise, and not an object");
     }
-    return stringify({ value: module.exports, variables: [...variables], envFiles }, withinLimits);
+    return stringify({ value: module.exports, variables: [...variables], envFiles, overrides }, withinLimits);
   } catch (error) {
     const line = /\bconfig:(\d+)/.exec(error instanceof Error ? String(error.stack) : "")?.[1];
     const said = String(error).split("\n")[0].slice(0, 300);

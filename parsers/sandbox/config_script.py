@@ -27,6 +27,7 @@ class ScriptResult:
     traced: Any  # the same with each variable's name, between U+E000 and U+E001, for its value
     variables: list[str]  # those that it read
     env_files: list[str]  # those that it asked dotenv to load
+    overrides: bool  # whether it lets those win over the shell
 
 
 def evaluate_script(code: str, path: Path) -> ScriptResult:
@@ -63,7 +64,11 @@ def evaluate_script(code: str, path: Path) -> ScriptResult:
         raise ScriptFault(f"{plain['fault'].rstrip('.')}.", _PLAIN_DATA, plain.get("line"))
     usable = traced if "fault" in plain else plain
     return ScriptResult(
-        plain.get("value"), traced.get("value"), usable["variables"], usable["envFiles"]
+        plain.get("value"),
+        traced.get("value"),
+        usable["variables"],
+        usable["envFiles"],
+        usable["overrides"],
     )
 
 

@@ -22,6 +22,7 @@ _MOST_HELD = 160 * 2**20
 _HEADROOM = 512 * 2**20
 _V8_FLAGS = ("--single-threaded", "--max-old-space-size=128", "--max-semi-space-size=4")
 _SYNTAX_ERROR = re.compile(r"<anonymous>:(\d+): (.*)")
+_IMPORT = re.compile(r"""(?m)^import (?:(?:\* as )?(\w+|\{[\w\s,]*\}) from )?(["'][\w:/]+["'])""")
 _WRAPPER = "(function (module, exports, require, process, __dirname, __filename) {%s\n})"
 
 
@@ -41,6 +42,7 @@ def main() -> None:
     signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)
     code = re.sub(r"\A#!.*", "", request["code"])
     code = re.sub(r"(?m)^export default\b", "module.exports =", code)
+    code = _IMPORT.sub(_as_require, code)
     answer = {
         name: _run(isolate, harness, code, request["path"], name == "traced")
         for name, isolate in isolates.items()
@@ -48,6 +50,11 @@ def main() -> None:
     sys.stdout.write(json.dumps(answer))
     sys.stdout.flush()
     os._exit(0)  # promise jobs may still be spinning
+
+
+def _as_require(found: re.Match[str]) -> str:
+    target = f"const {found[1].replace(' as ', ': ')} = " if found[1] else ""
+    return f"{target}require({found[2]})"
 
 
 def _watch(footprint: Callable[[], int], ceiling: int) -> None:
@@ -70,7 +77,8 @@ def _run(isolate: Any, harness: str, code: str, path: str, traced: bool) -> dict
         return {"fault": (found[2] if found else "SyntaxError")[:300], "line": line}
     except JSEvalException:
         pass
-    arguments = json.dumps([f"{_WRAPPER % code}\n//# sourceURL=config", path, traced])
+    machine = {"cores": os.cpu_count() or 1, "platform": sys.platform}
+    arguments = json.dumps([f"{_WRAPPER % code}\n//# sourceURL=config", path, traced, machine])
     try:
         return json.loads(isolate.eval(f"eval({json.dumps(harness)})(...{arguments})"))
     except (JSEvalException, ValueError, TypeError):

@@ -11,6 +11,8 @@ from .source import Source, from_root
 # The ones written for development come before the ones written for deployment.
 _CANDIDATES = (
     ("process-compose", ("process-compose.y*ml",)),
+    ("pitchfork", ("pitchfork.toml", ".config/pitchfork.toml")),
+    ("mprocs", ("mprocs.y*ml", "mprocs.json")),
     ("procfile", ("Procfile.dev", "Procfile.local")),
     ("pm2", ("ecosystem.config.*js", "ecosystem.*json", "ecosystem.*y*ml")),
     ("pm2", ("pm2.config.*js", "pm2.json", "pm2.y*ml", "process.json", "process.y*ml")),

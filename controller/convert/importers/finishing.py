@@ -23,7 +23,8 @@ _ALWAYS_SET = frozenset({"PATH", "HOME"})
 _DEFAULTS: dict[str, Any] = {
     "shell": False,
     "cwd": ".",
-    "autostart": True,
+    "envFilesDialect": "compose",
+    "envFilesOverride": True,
     "daemon": False,
     "tty": False,
     "replicas": 1,
@@ -41,6 +42,8 @@ class Finished:
     origin: str  # the file that it came from
     record: dict[str, Any]
     secrets: dict[str, str] = field(repr=False)
+    # By environment. The record's `environments` hold only the plain values.
+    overlay_secrets: dict[str, dict[str, str]] = field(repr=False)
 
 
 def finish(reading: Reading, exported: Collection[str]) -> list[Finished]:
@@ -118,7 +121,8 @@ class Values:
 
 def _finish(proposal: Proposal, reading: Reading, exported: Collection[str]) -> Finished:
     root, fields = reading.source.root, dict(proposal.fields)
-    values = Values(reading, proposal.place, values_of(proposal.env_files), exported)
+    defined = values_of(proposal.env_files, proposal.dialect)
+    values = Values(reading, proposal.place, defined, exported)
     roots = re.compile(rf"(?<![\w/.~\0-]){re.escape(str(root))}(?![\w.-])(/?)")
 
     def portable(text: str) -> str:
@@ -143,6 +147,11 @@ def _finish(proposal: Proposal, reading: Reading, exported: Collection[str]) -> 
             )
     for key, text in proposal.env.items():
         values.add(key, portable(text))
+    overlays: dict[str, Values] = {}
+    for name, variables in proposal.environments.items():
+        overlays[name] = Values(reading, proposal.place, defined, exported)
+        for key, text in variables.items():
+            overlays[name].add(key, portable(text))
     command = values.lifter.lift(portable(proposal.command.strip()))
     shell = proposal.shell or bool(proposal.prelude or STAND_IN.search(command))
     if shell and not proposal.shell:
@@ -168,16 +177,24 @@ def _finish(proposal: Proposal, reading: Reading, exported: Collection[str]) -> 
             for name, how in proposal.needs.items()
         ],
         "envFiles": [file.label for file in proposal.env_files],
+        "envFilesDialect": proposal.dialect.value if proposal.env_files else None,
+        "envFilesOverride": not (proposal.env_files and proposal.shell_wins),
         "env": values.plain,
+        "environments": [
+            {"reference": name, "activateOn": name, "overrides": overlay.plain}
+            for name, overlay in overlays.items()
+        ],
     }
-    record = {k: v for k, v in record.items() if v not in ("", None, [], {}, _DEFAULTS.get(k))}
+    usual = _DEFAULTS | {"autostart": not record.get("schedule")}
+    record = {k: v for k, v in record.items() if v not in ("", None, [], {}, usual.get(k))}
     findings, keys = Findings(), [{"key": key, "value": ""} for key in values.secrets]
     findings.validate(
         Service, {**record, "envSecrets": keys}, f"{proposal.place}, {_title(proposal)}"
     )
     if findings.problems:
         raise InvalidState(findings.problems[0].message, findings.problems[0].fix)
-    return Finished(reading.source.label, record, values.secrets)
+    hidden = {name: overlay.secrets for name, overlay in overlays.items()}
+    return Finished(reading.source.label, record, values.secrets, hidden)
 
 
 def _title(proposal: Proposal) -> str:

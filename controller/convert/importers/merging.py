@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import partial
 from typing import Any
 
 from ...state.config.identity import derived_id
@@ -90,6 +91,7 @@ class Import:
             for service, raw in zip(stack.services, services, strict=True)
             if isinstance(raw, dict) and (service.project_id == home or _origin(raw))
         }
+        self._add_environments(draft)
         for wanted in self._services:
             name = wanted.record["name"]
             if (record := present.pop(name, None)) is None:
@@ -112,6 +114,16 @@ class Import:
             self._put_variables(draft, keyring, values, outcome)
         return outcome
 
+    def _add_environments(self, draft: Draft) -> None:
+        """Create those that services name. The first is the active one, so it gets no overlay."""
+        names = [name for wanted in self._services for name in wanted.overlay_secrets]
+        if names and not draft.before.environments:
+            names.insert(0, "default" if _FIRST_ENVIRONMENT in names else _FIRST_ENVIRONMENT)
+        for name in dict.fromkeys(names):
+            if not draft.before.find_environment(name):
+                record = {"name": name, "variables": {}}
+                append_record(draft.environments, record, derived_id("environment", name))
+
     def _update(
         self,
         draft: Draft,
@@ -125,7 +137,10 @@ class Import:
             e.get("key"): str(e.get("value")) for e in objects_in(content.pop("envSecrets", 0))
         }
         opened = {key: keyring.open(ciphertext) for key, ciphertext in stored.items()}
-        if content == wanted.record and opened == wanted.secrets:
+        opened_content = json.loads(json.dumps(content), object_hook=partial(_opened, keyring))
+        if opened_content == _with_overlay_secrets(wanted, lambda _, secret: secret) and (
+            opened == wanted.secrets
+        ):
             return Change.UNCHANGED
         if not self._force and record.get(MARK) != _mark(wanted.origin, record):
             ours = _origin(record) == wanted.origin
@@ -185,8 +200,21 @@ class _Rehearsal(Draft):
         return encrypt(bytes(KEY_BYTES), _HIDDEN)
 
 
+def _opened(keyring: Keyring, entry: dict[str, Any]) -> dict[str, Any]:
+    is_secret = entry.get("secret") is True
+    return entry | {"value": keyring.open(str(entry.get("value")))} if is_secret else entry
+
+
+def _with_overlay_secrets(wanted: Finished, store: Callable[[str, str], str]) -> dict[str, Any]:
+    record = json.loads(json.dumps(wanted.record))
+    for link in record.get("environments", ()):
+        for key, secret in wanted.overlay_secrets[link["reference"]].items():
+            link["overrides"][key] = {"value": store(key, secret), "secret": True}
+    return record
+
+
 def _sealed(draft: Draft, wanted: Finished, old: dict[Any, str]) -> dict[str, Any]:
-    record = dict(wanted.record)
+    record = _with_overlay_secrets(wanted, lambda k, v: stored_value(draft, {}, k, v, secret=True))
     if wanted.secrets:
         record["envSecrets"] = [
             {"key": key, "value": stored_value(draft, {"value": old.get(key)}, key, v, secret=True)}

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ...state.models.process_fields import EnvDialect
 from .source import Source
 
 
@@ -18,7 +19,10 @@ class Proposal:
     shell: bool = True  # otherwise `command` is quoted words, which a shell would read alike
     prelude: list[str] = field(default_factory=list)  # shell statements to run first
     env: dict[str, str] = field(default_factory=dict)
+    environments: dict[str, dict[str, str]] = field(default_factory=dict)  # overlays on `env`
     env_files: list[Source] = field(default_factory=list)
+    dialect: EnvDialect = EnvDialect.COMPOSE  # of `env_files`
+    shell_wins: bool = False  # over `env_files`
     needs: dict[str, dict[str, Any]] = field(default_factory=dict)  # by name, as in `dependsOn`
     fields: dict[str, Any] = field(default_factory=dict)  # as services.json spells them
 

@@ -15,6 +15,8 @@ _READERS = {
     "pm2": "pm2",
     "supervisord": "supervisord",
     "compose": "compose",
+    "pitchfork": "pitchfork",
+    "mprocs": "mprocs",
 }
 _SYNONYMS = {
     "env": "dotenv",
@@ -31,18 +33,24 @@ _WANTED = {
     "pm2": "entries in apps",
     "supervisord": "[program:NAME] sections",
     "compose": "entries under services:",
+    "pitchfork": "[daemons.NAME] tables",
+    "mprocs": "entries under procs:",
 }
 _BY_NAME = {
     "procfile": r"(?:^|\.)procfile(?:$|[._-])",
     "dotenv": r"(?:^|\.)env(?:$|\.(?!ya?ml$|json$|c?js$))",
     "package-json": r"^package\.json$",
     "pm2": r"\.[cm]?js$",
+    "pitchfork": r"pitchfork.*\.toml$",
+    "mprocs": r"mprocs.*\.(?:ya?ml|json)$",
 }
 _KEY = r"""(?:^[ \t]{{0,8}}|[{{,]\s*)["']?(?:{})["']?[ \t]*:"""
 _BY_CONTENT = {
     "supervisord": r"^[ \t]*\[(?:supervisord|include|program:.*)\]",
     "process-compose": r"""^["']?processes["']?[ \t]*:""",
     "compose": r"""^["']?services["']?[ \t]*:""",
+    "pitchfork": r"^\[daemons[.\]]",
+    "mprocs": r"^procs[ \t]*:",
     "pm2": _KEY.format("apps"),
     "package-json": r'"(?:scripts|workspaces)"\s*:',
 }

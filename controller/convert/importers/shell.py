@@ -60,6 +60,16 @@ def join_words(words: list[str]) -> str:
     return " ".join(word if STAND_IN.fullmatch(word) else shlex.quote(word) for word in words)
 
 
+def plain_words(command: str) -> list[str]:
+    """Split a command into words and operators, or into nothing if a quote is never closed."""
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    try:
+        return list(lexer)
+    except ValueError:
+        return []
+
+
 def as_one_word(text: str) -> str:
     return replace_variables(text, lambda v: stand_in(v.key, v.operator, v.operand, one_word=True))
 

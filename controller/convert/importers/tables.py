@@ -153,6 +153,7 @@ class Section:
 
     def choice(self, key: str, meanings: Mapping[str, str], default: str) -> str:
         text = self.settled(key).lower()
+        text = text if text in meanings else text.replace("-", "_")
         if text and text not in meanings:
             bare = ", with no quotes" if text[0] in "\"'" else ""
             fix = f"Write one of {', '.join(meanings)}{bare}."

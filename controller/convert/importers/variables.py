@@ -11,6 +11,7 @@ from dataclasses import astuple, dataclass
 from ....core.errors import InvalidState
 from ....core.protocol.spec import fill_inherited, substitute
 from ...state.config.dotenv import evaluate, parse_dotenv
+from ...state.models.process_fields import EnvDialect
 from .proposal import Reading
 from .source import Source
 
@@ -80,11 +81,11 @@ def settle(text: str, known: Mapping[str, str]) -> str:
     return replace_variables(text, value)
 
 
-def values_of(files: list[Source]) -> dict[str, str]:
+def values_of(files: list[Source], dialect: EnvDialect = EnvDialect.COMPOSE) -> dict[str, str]:
     """What env files define, as in a shell with no variables."""
     values: dict[str, str] = {}
     for file in files:
-        for assignment in parse_dotenv(file.text, file.label):
+        for assignment in parse_dotenv(file.text, file.label, dialect):
             value = evaluate(assignment, values)
             try:
                 values[assignment.key] = fill_inherited(value, {})

@@ -7,10 +7,14 @@ from .....core.errors import InvalidState
 from .....core.fswatch.gitignore import IGNORE_FILE, rules_above
 from ....state.config.dotenv import Assignment, evaluate, parse_dotenv
 from ....state.config.references import join_within_limit
+from ....state.models.process_fields import EnvDialect
 from ..proposal import Reading
 from ..source import Source
 from ..variables import Variable, mark_dollars, replace_variables, settle, stand_in
 
+_SETS_A_VALUE = re.compile(
+    r"^[ \t]*+(?:export[ \t]++)?([A-Z_][A-Z0-9_]*+)[ \t]*+=[ \t]*+[^\s=]", re.M
+)
 _DISPUTED = {
     "a # that follows no space": re.compile(r"""^[^'"`#]*[^\s'"`#]#"""),
     "a $": re.compile(r"""^[^#'`]*\$[\w{($]|^'[^']*\$\{"""),
@@ -42,11 +46,20 @@ def read(source: Source) -> Reading:
     return reading
 
 
-def beside(source: Source, reading: Reading, name: str = ".env") -> list[Source]:
-    """The env file that a tool loads by itself, if it is there."""
+def beside(
+    source: Source, reading: Reading, name: str = ".env", dialect: EnvDialect = EnvDialect.COMPOSE
+) -> list[Source]:
+    """Find the env file that a tool loads by itself, if it is there."""
     file = source.beside(name)
-    if file:
+    if file and dialect is EnvDialect.COMPOSE:
         check_dialect(file, reading)
+    elif file:
+        taken = {each.key for each in parse_dotenv(file.text, file.label, dialect)}
+        if skipped := [key for key in _SETS_A_VALUE.findall(file.text) if key not in taken]:
+            message = (
+                f"{dialect} does not read the lines for {', '.join(skipped)}, so they are skipped."
+            )
+            reading.warn(file.label, message)
     return [file] if file else []
 
 

@@ -1,4 +1,4 @@
-"""The script of a package.json, or of each of its workspaces, that runs it for development."""
+"""What `npm run dev` runs, split into services where that keeps its meaning."""
 
 import os
 import re
@@ -6,10 +6,12 @@ import shlex
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from ..listeners import declare_port
 from ..proposal import Proposal, Reading
 from ..source import Source
 from ..tables import Section, read_json
 from ..yaml_reader import read_yaml
+from .concurrently import split_script
 
 _DEV_SCRIPTS = ("dev", "start:dev", "develop", "serve", "start", "watch")
 _LOCK_FILES = {
@@ -20,28 +22,40 @@ _LOCK_FILES = {
     "package-lock.json": "npm",
     "pnpm-workspace.yaml": "pnpm",
 }
-_RUNS_ALL_PARTS = re.compile(
-    r"""(?:concurrently|run-p|npm-run-all (?:-p|--parallel))(?: -\S+)* """
-    r"""\\?["']?(?:\w+:)?dev:\*+\\?["']?"""
-)
 _JOB = re.compile(r"(?:^|:)(?:build|lint|test|check|format|clean|setup|seed|reset|migrate)(?::|$)")
-_DELEGATES = re.compile(
-    r"\b(?:turbo|lerna|nx|concurrently|run-p|npm-run-all|workspaces?|pnpm|yarn|npm|bun --filter)\b"
+_IN_EVERY_WORKSPACE = re.compile(
+    r"(?:turbo(?: run)?|lerna run|pnpm (?:-r|--recursive)(?: run)?|yarn workspaces(?: foreach)? run"
+    r"|bun (?:run )?--filter[ =]['\"]\*['\"](?: run)?) ([\w:-]+)"
+    r"|(?:npm run ([\w:-]+) (?:--workspaces|-ws))"
 )
+_DISPLAY_OPTIONS = re.compile(r" (?:--parallel|--stream|--if-present|--all|-[Apiv]+)(?= |$)")
 _DEEPEST_WORKSPACE = 6
 
 
 def read(source: Source) -> Reading:
     reading, package = Reading(source), _package(source)
-    manager = _manager(source, package)
+    manager, own = _manager(source, package), _chosen(package)
     members = [(file, _package(file)) for file in _workspaces(source, package)]
-    for file, member in members:
-        _add(reading, file, member, manager, _chosen(member))
-    own, scripts = _chosen(package), package.section("scripts")
-    if reading.services:  # then the root's script most often starts those very workspaces
-        own = [script for script in own if not _DELEGATES.search(scripts.text(script))]
-    _add(reading, source, package, manager, own)
+    shared = _shared_script(source, package, own)
+    for file, member in members if shared or not own else ():
+        has_it = member.section("scripts").text(shared).strip()
+        _add(reading, file, member, manager, [shared] * bool(has_it) if shared else _chosen(member))
+    _add(reading, source, package, manager, [] if reading.services else own)
     return reading
+
+
+def _shared_script(source: Source, package: Section, own: list[str]) -> str:
+    """Name the script that the root's runs in every workspace, if it does nothing else."""
+    scripts = package.section("scripts")
+    if len(own) != 1 or scripts.text(f"pre{own[0]}"):
+        return ""
+    found = _IN_EVERY_WORKSPACE.fullmatch(_DISPLAY_OPTIONS.sub("", scripts.text(own[0]).strip()))
+    script = (found[1] or found[2]) if found else ""
+    for file in filter(None, map(source.beside, ("turbo.json", "turbo.jsonc", "nx.json"))):
+        task = rf'"(?:[^"]*#)?{re.escape(script)}"\s*:\s*\{{[^{{}}]*"(?:dependsOn|with)"'
+        if re.search(task, file.text):  # the tool builds something first
+            return ""
+    return script
 
 
 def _package(source: Source) -> Section:
@@ -51,8 +65,6 @@ def _package(source: Source) -> Section:
 def _chosen(package: Section) -> list[str]:
     scripts = package.section("scripts")
     parts = [s for s in scripts if s.startswith("dev:") and scripts.text(s).strip()]
-    if parts and _RUNS_ALL_PARTS.fullmatch(scripts.text("dev")) and not scripts.text("predev"):
-        return parts
     parts = [part for part in parts if not _JOB.search(part)]
     if parts and not scripts.text("dev"):
         return parts
@@ -67,16 +79,24 @@ def _add(reading: Reading, file: Source, package: Section, manager: str, chosen:
         if len(chosen) > 1:
             part = script.removeprefix("dev:").replace(":", "-")
             name = part if file is reading.source else f"{own_name}-{part}"
-        if any(other.name == name for other in reading.services):
-            name = f"{file.folder.parent.name}-{name}"
         command = shlex.join([manager, "run", script])
-        proposal = Proposal(name, scripts.place_of(script), command, file.folder, shell=False)
-        reading.services.append(proposal)
+        whole = Proposal(name, scripts.place_of(script), command, file.folder, shell=False)
+        parts = split_script(file, scripts, script, manager)
+        for proposal in parts or [whole]:
+            if parts and (file is not reading.source or len(chosen) > 1):
+                proposal.name = f"{name}-{proposal.name}"
+                proposal.needs = {f"{name}-{needed}": {} for needed in proposal.needs}
+            if any(other.name == proposal.name for other in reading.services):
+                proposal.name = f"{file.folder.parent.name}-{proposal.name}"
+            if "kind" not in proposal.fields:
+                declare_port(proposal, file)
+            reading.services.append(proposal)
     hooks = {f"{when}{script}" for script in chosen for when in ("", "pre", "post")}
+    hooks |= {word for proposal in reading.services for word in proposal.command.split()[2:]}
     if (others := [s for s in scripts if s not in hooks]) and file is reading.source:
         reading.warn(scripts.place, f"scripts that are not imported: {', '.join(others)}.")
     elif not chosen and others:
-        reading.warn(file.label, "this workspace has no dev or start script, and is not imported.")
+        reading.warn(file.label, "this workspace has no script for development, and is left out.")
 
 
 def _manager(source: Source, package: Section) -> str:

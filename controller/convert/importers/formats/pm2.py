@@ -9,6 +9,8 @@ from typing import Any
 
 from .....core.errors import InvalidState
 from .....parsers.sandbox.config_script import ScriptFault, evaluate_script
+from ....state.models.process_fields import EnvDialect
+from ..listeners import declare_port
 from ..proposal import Proposal, Reading
 from ..shell import as_one_word, for_shell, join_words, needs_bash
 from ..source import Source
@@ -26,8 +28,8 @@ _TRACER = re.compile("\ue000(\\w+)\ue001")
 _ABSENT = object()
 
 
-def run_script(source: Source, code: str, reading: Reading) -> tuple[Any, list[Source]]:
-    """Also returns the env files that the script loads."""
+def run_script(source: Source, code: str, reading: Reading) -> tuple[Any, list[Source], bool]:
+    """Evaluate the script. Also return the env files that it loads, and whether the shell wins."""
     try:
         result = evaluate_script(code, source.path)
     except ScriptFault as fault:
@@ -40,8 +42,12 @@ def run_script(source: Source, code: str, reading: Reading) -> tuple[Any, list[S
             f"what the script computes from {', '.join(lost)} is stored as if they were unset."
         )
         reading.warn(source.label, message)
-    files = [file for name in result.env_files for file in env_file.beside(source, reading, name)]
-    return content, files
+    # dotenv keeps a variable that is set, so the first file wins unless it is told to override.
+    names = result.env_files if result.overrides else result.env_files[::-1]
+    files = [
+        file for name in names for file in env_file.beside(source, reading, name, EnvDialect.NODE)
+    ]
+    return content, files, not result.overrides
 
 
 def _combine(plain: Any, traced: Any, followed: set[str]) -> Any:
@@ -100,21 +106,25 @@ _REASONS = {
     "(out|err|error|log|pid)(_.*)?|output|(merge|combine|disable)_logs|time": (
         "Read the output with: runeya logs"
     ),
-    "env_.*": "pm2 uses it only with --env. Here that is an environment: runeya env create NAME",
     "user|uid|gid": "Services run as you.",
-    "wait_ready|listen_timeout|shutdown_with_message": (
-        "There is no process.send here. Give the service a healthCheck."
-    ),
-    "cron(_restart)?|max_memory_restart|stop_exit_codes|deploy|watch_(delay|options)": "",
+    "shutdown_with_message": "It is stopped by a signal.",
+    "max_memory_restart|deploy|watch_(delay|options)": "",
 }
+_READY = "the app is ready"
+# Stands in for pm2's end of `process.send("ready")`. pm2 too stops waiting after a time.
+_READY_HOOK = (
+    "data:text/javascript,if(!process.send){{const say=()=>console.log(`{line}`),"
+    "wait=setTimeout(say,{timeout}).unref();"
+    "process.send=m=>(m==`ready`&&(clearTimeout(wait),say()),true)}}"
+)
 
 
 def read(source: Source) -> Reading:
-    reading, files = Reading(source), []
+    reading, files, shell_wins = Reading(source), [], True
     if source.path.suffix.lower() in (".yml", ".yaml"):
         content = read_yaml(source)
     elif source.path.suffix.lower() in (".js", ".cjs", ".mjs"):
-        content, files = run_script(source, source.text, reading)
+        content, files, shell_wins = run_script(source, source.text, reading)
     else:
         content = _json(source, reading)
 
@@ -132,7 +142,12 @@ def read(source: Source) -> Reading:
         place = getattr(table, "place", source.label)
         app = Section(table, f"app number {number}", place, settled)
         reading.services.append(proposal := _proposal(app, reading))
-        proposal.env_files = files
+        proposal.env_files, proposal.dialect, proposal.shell_wins = (
+            files,
+            EnvDialect.NODE,
+            shell_wins,
+        )
+        _read_cron(app, proposal, reading)
         app.list_unread(reading, _REASONS)
     return reading
 
@@ -161,42 +176,64 @@ def _proposal(app: Section, reading: Reading) -> Proposal:
     else:
         proposal.cwd = Path(os.path.normpath(proposal.cwd / folder))
     interpreter = _read_command(app, script, proposal, reading)
-    table = app.section("env", f"env of {app.title}").table
-    proposal.env = {key: _variable(value) for key, value in table.items() if value is not None}
+    for key in [key for key in app if key == "env" or key.startswith("env_")]:
+        if key == "env" or isinstance(app.table[key], Table):
+            table = app.section(key, f"{key} of {app.title}").table
+            variables = {name: _variable(each) for name, each in table.items() if each is not None}
+            if key == "env":
+                proposal.env = variables
+            else:
+                proposal.environments[key.removeprefix("env_")] = variables
     if port := app.text("port"):
         proposal.env["PORT"] = port
     restarts = app.flag("autorestart", True)
-    limit, delay = app.number("max_restarts", -1), app.number("restart_delay", 0)
+    limit, delay = app.number("max_restarts", 16), app.number("restart_delay", 0)
     stops_at_zero = (
         app.texts("stop_exit_codes") == ["0"] if "stop_exit_codes" in app.table else False
     )
     if "stop_exit_codes" in app.table and not stops_at_zero:
         reading.warn(app.place, f"stop_exit_codes of {app.title} is not carried over.")
-    # Our `always` never gives up, so an app with a limit is better served by on-failure.
-    strategy = "none" if not restarts else "on-failure" if stops_at_zero or limit >= 0 else "always"
-    if restarts and limit >= 0 and not stops_at_zero:
-        message = f"{app.title} keeps its max_restarts, and so is not restarted after exit code 0."
-        reading.warn(app.place_of("max_restarts"), message)
+    strategy = "none" if not restarts else "on-failure" if stops_at_zero else "always"
     proposal.fields.update(
         autostart=app.flag("autostart", True),
         groups=[name for name in app.texts("namespace") if name not in ("", "default")],
-        watch=_watch(app),
+        watch=(watch := _watch(app, proposal.cwd)),
+        watchIgnored=bool(watch) or None,
         readyAfterMs=_uptime_ms(app),
         restartStrategy=strategy,
         restartBackoffMs=app.number("exp_backoff_restart_delay", 0) or delay or None,
-        maxRestarts=(limit if limit >= 0 else 16) if strategy == "on-failure" else None,
+        startRetries=max(limit - 1, 0) if restarts else None,  # pm2 counts the first start too
         stopSignal="SIGINT",
         stopScope="group" if app.flag("treekill", True) else "leader",
         stopTimeoutMs=app.number("kill_timeout", 1600),
     )
-    if not restarts and (cron := app.settled(app.spelling("cron_restart", "cron"))) not in (
-        "",
-        "0",
-    ):
-        proposal.fields.update(kind="task", schedule=cron, autostart=None)
     _read_instances(app, proposal, interpreter, reading)
+    _read_port(proposal, reading.source)
     app.skip("vizion", "pmx", "automation", "source_map_support", "windowsHide")
     return proposal
+
+
+def _read_port(proposal: Proposal, source: Source) -> None:
+    """Declare the port, unless it turns on the environment or on the shell."""
+    port = proposal.env.get("PORT", "")
+    others = {each.get("PORT", port) for each in proposal.environments.values()} - {port}
+    if others or STAND_IN.search(port) or {"ports", "replicas"} & {*proposal.fields}:
+        return
+    if declare_port(proposal, source, int(port) if re.fullmatch("[0-9]{1,5}", port) else None):
+        del proposal.env["PORT"]
+
+
+def _read_cron(app: Section, proposal: Proposal, reading: Reading) -> None:
+    """Schedule an app that ends by itself. For any other, schedule a task that restarts it."""
+    if (cron := app.settled(app.spelling("cron_restart", "cron"))) in ("", "0"):
+        return
+    if proposal.fields["restartStrategy"] != "always":
+        proposal.fields.update(kind="task", schedule=cron, healthCheck=None, ports=None, url=None)
+        return
+    fields = {"description": f"Restarts {proposal.name}", "schedule": cron}
+    timer = Proposal(f"{proposal.name}-cron", app.place, "true", proposal.cwd, False, fields=fields)
+    reading.services.append(timer)
+    proposal.needs[timer.name] = {"restart": True}
 
 
 def _name_of(script: str) -> str:
@@ -225,8 +262,20 @@ def _read_command(app: Section, script: str, proposal: Proposal, reading: Readin
     interpreter = interpreter or _INTERPRETERS.get(Path(settle(script, {})).suffix, "")
     if not interpreter and (options or (is_file and _is_bare_script(proposal.cwd / script))):
         interpreter = "node"
-    if interpreter in ("", "none"):
+    if interpreter == "node" and app.flag("wait_ready"):
+        timeout = app.number("listen_timeout", 3000)
+        options = [*options, "--import", _READY_HOOK.format(line=_READY, timeout=timeout)]
+        proposal.fields["healthCheck"] = {"type": "log", "pattern": _READY}
+    is_on_path = not is_file and re.fullmatch(r"[\w-]+", script)
+    if interpreter in ("", "none") or (is_on_path and interpreter == "node" and not options):
         words = [f"./{script}" if is_file and "/" not in script else script]
+    elif is_on_path:
+        before, after = (
+            [as_one_word(w) for w in ws] for ws in ([interpreter, *options], arguments)
+        )
+        proposal.command = f'exec {join_words(before)} "$(command -v {script})" {join_words(after)}'
+        proposal.shell = True
+        return interpreter
     else:
         words = [interpreter, *options, script]
     proposal.command = join_words([as_one_word(word) for word in (*words, *arguments)])
@@ -269,40 +318,50 @@ def _uptime_ms(app: Section) -> int:
     return min(int(found[1]) * _UNITS_MS[found[2]], 10_000)  # `up` waits this long
 
 
-def _watch(app: Section) -> list[str]:
+def _watch(app: Section, cwd: Path) -> list[str]:
     ignored = [settle(path, {}) for path in app.texts("ignore_watch")]
-    paths = [settle(path, {}) for path in app.texts("watch")]
+    paths = ["."] if app.raw("watch") == [] else [settle(p, {}) for p in app.texts("watch")]
     if [path.lower() for path in paths] in ([], ["false"], [""]):
         return []
 
-    def globs(path: str) -> list[str]:
-        path = os.path.normpath(path)
+    def glob(path: str) -> str:
+        path = os.path.relpath(cwd / path, cwd)
         if path.lower() in ("true", "."):
-            return ["**"]
-        return [path] if "*" in path or Path(path).suffix else [f"{path}/**"]
+            return "**"
+        if "*" in path or os.path.isfile(cwd / path) or Path(path).suffix:
+            return path if "/" in path else f"./{path}"  # pm2 matches from the folder's top
+        return f"{path}/**"
 
-    excluded = (f"!{glob}" for path in ignored or ["node_modules"] for glob in globs(path))
-    return [*(glob for path in paths for glob in globs(path)), *excluded]
+    excluded = [f"!{glob(path)}" for path in ignored] or ["!.*", "!node_modules"]
+    return [*map(glob, paths), *excluded]
 
 
 def _read_instances(app: Section, proposal: Proposal, interpreter: str, reading: Reading) -> None:
     count = 0 if app.settled("instances") == "max" else app.number("instances", 1)
     mode, key = app.settled("exec_mode"), app.settled("instance_var") or "NODE_APP_INSTANCE"
     stepped = app.settled("increment_var")
-    if count < 1:
-        message = f"{app.title} gets one replica, not one for each CPU. Set replicas for more."
-        reading.warn(app.place_of("instances"), message)
-    if count <= 1:
+    if count < 0:
+        count = max((os.cpu_count() or 1) + count, 1)
+        reading.warn(app.place_of("instances"), f"{app.title} is stored with this machine's count.")
+    if count == 1:
         if interpreter == "node" or "instance_var" in app.table:
             proposal.env.setdefault(key, "0")
         return
-    proposal.fields["replicas"] = count
+    proposal.fields["replicas"] = count or "max"
     proposal.count_replicas_in(key)
     is_cluster = mode.startswith("cluster") or (not mode and interpreter in ("node", "bun"))
     port = settle(proposal.env.get("PORT", ""), {})
     if (is_cluster or stepped == "PORT") and re.fullmatch("[0-9]{1,5}", port):
         del proposal.env["PORT"]
-        proposal.fields.update(ports=[int(port)], healthCheck={"type": "none"})
+        proposal.fields["ports"] = [int(port)]
+        proposal.fields.setdefault("healthCheck", {"type": "none"})
+    if is_cluster or stepped == "PORT":
+        for overlay in proposal.environments.values():
+            if re.fullmatch("[0-9]{1,5}", overlay.get("PORT", "")):
+                overlay["FIRST_PORT"] = overlay.pop("PORT")
+        if any("FIRST_PORT" in overlay for overlay in proposal.environments.values()):
+            offset = "$((FIRST_PORT + ${RUNEYA_REPLICA:-1} - 1))"
+            proposal.prelude.append(f'test -z "$FIRST_PORT" || export PORT={offset}')
     if stepped.isidentifier() and re.fullmatch("[0-9]{1,9}", proposal.env.get(stepped, "")):
         proposal.count_replicas_in(stepped, int(proposal.env.pop(stepped)))
     if is_cluster and stepped != "PORT":

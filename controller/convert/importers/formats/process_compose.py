@@ -8,6 +8,7 @@ from typing import Any
 
 from .....core.errors import InvalidState
 from ....state.models.service import MOST_SERVICES
+from ..listeners import announce_probe
 from ..proposal import Proposal, Reading
 from ..secrets import is_secret
 from ..shell import as_one_word, for_shell, join_words, needs_bash
@@ -161,6 +162,7 @@ class _Process:
         proposal.env_files = [] if process.flag("is_dotenv_disabled") else list(files)
         for name in process.texts("env_file"):
             proposal.env_files += env_file.beside(self._reading.source, self._reading, name)
+        proposal.shell_wins = True
         for section in (self._project, process):
             proposal.env |= self._environment(section)
         if "PC_PROC_NAME" in repr(process.table):
@@ -197,6 +199,7 @@ class _Process:
             stopScope="leader" if shutdown.flag("parent_only") else "group",
             stopTimeoutMs=(shutdown.number("timeout_seconds", 0) or 10) * 1000,
         )
+        announce_probe(proposal)
         if cron := process.section("schedule").text("cron"):
             proposal.fields.update(schedule=cron, kind="task", autostart=None)
 
@@ -256,9 +259,9 @@ class _Process:
             check["initialDelay"] = delay * 1000
         if probe.number("success_threshold", 1) > 1:
             self._warn(probe, "success_threshold", "is not carried over: one success is enough.")
-        if process.section("availability", "availability").settled("restart") in (
-            "always",
-            "on_failure",
+        if (
+            process.section("availability", "availability").choice("restart", _RESTART, "none")
+            != "none"
         ):
             check["restart"] = True
         return check

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .....core.errors import InvalidState
 from ....state.models.service import MOST_SERVICES
+from ..listeners import declare_port
 from ..proposal import Proposal, Reading
 from ..shell import Quotes, as_one_word, for_shell, join_words
 from ..source import Source
@@ -184,13 +185,15 @@ def _proposal(program: Section, names: Names, shared: dict[str, str], reading: R
         autostart=program.flag("autostart", True),
         readyAfterMs=None if is_job else settling * 1000,
         restartStrategy=strategy,
-        maxRestarts=retries if strategy == "on-failure" else None,
+        startRetries=None if is_job else retries,
         stopSignal="SIG" + (program.settled("stopsignal") or "TERM").upper().removeprefix("SIG"),
         stopScope="group" if program.flag("stopasgroup") else "leader",
         stopTimeoutMs=program.number("stopwaitsecs", 10) * 1000,
     )
     if (signal := program.settled("stopsignal")).isdecimal():
         proposal.fields["stopSignal"] = signal
+    if not is_job and program.number("numprocs", 1) == 1:
+        declare_port(proposal, reading.source)
     return proposal
 
 

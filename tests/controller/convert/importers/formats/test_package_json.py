@@ -31,3 +31,20 @@ def test_a_script_that_only_fans_out_gives_way_to_its_parts(repo, dev):
 
 def test_a_bad_script_is_refused_with_its_line(repo):
     assert "package.json, line 3" in repo.refusal("package.json", {"scripts": {"dev": ["a"]}})
+
+
+@pytest.mark.parametrize(
+    ("dev", "names"),
+    [
+        ("dotenv -e .env.local -- turbo run dev --filter=web", ["shop"]),
+        ("turbo run serve", ["shop"]),
+        ("pnpm -r --parallel dev", ["web"]),
+        ("npm run dev --workspaces --if-present", ["web"]),
+    ],
+)
+def test_nothing_runs_that_the_roots_script_would_not_run(repo, dev, names):
+    repo.write("turbo.json", {"tasks": {"serve": {"dependsOn": ["^build"]}}})
+    repo.write("apps/web/package.json", {"scripts": {"dev": "vite", "serve": "vite"}})
+    repo.write("apps/reset/package.json", {"scripts": {"start": "dropdb shop"}})
+    package = {"name": "shop", "workspaces": ["apps/*"], "scripts": {"dev": dev}}
+    assert list(repo.preview("package.json", package)) == names

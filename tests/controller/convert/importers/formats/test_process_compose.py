@@ -86,3 +86,12 @@ def test_a_missing_dependency_and_a_cycle_are_refused_with_their_line(repo):
     text = "processes:\n  a:\n    command: a\n    depends_on:\n      b:\n"
     assert "line 5: 'a' depends on 'b'" in repo.refusal(FILE, text)
     assert "line 2: the dependencies form a cycle" in repo.refusal(FILE, text.replace("b:", "a:"))
+
+
+def test_the_shell_wins_over_the_env_file_and_the_process_over_both(repo):
+    repo.write(".env", "A=file\nB=file\nC=file\n")
+    process = {"command": "printenv A B C", "environment": ["C=own"]}
+    process["availability"] = {"restart": "on-failure"}
+    repo.take("process-compose.yaml", {"processes": {"a": process}})
+    assert repo.printed("a", A="shell", C="shell") == "shell\nfile\nown\n"
+    assert repo.spec("a").restart.strategy == "on-failure"
