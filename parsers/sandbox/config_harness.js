@@ -170,7 +170,10 @@
     if (module.exports instanceof Promise || typeof module.exports === "function") {
       throw new TypeError("it exports a function or a promise, and not an object");
     }
-    return stringify({ value: module.exports, variables: [...variables], envFiles, overrides }, withinLimits);
+    return stringify(
+      { value: module.exports, variables: [...variables], envFiles, overrides },
+      withinLimits,
+    );
   } catch (error) {
     const line = /\bconfig:(\d+)/.exec(error instanceof Error ? String(error.stack) : "")?.[1];
     const said = String(error).split("\n")[0].slice(0, 300);
