@@ -50,7 +50,7 @@ _LATER = (
     *("terminals", "diagnosis", "live", "logs", "configuration", "environments"),
     *("parsers", "notifications", "agents", "history"),
     *("conversations", "scenarios", "enterprises"),
-    *("memory", "ai_schedules"),
+    *("memory", "ai_schedules", "markdown"),
 )
 
 _HEADERS = {

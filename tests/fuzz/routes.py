@@ -52,6 +52,7 @@ EDITING = {
     "GET /history": {"limit": 2},
     "POST /history/undo": {"to": None, "dryRun": False, "force": True},
     "GET /timeline": {"limit": 5, "show": "all", "text": "e"},
+    "POST /markdown": {"text": "# A *b*"},
     "GET /scenarios": {},
     "GET /scenarios/{name}": {},
     "POST /scenarios": seeds.SCENARIO | _NEW,

@@ -13,8 +13,10 @@ ANSWER = """.
 |---|--:|
 | `db` | 3 |
 
-1. **Install** it, *then* see [the docs](https://docs.invalid/a_(b))
+1. __Install__ it, *then* see [the docs][1]
    - or [not](javascript:alert(1)) ![x](https://img.invalid/x.png) <img src=x> snake_case_name
+
+[1]: https://docs.invalid/a_(b)
 
 ```sh
 echo "<b>" && ls
@@ -22,7 +24,7 @@ echo "<b>" && ls
 # Whatever the text, every word of it is shown, and only in elements that load nothing.
 RANDOM_MARKDOWN = r"""async () => {
   const main = document.querySelector("script[type=module]").src;
-  const { markdown } = await import(new URL("chat/markdown.js", main));
+  const { formatted } = await import(new URL("chat/markdown.js", main));
   const { render } = await import(new URL("lib/dom.js", main));
   const bits = ["*", "**", "_", "`", "```\n", "\n", "\n\n", "- ", "1. ", "> ", "  ", "| ", "# ",
     "\n|-|-|\n", "[", "](javascript:x)", "](http://a.invalid)", "!", "<img src=x>", "~~", "\\"];
@@ -33,8 +35,10 @@ RANDOM_MARKDOWN = r"""async () => {
       .join(""));
   texts.push(...bits.map((bit) => `${bit.repeat(1500)} . w0w`));
   const box = document.createElement("div");
-  return texts.filter((text) => {
-    render(box, markdown(text));
+  const drawn = [];
+  for (const text of texts) drawn.push(await formatted(text));
+  return texts.filter((text, at) => {
+    render(box, drawn[at]);
     const lost = text.match(/w\d+w/g)?.some((word) => !box.textContent.includes(word));
     return lost || box.querySelector("img, [src], a:not([href^=http])");
   }).map((text) => text.slice(0, 300));

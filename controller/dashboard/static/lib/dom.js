@@ -95,7 +95,8 @@ function build(parent, content, old) {
     old?.node ??
       (inSvg ? document.createElementNS(SVG, content.tag) : document.createElement(content.tag))
   );
-  update(element, content.children); // first, so that a select has the option for its value
+  // First, so that a select has the option for its value. A custom element draws its own children.
+  if (!content.tag.includes("-")) update(element, content.children);
   const before = /** @type {VNode | undefined} */ (old?.content)?.props ?? {};
   for (const name of Object.keys({ ...before, ...content.props })) {
     const value = content.props[name];
