@@ -20,8 +20,7 @@ from ...core.protocol.spec import StopPolicy
 from ..keeper.client import Piece, Run
 from ..logs.lines import Cut, LineCutter
 from .hosted_stack import HostedStack
-from .refusals import explain_refusal
-from .spawner import Spawner
+from .spawner import Spawner, explain_refusal
 from .stopping import stop_gently
 from .tree import Tree
 

@@ -24,8 +24,7 @@ from ..logs.pipeline import LogPipeline
 from . import daemons, lifecycle
 from .lifecycle import Effect, Event, Phase, State
 from .records import LaunchSpec, Record
-from .refusals import explain_refusal
-from .spawner import Spawner
+from .spawner import Spawner, explain_refusal
 from .stopping import stop_gently
 from .tree import Tree
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import click
 
-from ...controller.agents.ssh.terminal import ask_on_terminal
+from ...controller.agents.ssh.progress import ask_on_terminal
 from .output import coloured, note, warn
 
 _BAR_CELLS = 20

@@ -4,16 +4,22 @@ import base64
 import html
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from itertools import product
 from urllib.parse import quote, quote_plus
 
 from ..secret_keys import credentials_in
 from .ansi import Uncoloured, strip_escapes, whole_escapes
 from .chunk import SOFT_NEWLINE
-from .clues import Clues
-from .escaped import EscapedSecret
 
+_PLAIN = re.compile("[A-Za-z0-9]+")
+_LONGEST = 1024
+_MOST_BACKSLASHES = 8  # each has two readings, and the search tries every combination
+_LARGE = 8192
+_WORD = 4
+_MOST_BYTES_TRIED = 16
+_SEARCHES_PER_SAMPLE = 64  # reading one sampled word costs as much as searching this many bytes
 MASK = "********"
 SHORTEST_SECRET = 4
 # A line of a multi-line secret is masked alone from this length; "}" or "true" would be noise.
@@ -24,6 +30,79 @@ _MOST_COMPARED = 16
 _MOST_REMEMBERED = 10_000
 _SHORTEST_BASE64 = 6
 _NEVER_ESCAPED = re.compile(rb"[A-Za-z0-9._-]+")
+
+
+class EscapedSecret:
+    def __init__(self, secret: str) -> None:
+        self._secret = secret
+        # No encoder touches these, so text that lacks one needs no closer look.
+        self.clues = [run.encode() for run in sorted(set(_PLAIN.findall(secret)), key=len)][::-1]
+
+    @staticmethod
+    def suits(secret: str) -> bool:
+        small = len(secret) <= _LONGEST and secret.count("\\") <= _MOST_BACKSLASHES
+        return small and secret.isprintable() and not _PLAIN.fullmatch(secret)
+
+    def spellings_in(self, data: bytes) -> set[bytes]:
+        return set(self._pattern.findall(data))
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[bytes]:
+        return re.compile(b"".join(map(_any_form, self._secret)))
+
+
+def _any_form(character: str) -> bytes:
+    raw = character.encode()
+    if _PLAIN.match(character):
+        return raw
+    units = character.encode("utf-16-be").hex(" ", 2).split()
+    escapes = [
+        "".join(f"%(?:25)?{byte:02x}" for byte in raw),  # in a URL, or in a URL inside a URL
+        "".join(rf"\\\\?u{unit}" for unit in units),
+        "".join(rf"\\x{byte:02x}" for byte in raw),
+        *([r"\+"] if character == " " else []),
+    ]
+    return b"(?:(?i:%s)|\\\\?%s)" % ("|".join(escapes).encode(), re.escape(raw))
+
+
+class Clues:
+    """Rules a clue out by a byte that the chunk lacks, or else by a sample of the chunk's words.
+
+    The sample takes one word in every `stride` bytes. A clue that is longer than the stride by a
+    word must cover one of them, wherever it lies.
+    """
+
+    def __init__(self, clues: Collection[bytes]) -> None:
+        self._bytes_of = {clue: frozenset(clue[:_MOST_BYTES_TRIED]) for clue in clues}
+        self._stride = min(
+            range(8, 65, _WORD),
+            key=lambda n: _SEARCHES_PER_SAMPLE / n + sum(len(c) < n + _WORD - 1 for c in clues),
+        )
+        self._long = {clue for clue in clues if len(clue) >= self._stride + _WORD - 1}
+        self._by_word: dict[int, set[bytes]] = {}
+        for clue in self._long:
+            for start in range(self._stride):
+                word = memoryview(clue[start : start + _WORD]).cast("I")[0]
+                self._by_word.setdefault(word, set()).add(clue)
+        self._words = frozenset(self._by_word)
+
+    def found_in(self, data: bytes) -> set[bytes]:
+        possible = self._possible_in(data) if len(data) > _LARGE else self._bytes_of
+        return {clue for clue in possible if clue in data}
+
+    def _possible_in(self, data: bytes) -> set[bytes]:
+        possible, absent = set[bytes](), set[int]()
+        for clue, needed in self._bytes_of.items():
+            if absent.isdisjoint(needed):
+                if (lacking := next((byte for byte in needed if byte not in data), None)) is None:
+                    possible.add(clue)
+                else:
+                    absent.add(lacking)
+        if len(possible & self._long) * self._stride <= _SEARCHES_PER_SAMPLE:
+            return possible
+        words = memoryview(data)[: len(data) - len(data) % _WORD].cast("I")
+        met = self._words.intersection(words[:: self._stride // _WORD].tolist())
+        return possible - self._long.difference(*(self._by_word[word] for word in met))
 
 
 class Masker:

@@ -2,7 +2,7 @@
 
 from ...core.logs.levels import Level
 
-# A new name for warn or worse also needs a clue in prefilter.py.
+# A new name for warn or worse also needs a clue in errors.py.
 _NAMES = {
     Level.TRACE: "trace trac trc silly finest finer",
     Level.DEBUG: "debug debu dbug dbg verbose fine",

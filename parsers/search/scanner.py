@@ -10,8 +10,7 @@ from ...core.logs.chunk import LogChunk, Reading, Role
 from ...core.logs.levels import HIDDEN_MARKS, Level
 from ...core.logs.query import LogFilter
 from ...core.logs.stored import NO_END, Block, StoredChunk, StoredLog, count_of, notice
-from .conditions import Condition
-from .matcher import Matcher, lines_holding
+from .matcher import Condition, Matcher, lines_holding
 
 if TYPE_CHECKING:
     from .annotator import Annotator

@@ -16,7 +16,7 @@ import pytest
 from packaging.markers import default_environment
 from packaging.tags import sys_tags
 
-from runeya.controller.agents.ssh.dependencies import dependencies
+from runeya.controller.agents.ssh.delivery import dependencies
 from runeya.controller.agents.ssh.host_facts import HostFacts
 
 from .programs import free_port, is_alive, require

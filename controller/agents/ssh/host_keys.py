@@ -10,8 +10,8 @@ from shlex import join
 
 from ....core.errors import Unauthorized
 from .library import asyncssh
+from .progress import ask_on_terminal
 from .settings import Settings
-from .terminal import ask_on_terminal
 
 Consent = Callable[[Settings, asyncssh.SSHKey], bool]
 """Whether to trust a host that no file knows."""

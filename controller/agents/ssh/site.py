@@ -8,10 +8,9 @@ from typing import Any
 
 from ....core.concurrency import within
 from ....core.errors import RuneyaError, Unreachable
-from .archives import pack
+from .archives import installer_files, pack
 from .bootstrap.protocol import MARK
 from .library import asyncssh
-from .own_files import installer_files
 from .target import Target
 
 _NO_PYTHON = 97

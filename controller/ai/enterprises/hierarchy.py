@@ -1,12 +1,14 @@
-"""The work of a run: tasks go down the chart, and results come back up."""
+"""Running an enterprise: tasks go down the chart, and results come back up."""
 
 import asyncio
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from ....core.errors import RuneyaError
-from ....core.protocol.conversation import MessageType
+from ....core.protocol.conversation import MessageType, RunProgress
 from ..conversations.caller import Call, Reply
 from ..conversations.records import Session
 from ..conversations.run import Run
@@ -15,12 +17,71 @@ from .chart import Member, addressee
 from .delegation import Reading, read_reply
 from .prompts import Outcome, Prompts, left_undone
 from .requests import EnterpriseRequest
-from .run_state import RunState, State
 from .templates import excerpt
 from .workspace import Workspace
 
 ROUNDS = 5  # of delegation, in one task
 _OF_A_TASK = 100
+
+
+class State(Enum):
+    WAITING = auto()  # for a turn to run, or for their reports
+    WORKING = auto()
+    FINISHED = auto()
+    FAILED = auto()
+
+
+class RunState:
+    """A call is promised before it is needed, so nobody is left unable to report back."""
+
+    def __init__(self, most: int, concurrency: int, report: Callable[[RunProgress], None]) -> None:
+        self.free = most
+        self._counts = {"calls": 0, "maxCalls": most, "concurrency": concurrency, "undone": 0}
+        self._slots = asyncio.Semaphore(concurrency)
+        self._states: dict[str, State] = {}
+        self._report = report
+
+    def promise(self, *, leaving: int = 0) -> bool:
+        """Set one call aside, if that leaves so many free."""
+        granted = self.free > leaving
+        self.free -= granted
+        return granted
+
+    def release(self) -> None:
+        self.free += 1
+
+    @asynccontextmanager
+    async def turn(self, member: Member) -> AsyncIterator[None]:
+        """For one call that was promised. Between turns, nobody holds a slot."""
+        async with self._slots:
+            self._counts["calls"] += 1
+            self.mark(State.WORKING, member)
+            try:
+                yield
+            finally:
+                self.mark(State.WAITING, member)
+
+    def mark(self, state: State, *members: Member) -> None:
+        self._states |= {member.id: state for member in members}
+        self._publish()
+
+    def count_undone(self, count: int) -> None:
+        self._counts["undone"] = count
+        self._publish()
+
+    def _publish(self) -> None:
+        def those(state: State) -> tuple[str, ...]:
+            return tuple(key for key, each in self._states.items() if each is state)
+
+        self._report(
+            RunProgress(
+                path=tuple(self._states),
+                working=those(State.WORKING),
+                finished=those(State.FINISHED),
+                failed=those(State.FAILED),
+                counts=dict(self._counts),
+            )
+        )
 
 
 @dataclass

@@ -52,7 +52,7 @@ async def test_a_restart_gets_its_own_port_back(rig):
 
 
 async def test_a_restart_waits_for_a_proxy_that_lets_go_late(rig, monkeypatch):
-    monkeypatch.setattr("runeya.agent.supervision.ports._TIMEOUT_AFTER_OWN_RUN", 170)
+    monkeypatch.setattr("runeya.agent.supervision.spawner._TIMEOUT_AFTER_OWN_RUN", 170)
     port = free_port()
     rig.start("web", **on(port))
     await rig.until("web", status="running")

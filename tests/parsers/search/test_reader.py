@@ -16,8 +16,8 @@ from runeya.core.logs.chunk import Role, Stream
 from runeya.core.logs.levels import LEVEL_OF_MARK, Level
 from runeya.parsers.formats.classifier import Classifier
 from runeya.parsers.search import histogram as histograms
-from runeya.parsers.search.conditions import Condition
 from runeya.parsers.search.histogram import histogram
+from runeya.parsers.search.matcher import Condition
 from runeya.parsers.search.reader import LogReader
 
 SAMPLES = sorted((Path(__file__).parents[2] / "parsers" / "formats" / "samples").glob("*.txt"))

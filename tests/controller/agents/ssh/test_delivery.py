@@ -11,8 +11,7 @@ import pytest
 
 from runeya.controller.agents.ssh import delivery
 from runeya.controller.agents.ssh.connection import connect
-from runeya.controller.agents.ssh.delivery import Delivery, download
-from runeya.controller.agents.ssh.dependencies import AGENT_NEEDS
+from runeya.controller.agents.ssh.delivery import AGENT_NEEDS, Delivery, download
 from runeya.controller.agents.ssh.host_facts import HostFacts
 from runeya.controller.agents.ssh.site import open_site
 from runeya.controller.agents.ssh.target import Target

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from packaging.utils import canonicalize_name
 
-from runeya.controller.agents.ssh.dependencies import dependencies
-from runeya.controller.agents.ssh.own_files import agent_files
+from runeya.controller.agents.ssh.archives import agent_files
+from runeya.controller.agents.ssh.delivery import dependencies
 from support.sshd import twin
 
 TWIN = twin()

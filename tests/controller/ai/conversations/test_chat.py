@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from runeya.controller.ai.conversations import caller, chat
-from runeya.controller.ai.tools import invocation, process
+from runeya.controller.ai.tools import invocation
 from runeya.controller.state.secrets.cipher import encrypt
 from runeya.controller.state.secrets.rotation import rotate_key
 from runeya.core.errors import BadRequest, Conflict, RuneyaError
@@ -174,7 +174,7 @@ async def test_a_failure_is_named(controller, ai, monkeypatch, tool, steps, word
 
 
 async def test_cancelling_ends_a_stubborn_tree_and_the_chat_can_go_on(controller, ai, monkeypatch):
-    monkeypatch.setattr(process, "GRACE_SECONDS", 0.05)
+    monkeypatch.setattr(invocation, "GRACE_SECONDS", 0.05)
     ai.on("stubborn", ("ignore_term",), ("spawn",), ("hang",), times=1)
     ai.on("leave", ("spawn",), "Left.")
     async with controller() as rig:
