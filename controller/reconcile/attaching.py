@@ -54,7 +54,7 @@ async def _calling(
     reconciler: Reconciler, unit: Unit, call: str, line: str = ""
 ) -> AsyncIterator[Channel]:
     state = reconciler.stack_state.units.get(unit.id)
-    if not (state and state.order and (link := reconciler.links.get(state.host))):
+    if not (state and state.dispatched.number and (link := reconciler.links.get(state.host))):
         raise RuneyaError(f"{unit.label} is not running.", f"Run: runeya start {quote(unit.label)}")
     async with link.call(call, Addressed(unit.id, line), _TIMEOUT_SECONDS) as channel:
         yield channel
