@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.concurrency import race
 from ..core.errors import BadRequest
+from ..core.process.daemon import keep_pid_lock
 from ..core.process.garbage_collection import collect_garbage
 from ..core.process.runtime import RuntimeDir
 from ..core.process.suspension import LOOK_SECONDS, is_suspended, wake
@@ -155,6 +156,8 @@ async def _keep_awake(runtime: RuntimeDir) -> None:
     """Other daemons are replaced when they freeze, but the keeper would take the services along."""
     while True:
         await asyncio.sleep(LOOK_SECONDS)
+        if not keep_pid_lock(runtime.agent):
+            os._exit(0)  # our lock was deleted, and another agent has taken our place
         if (keeper := runtime.keeper.holder()) and keeper.pid and is_suspended(keeper.pid):
             _log.warning("The keeper was suspended; waking it.")
             with suppress(ProcessLookupError):

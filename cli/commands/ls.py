@@ -62,7 +62,7 @@ def _find(stacks: list["KnownStack"], folder: str) -> "KnownStack":
     by_path = {each: stack for stack in stacks for each in (stack.data.root, stack.data.path)}
     if path not in by_path:
         roots = [str(stack.data.root) for stack in stacks]
-        raise unknown_name("stack in", str(path), roots, "See them with: runeya ls")
+        raise unknown_name("checkout", str(path), roots, "See them with: runeya ls")
     return by_path[path]
 
 

@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 
 from ...core.errors import RuneyaError, Unauthorized, Unreachable, VersionMismatch
 from ...core.paths import DataDir
-from ...core.process.daemon import check_start
+from ...core.process.daemon import check_start, keep_pid_lock
 from ...core.process.runtime import Address, RuntimeDir
 from ...core.process.suspension import LOOK_SECONDS, SuspensionWatchdog
 from ...core.protocol.proof import random_passphrase_key
@@ -70,10 +70,15 @@ class LocalAgent:
         self.address = None
 
     async def watch(self) -> None:
-        """Kill an agent that is suspended. One that hangs otherwise misses the link's heartbeat."""
+        """Kill an agent that is suspended. One that hangs otherwise misses the link's heartbeat.
+
+        Return if this controller's lock was deleted and another has taken its place.
+        """
         watchdog = SuspensionWatchdog(_LOOKS_TO_REPLACE)
         while True:
             await asyncio.sleep(LOOK_SECONDS)
+            if not keep_pid_lock(self._runtime.controller):
+                return
             ours = self._child if self._child and self._child.poll() is None else None
             if agent := self._runtime.agent.holder() or ours:
                 watchdog.look(agent.pid)

@@ -1,11 +1,18 @@
+import fcntl
 import os
 import shutil
+from contextlib import ExitStack
 
 import pytest
 
 from support.programs import is_alive
 from support.sample_services import idle, pids
 from support.waiting import until
+
+
+def delete(folder):
+    """Move it first, since a daemon may make its lock again at any moment."""
+    shutil.rmtree(folder.rename(f"{folder}.old"))
 
 
 def test_a_stack_is_found_again_whichever_runtime_files_are_deleted(checkout):
@@ -16,7 +23,7 @@ def test_a_stack_is_found_again_whichever_runtime_files_are_deleted(checkout):
         (folder / name).unlink()
         assert checkout.runtime.is_live()
         until((folder / name).exists)
-    shutil.rmtree(folder.parent)
+    delete(folder.parent)
     checkout.up()
     assert (pids(checkout), checkout.json("info")) == (before, info)
 
@@ -25,9 +32,24 @@ def test_a_stack_is_found_again_whichever_runtime_files_are_deleted(checkout):
     assert checkout.status()["api"]["pid"] == before["api"]
     assert checkout.json("info")["token"] == info["token"]
 
-    shutil.rmtree(folder)
+    delete(folder)
     checkout.run("down")
     assert not checkout.processes() and not checkout.runtime.backup.exists()
+
+
+def test_a_daemon_leaves_by_itself_if_another_has_taken_the_place_of_its_lock(checkout):
+    checkout.services(idle("api"))
+    checkout.up()
+    before, locks = pids(checkout), (checkout.runtime.controller, checkout.runtime.agent)
+    daemons = [lock.holder().pid for lock in locks]
+    with ExitStack() as held:
+        for lock in locks:
+            other = lock.path.with_suffix(".other")
+            fcntl.flock(held.enter_context(other.open("w")), fcntl.LOCK_EX)
+            other.replace(lock.path)
+        until(lambda: not any(map(is_alive, daemons)))
+    checkout.up()
+    assert pids(checkout) == before
 
 
 def test_down_ends_the_services_after_every_daemon_and_the_folder_are_gone(checkout):
