@@ -116,6 +116,11 @@ class Service(Record):
     once: Flag = False
     """Run the task only until it has succeeded, also across `down`. `runeya start NAME` runs it
     again, and so does the first `up` after `run/` is deleted."""
+    inputs: Texts = Field(default_factory=list)
+    """Globs relative to `cwd`; `!glob` excludes. The task runs only if these files or its command
+    have changed since it last succeeded."""
+    outputs: Texts = Field(default_factory=list)
+    """Globs relative to `cwd`. A task with `inputs` also runs if one of these matches nothing."""
     depends_on: Annotated[list[Dependency], BeforeValidator(as_list)] = Field(default_factory=list)
     """What must be ready before it starts."""
     ports: Ports = Field(default_factory=list)
@@ -196,6 +201,12 @@ class Service(Record):
                 check_quotes(self.stop_command, "stopCommand")
         if self.schedule and self.kind is not Kind.TASK:
             raise Invalid("is only for a task", 'Set "kind" to "task".', field="schedule")
+        if self.inputs and self.kind is not Kind.TASK:
+            raise Invalid("is only for a task", 'Set "kind" to "task".', field="inputs")
+        if self.inputs and (other := "once" if self.once else self.watch and "watch"):
+            raise Invalid(f'does not go with "{other}"', "Remove one of them.", field="inputs")
+        if self.outputs and not self.inputs:
+            raise Invalid('needs "inputs"', "List the files that the task reads.", field="outputs")
         if any(p.port != "auto" and p.port + self.replicas > 65536 for p in self.ports):
             raise Invalid("passes 65535 for the last replica", "Use a lower port.", field="ports")
         check = self.health_check
