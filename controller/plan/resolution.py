@@ -67,7 +67,10 @@ class Resolver:
 
     def _needs(self, definition: Definition) -> Iterator[Definition]:
         pieces = split_references(definition.text) if definition.form is Form.TEMPLATE else ()
-        keys = (p.name for p in pieces if isinstance(p, Reference) and not p.is_address)
+        defaults = (piece.default for piece in pieces if isinstance(piece, Reference))
+        keys = (
+            p.name for p in (*pieces, *defaults) if isinstance(p, Reference) and not p.is_address
+        )
         return (meant for key in keys if (meant := self.layers.meant_by(key, definition)))
 
     def _compute(self, definition: Definition) -> str:
@@ -75,7 +78,13 @@ class Resolver:
             if reference.is_address:
                 return self._address(reference.name)
             meant = self.layers.meant_by(reference.name, definition)
-            return self._values[meant] if meant else inherited(reference.name)
+            value, default = self._values[meant] if meant else None, reference.default
+            if default is None:
+                return inherited(reference.name) if value is None else value
+            default = default if isinstance(default, str) else resolve(default)
+            if value is None or "\0" in value:
+                return inherited(reference.name, ":-", default, value)
+            return value or default
 
         if definition.form is Form.CIPHERTEXT:
             return self._open(definition)

@@ -20,7 +20,7 @@ from ...core.protocol.operations import (
     WaitResult,
 )
 from ...core.protocol.status import ServiceRow, Usage
-from ...core.protocol.unit import LOCAL_AGENT, Unit
+from ...core.protocol.unit import LOCAL_AGENT, Dependency, Unit
 from ..agents.link import Link
 from ..plan.selection import select
 from ..state.applied import Target, UnitState
@@ -215,7 +215,7 @@ class Operations:
         if not names:
             running = {unit_id for unit_id, each in states.items() if each.may_run}
             named = [u for u in named if u.autostart or u.schedule or u.id in running]
-        units = with_dependencies(named, planned, lambda dependency: True)
+        units = with_dependencies(named, planned, Dependency.is_required)
         ran = (states[unit.id] for unit in units if unit.id in states)
         return {unit.agent for unit in units} | {each.host for each in ran if each.may_run}
 

@@ -36,7 +36,7 @@ class Requests:
             return self._wants_a_fresh_start(unit.id)
 
         scheduled = [unit for unit in (named if names else self._units.values()) if unit.schedule]
-        needed = {dependency.unit for unit in scheduled for dependency in unit.needs}
+        needed = {each.unit for unit in scheduled for each in unit.needs if each.is_required()}
         named += [unit for unit in self._units.values() if unit.id in needed]
         outcome = self._schedule(scheduled, self._bring_up(named, needs_a_run))
         removed = [e for unit_id, e in self._stack.units.items() if unit_id not in self._units]
@@ -98,7 +98,7 @@ class Requests:
 
     def _bring_up(self, named: list[Unit], needs_a_run: Callable[[Unit], bool]) -> Outcome:
         orchestrator, stack = self._orchestrator, self._stack
-        involved = with_dependencies(named, self._units, lambda dependency: True)
+        involved = with_dependencies(named, self._units, Dependency.is_required)
         due = [unit for unit in involved if needs_a_run(unit)]
         restarted = [unit.id for unit in due if self._is_active(unit.id)]
         for unit in involved:

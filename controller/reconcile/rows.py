@@ -11,7 +11,12 @@ from ..state.applied import Action, Target, UnitState
 from .cron_table import Slot
 from .stack_state import StackState
 
-_AWAITED = {Condition.READY: "be ready", Condition.STARTED: "start", Condition.EXITED: "exit"}
+_AWAITED = {
+    Condition.READY: "be ready",
+    Condition.STARTED: "start",
+    Condition.EXITED: "exit",
+    Condition.ORDER: "start",
+}
 _MOST_NAMED = 4
 
 

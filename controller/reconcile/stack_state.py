@@ -111,6 +111,8 @@ class StackState:
 
     def meets(self, dependency: Dependency) -> bool:
         state = self.units.get(dependency.unit)
+        if not dependency.is_required():
+            return not (state and state.target is Target.START) or bool(state.desired.problem)
         if state and state.target is Target.DONE:
             return True
         if not (state and state.target is Target.RUN and (process := self.current(state))):

@@ -142,7 +142,8 @@ def _failure(stack: StackState, state: UnitState) -> RuneyaError | None:
     if state.desired.problem:
         problem = error_from_json(state.desired.problem)
         return type(problem)(f"{name} can't start: {problem.message}", problem.fix)
-    if state.target is Target.START and any(n.unit not in stack.units for n in state.unit.needs):
+    required = (each.unit for each in state.unit.needs if each.is_required())
+    if state.target is Target.START and any(each not in stack.units for each in required):
         return RuneyaError(
             f"{name} waits for a new dependency that was never started.",
             f"Run: runeya start {quote(name)}",

@@ -13,6 +13,7 @@ class Condition(StrEnum):
     READY = "ready"
     STARTED = "started"
     EXITED = "exited"
+    ORDER = "order"
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +23,10 @@ class Dependency(Wire):
     unit: str
     condition: Condition = Condition.READY
     restart: bool = False
+
+    def is_required(self) -> bool:
+        """Tell whether starting the dependent also starts the dependency."""
+        return self.condition is not Condition.ORDER
 
 
 @dataclass(frozen=True, slots=True)

@@ -230,7 +230,7 @@ class Simulation:
         name, states = order.id, self.stack_state.units
         if order.run:
             assert name not in self.alive(), f"{name} was doubled"
-            for need in states[name].unit.needs:
+            for need in filter(Dependency.is_required, states[name].unit.needs):
                 host = self.agents[states[need.unit].dispatched.host]
                 met = (states[need.unit].dispatched.number, need.condition) in host.reached
                 once = any(need.unit in each.succeeded for each in self.agents.values())

@@ -135,7 +135,9 @@ class Describer:
                 ports=tuple(self._ports.of[replica.id]),
                 probe=self._probe(replica),
                 needs=tuple(
-                    Dependency(self._names[n.unit], n.condition, n.restart) for n in unit.needs
+                    Dependency(self._names[n.unit], n.condition, n.restart)
+                    for n in unit.needs
+                    if n.is_required()
                 ),
                 wanted=False,
             )
@@ -162,7 +164,7 @@ class Describer:
                 env[key] = text
                 if taken:
                     why = f"takes {', '.join(taken)} from the target's own environment"
-                elif "\0[" in files.values.get(key, ""):
+                elif "\0[" in value:
                     why = "is worked out as if no variable were inherited"
             if why:
                 self._losses.append(Loss(label, "env", f"{key} {why}"))

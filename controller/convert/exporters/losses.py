@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pydantic.alias_generators import to_camel
 
 from ....core.protocol.spec import RestartStrategy
-from ....core.protocol.unit import LOCAL_AGENT
+from ....core.protocol.unit import LOCAL_AGENT, Condition
 from ...state.models.service import Service
 from .description import Export, Process
 
@@ -42,6 +42,8 @@ def report_fields(
     """Each field that is set to other than its default, and is not among `carried`."""
     handled = _DESCRIBED.union(carried)
     for process in processes:
+        if any(each.condition is Condition.ORDER for each in process.service.depends_on):
+            export.lose(process, "dependsOn.condition", "a mere order is left out")
         for name, field in Service.model_fields.items():
             value = getattr(process.service, name)
             usual = [field.get_default(call_default_factory=True)]

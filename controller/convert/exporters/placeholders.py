@@ -161,8 +161,11 @@ def read_parts(text: str, ports: PortStandIns, secrets: SecretStandIns, owner: s
             parts.append(Inherited(piece))
         else:
             key, operator, operand, value = json.loads(piece)
-            if value is None and (operator.endswith("?") or (operator, operand) == ("-", "")):
+            has_default = operator in ("-", ":-")
+            if value is None and (operator.endswith("?") or (has_default and not operand)):
                 parts.append(Inherited(key))
+            elif has_default and (value is None or re.search(f"\0(?:{_SECRET}|{_PORT})", value)):
+                parts += read_parts(value or operand, ports, secrets, owner)
             else:
                 parts += secrets.lift(_as_if_unset(f"\0{piece}\0"), owner)
     return joined(parts)

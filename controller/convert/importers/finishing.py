@@ -17,7 +17,16 @@ from .proposal import Proposal, Reading
 from .secrets import Lifter, is_secret, without_secrets
 from .shell import for_shell
 from .source import from_root
-from .variables import STAND_IN, Variable, keys_in, replace_variables, stand_in, values_of
+from .variables import (
+    STAND_IN,
+    Variable,
+    keys_in,
+    replace_variables,
+    settle,
+    stand_in,
+    values_of,
+    variable_of,
+)
 
 _ALWAYS_SET = frozenset({"PATH", "HOME"})
 _DEFAULTS: dict[str, Any] = {
@@ -73,6 +82,9 @@ class Values:
         if text in (stand_in(key), stand_in(key, "-"), stand_in(key, ":-")):
             return  # it is inherited anyway
         guards_a_secret = any(is_secret(name, "-" * 8) for name in keys_in(text))
+        if template := self._template(key, text, guards_a_secret):
+            self.plain[key] = template
+            return
         choose = partial(self._choose, key)
         flat = replace_variables(text, choose)
         if not STAND_IN.search(flat) and flat and (is_secret(key, flat) or guards_a_secret):
@@ -88,13 +100,36 @@ class Values:
             for piece, reference in zip(pieces, [*references, ""], strict=True)
         )
 
+    def _template(self, key: str, text: str, guards_a_secret: bool) -> str | None:
+        """Keep each variable with its default, where our references can and no secret shows."""
+        variables = list(map(variable_of, STAND_IN.finditer(text)))
+        if not variables or any(each.operator not in ("", ":-") for each in variables):
+            return None
+        if any(re.search("[\0{}\n]", each.operand) for each in variables):
+            return None
+        pieces, defaults = STAND_IN.split(text)[::2], [each.operand for each in variables]
+        flat = settle(text, {})
+        if flat and (is_secret(key, flat) or (guards_a_secret and any(defaults))):
+            if pieces != ["", ""]:
+                return None
+            defaults = [f"{{{{{keys_in(self.lifter.keep(key, flat))[0]}}}}}"]
+        elif any(map(partial(is_secret, ""), defaults)):
+            return None
+        references = [
+            f"{{{{{each.key}}}}}"
+            if not default and (each.key in self._defined or each.key in _ALWAYS_SET)
+            else f"{{{{{each.key}:-{default}}}}}"
+            for each, default in zip(variables, defaults, strict=True)
+        ]
+        return "".join(literal(p) + r for p, r in zip(pieces, [*references, ""], strict=True))
+
     def _choose_lifting(self, key: str, variable: Variable) -> str:
         chosen = self._choose(key, variable)
         is_plain_secret = not STAND_IN.search(chosen) and is_secret(variable.key, chosen)
         return self.lifter.keep(variable.key, chosen) if is_plain_secret else chosen
 
     def _choose(self, key: str, variable: Variable) -> str:
-        """A reference of ours has no default, so it is either the variable or its default."""
+        """Take either the variable or its default, where a reference can't keep both."""
         name, kind = variable.key, variable.operator[-1:]
         is_certain = name in self._defined or name in _ALWAYS_SET
         if variable.operator.startswith(":") and self._defined.get(name) == "":
@@ -166,14 +201,14 @@ def _finish(proposal: Proposal, reading: Reading, exported: Collection[str]) -> 
             reading.warn(proposal.place, "the check is left out, as its URL holds a secret.")
             del fields["healthCheck"]
     record = {
-        "name": _safe_name(proposal.name),
+        "name": safe_name(proposal.name),
         "description": without_secrets(fields.pop("description", "").strip())[:512],
         "command": literal("; ".join([*proposal.prelude, for_shell(command)])),
         "shell": shell,
         "cwd": from_root(proposal.cwd, root),
         **fields,
         "dependsOn": [
-            {"service": _safe_name(name), **how} if how else _safe_name(name)
+            {"service": safe_name(name), **how} if how else safe_name(name)
             for name, how in proposal.needs.items()
         ],
         "envFiles": [file.label for file in proposal.env_files],
@@ -201,7 +236,7 @@ def _title(proposal: Proposal) -> str:
     return f"service {proposal.name[:128]!r}"
 
 
-def _safe_name(name: str) -> str:
+def safe_name(name: str) -> str:
     return name.strip().replace("/", "-")
 
 
@@ -211,11 +246,11 @@ def _check_names(proposals: list[Proposal]) -> None:
         if len(named) == MOST_SERVICES:
             message = f"{proposal.place}: the services pass the limit of {MOST_SERVICES:,}."
             raise InvalidState(message, "Split the stack in two.")
-        if named.setdefault(_safe_name(proposal.name), proposal) is not proposal:
+        if named.setdefault(safe_name(proposal.name), proposal) is not proposal:
             message = f"{proposal.place}: there is a second {_title(proposal)}."
             raise InvalidState(message, "Rename or remove one.")
     edges: Mapping[str, list[str]] = {
-        name: [_safe_name(needed) for needed in proposal.needs] for name, proposal in named.items()
+        name: [safe_name(needed) for needed in proposal.needs] for name, proposal in named.items()
     }
     if cycle := find_cycle(edges):
         raise InvalidState(

@@ -86,6 +86,6 @@ def context_at_rest(store: StateStore, read_log: ReadLog) -> DiagnosisContext:
                 row, status=Status.UNKNOWN, reason=f"it may still run on {unit_state.host}"
             )
         problem = plan.units[key].problem if key in plan.units else None
-        needs = tuple(need.unit for need in unit.needs)
+        needs = tuple(need.unit for need in unit.needs if need.is_required())
         subjects[key] = Subject(unit, row, memories.get(key), problem, needs)
     return DiagnosisContext(subjects, plan, read_log, is_down=True, notes=notes)

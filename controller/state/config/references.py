@@ -11,7 +11,8 @@ LONGEST_VALUE = 2**20
 
 _NOTATION = re.compile(
     r"\\\{\{|\{\{[ \t]*+(?:(?P<address>port(?=[ \t]*\}\})|(?:ports|services?)\.[^{}\n]{1,400})"
-    r"|(?P<key>[A-Za-z_][\w.-]*+))[ \t]*+\}\}"
+    r"|(?P<key>[A-Za-z_][\w.-]*+)(?::-(?:\{\{(?P<fallback>\w++)\}\}|(?P<default>[^{}\n]*+)))?)"
+    r"[ \t]*+\}\}"
 )
 
 
@@ -20,6 +21,7 @@ class Reference:
     name: str
     is_address: bool  # `port`, `ports.NAME` or `services.NAME...`; otherwise a variable
     written: str
+    default: "str | Reference | None" = None  # for a variable that is unset or empty
 
 
 @lru_cache(maxsize=8192)
@@ -29,7 +31,10 @@ def split_references(text: str) -> tuple[str | Reference, ...]:
     for match in _NOTATION.finditer(text):
         name = match["address"] or match["key"]
         pieces.append(text[position : match.start()])
-        pieces.append(Reference(name.strip(), bool(match["address"]), match[0]) if name else "{{")
+        default = Reference(key, False, key) if (key := match["fallback"]) else match["default"]
+        pieces.append(
+            Reference(name.strip(), bool(match["address"]), match[0], default) if name else "{{"
+        )
         position = match.end()
     return (*pieces, text[position:])
 

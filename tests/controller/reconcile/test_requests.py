@@ -6,6 +6,7 @@ from runeya.controller.reconcile.orchestrator import Inherited
 from runeya.core.errors import InvalidState, NotFound
 from runeya.core.protocol.spec import inherited
 from runeya.core.protocol.status import Status
+from runeya.core.protocol.unit import Condition, Dependency
 from support.simulation import Simulation, service, task
 
 SHOP = (service("db"), task("migrate", "db"), service("api", "migrate"))
@@ -164,3 +165,16 @@ def test_one_mistyped_name_changes_nothing(shop, verb):
         getattr(shop, verb)("db", "apu")
     shop.reconcile()
     assert shop.run() == []
+
+
+def test_a_mere_order_holds_a_start_back_but_starts_nothing_and_outlives_a_failure():
+    stack = Simulation(service("api", Dependency("db", Condition.ORDER)), service("db"))
+    stack.start("api")
+    assert stack.run() == ["start api"]
+    stack.stop("api")
+    stack.run()
+    stack.up()
+    assert stack.run() == ["start db", "start api"]
+    stack.become("db", Status.FAILED)
+    stack.restart("api")
+    assert stack.run() == ["stop api", "start api"]

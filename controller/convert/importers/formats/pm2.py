@@ -10,6 +10,7 @@ from typing import Any
 from .....core.errors import InvalidState
 from .....parsers.sandbox.config_script import ScriptFault, evaluate_script
 from ....state.models.process_fields import EnvDialect
+from ..finishing import safe_name
 from ..listeners import declare_port
 from ..proposal import Proposal, Reading
 from ..shell import as_one_word, for_shell, join_words, needs_bash
@@ -230,10 +231,10 @@ def _read_cron(app: Section, proposal: Proposal, reading: Reading) -> None:
     if proposal.fields["restartStrategy"] != "always":
         proposal.fields.update(kind="task", schedule=cron, healthCheck=None, ports=None, url=None)
         return
-    fields = {"description": f"Restarts {proposal.name}", "schedule": cron}
-    timer = Proposal(f"{proposal.name}-cron", app.place, "true", proposal.cwd, False, fields=fields)
+    command = join_words(["runeya", "restart", safe_name(proposal.name)])
+    timer = Proposal(f"{proposal.name}-cron", app.place, command, reading.source.root, shell=False)
+    timer.fields.update(kind="task", schedule=cron)
     reading.services.append(timer)
-    proposal.needs[timer.name] = {"restart": True}
 
 
 def _name_of(script: str) -> str:

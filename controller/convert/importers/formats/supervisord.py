@@ -108,7 +108,7 @@ def read(source: Source) -> Reading:
     ordered = [ranks[priority] for priority in sorted(ranks)]
     for earlier, later in pairwise(ordered):
         for proposal in later:  # supervisord spawns them in this order, and waits for nothing
-            proposal.needs = {other.name: {"condition": "started"} for other in earlier}
+            proposal.needs = {other.name: {"condition": "order"} for other in earlier}
     return reading
 
 

@@ -211,3 +211,14 @@ def test_the_environment_can_be_chosen_without_switching_to_it(stack):
     assert "in-dev" in stack.text("procfile")
     with pytest.raises(RuneyaError, match="Did you mean 'prod'"):
         stack.exporter("procfile", environment="prd")
+
+
+@every_target
+def test_a_default_that_is_a_secret_is_exported_as_that_secret(stack, target):
+    sealed = {"key": "HIDDEN", "value": "00" * 12 + ":" + "00" * 16 + ":00"}
+    env = {"A": "{{X:-{{HIDDEN}}}}", "B": "{{Y:-plain-default}}"}
+    stack.services({"name": "web", "command": "web", "env": env, "envSecrets": [sealed]})
+    defaulted = stack.text(target)
+    env = {"A": "{{HIDDEN}}", "B": "plain-default"}
+    stack.services({"name": "web", "command": "web", "env": env, "envSecrets": [sealed]})
+    assert defaulted == stack.text(target)

@@ -1,4 +1,3 @@
-import json
 import random
 
 import pytest
@@ -73,13 +72,13 @@ def test_any_text_with_braces_arrives_as_it_was(repo):
     assert repo.printed("a").split("\n")[:-1] == app["args"][1:]
 
 
-def test_a_default_is_stored_unless_the_variable_has_a_source(repo):
+def test_a_default_applies_only_while_the_variable_has_no_value(repo):
     repo.write(".env", "FROM_FILE=file\nBLANK=\n")
     env = {"A": "${UNSET:-d}", "B": "${FROM_FILE:-d}", "C": "<${SHELLS:-d}>", "D": "${BLANK:-d}"}
-    repo.take(*process("true", **env, E="$E"), exported=["SHELLS"])
-    stored = json.loads(repo.stored()["services.json"])[0]["env"]
-    assert stored == {"A": "d", "B": "{{FROM_FILE}}", "C": "<{{SHELLS}}>", "D": "d"}
-    assert "A is stored with its default for $UNSET" in repo.warnings
+    repo.take(*process("true", **env, E="$E", F="${UNSET:-{x}}"))
+    got = repo.env("a", SHELLS="s")
+    assert [got[key] for key in "ABCDF"] == ["d", "file", "<s>", "d", "{x}"]
+    assert "F is stored with its default for $UNSET" in repo.warnings
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,12 @@ def test_a_script_keeps_its_variables_and_names_no_path_of_this_clone(repo, monk
         """,
         exported=["REGION"],
     )["a"]
-    env = {"DATA": "../data", "WHERE": "in {{REGION}}", "WHO": "{{NAME}}", "PORT": "3000"}
+    env = {
+        "DATA": "../data",
+        "WHERE": "in {{REGION:-}}",
+        "WHO": "{{NAME}}",
+        "PORT": "{{PORT:-3000}}",
+    }
     assert (app["cwd"], app["env"]) == ("api", env | {"MODE": "dev", "LIST": '["a","{{NAME}}"]'})
     assert repo.env("a", REGION="eu")["WHO"] == "filed"
     assert [repo.printed("a", REGION="", **w) for w in ({}, {"WORD": "x"})] == ["- none\n", "- x\n"]
@@ -129,8 +134,8 @@ def test_cron_runs_an_app_that_ends_and_restarts_one_that_stays(repo):
     apps = [{"script": "tidy.js", "stop_exit_codes": [0]} | cron, {"script": "api.js"} | cron]
     tidy, api, timer = repo.take("pm2.json", apps).values()
     assert (tidy["kind"], tidy["schedule"], tidy["autostart"]) == ("task", "*/5 * * * *", True)
-    assert api["dependsOn"] == [{"service": "api-cron", "restart": True}]
-    assert (timer["name"], timer["schedule"]) == ("api-cron", "*/5 * * * *")
+    assert "schedule" not in api
+    assert (timer["command"], timer["schedule"]) == ("runeya restart api", "*/5 * * * *")
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs node")

@@ -95,3 +95,16 @@ def test_the_shell_wins_over_the_env_file_and_the_process_over_both(repo):
     repo.take("process-compose.yaml", {"processes": {"a": process}})
     assert repo.printed("a", A="shell", C="shell") == "shell\nfile\nown\n"
     assert repo.spec("a").restart.strategy == "on-failure"
+
+
+def test_a_default_gives_way_to_the_shell_at_each_start_even_if_it_is_a_secret(repo):
+    url = "postgres://app:abcdefgh1234@localhost/shop"
+    process = {
+        "command": "printenv URL AT",
+        "environment": [f"URL=${{URL:-{url}}}", "AT=${H:-a}:$P"],
+    }
+    repo.take("process-compose.yaml", {"processes": {"a": process}})
+    assert repo.printed("a") == f"{url}\na:\n"
+    assert repo.printed("a", URL="x", H="b", P="1") == "x\nb:1\n"
+    assert "abcdefgh1234" not in str(repo.stored())
+    assert url in repo.spec("a").secrets

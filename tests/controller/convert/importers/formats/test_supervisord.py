@@ -36,7 +36,7 @@ def test_programs_keep_their_order_restarts_and_stops(repo):
         "SIGQUIT",
         3000,
     )
-    assert api["dependsOn"] == [{"service": "setup", "condition": "started"}]
+    assert api["dependsOn"] == [{"service": "setup", "condition": "order"}]
     assert (setup["kind"], setup["stopScope"]) == ("task", "leader")
     assert "[program:api]: user" in repo.warnings
     assert "[eventlistener:mail] is not carried over" in repo.warnings
