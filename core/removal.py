@@ -8,6 +8,8 @@ import weakref
 from contextlib import suppress
 from pathlib import Path
 
+from .paths import FOLDER_NAME
+
 PAUSE_S = 0.75
 _paused_until = -PAUSE_S * 3
 _handles: "weakref.WeakValueDictionary[Path, FolderHandle]" = weakref.WeakValueDictionary()
@@ -50,6 +52,8 @@ class FolderHandle:
     """An open folder, which the system can name wherever it is moved."""
 
     def __init__(self, path: Path) -> None:
+        # git may delete a stack's folder and make it again, and then its checkout is followed.
+        self._parent = FolderHandle.of(path.parent) if path.name == FOLDER_NAME else None
         self._descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
         weakref.finalize(self, os.close, self._descriptor)
 
@@ -67,6 +71,8 @@ class FolderHandle:
         with suppress(OSError):
             if not self._is_at(path) and self._is_at(present := self._name()):
                 return present
+            if self._parent and not path.exists():
+                return self._parent.follow(path.parent) / path.name
         return path
 
     def _name(self) -> Path:

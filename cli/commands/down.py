@@ -23,6 +23,9 @@ def down(kill: bool) -> None:
     data = find_stack()
     client = Client(data)
     if before := moved_from(data):  # a new controller takes over, which finds the files here
+        from ...controller.state.store.private_backup import restore
+
+        restore(data, before)
         client.runtime = RuntimeDir.at(RuntimeDir.of(before).path, data)
         if holder := client.runtime.controller.holder():
             client.runtime.controller.evict(holder.pid)

@@ -22,6 +22,7 @@ from ..paths import DataDir, private_folder, user_state_folder
 AGENT_PORT = 9546
 # Not `run/home`, which follows a move at once: this keeps the old path while a stack runs there.
 _STARTED_IN = "started-in"
+_ROOT = "root"  # names the checkout by its inode, for when `git clean` has taken the above
 
 
 class Address(NamedTuple):
@@ -157,6 +158,8 @@ class RuntimeDir:
             return  # it was moved, and goes by its old path until it is down
         self.write(self.checkout, bytes(data.path))
         note_start(data)
+        with suppress(OSError):
+            self.write(self.path / _ROOT, _identity_of(data))
 
     def is_live(self) -> bool:
         """Whether a stack was started and not taken down, even if every daemon was killed since."""
@@ -196,7 +199,21 @@ def moved_from(data: DataDir) -> DataDir | None:
         before = DataDir(Path(os.fsdecode((data.run / _STARTED_IN).read_bytes())))
         if not before.path.exists() and RuntimeDir.of(before).is_live():
             return before
+    for note in _backups().glob(f"*/{_ROOT}"):
+        with suppress(OSError, ValueError):
+            if note.read_bytes() == _identity_of(data):
+                before = DataDir(Path(os.fsdecode(note.with_name("checkout").read_bytes())))
+                runtime = RuntimeDir.of(before)
+                # Daemons and services hold the root open, so no other folder gets its inode.
+                held = any(e.holder() for e in (runtime.controller, runtime.agent, runtime.keeper))
+                if held and not before.root.exists():
+                    return before
     return None
+
+
+def _identity_of(data: DataDir) -> bytes:
+    root = data.root.stat()
+    return os.fsencode(f"{root.st_dev} {root.st_ino} {data.path.name}")
 
 
 def backup_folder_of(data: DataDir) -> Path:

@@ -59,6 +59,16 @@ def test_a_file_that_just_went_is_held_back_once_and_one_long_gone_is_not(tmp_pa
     assert not removal.is_being_removed(tmp_path / "events.jsonl")
 
 
+def test_a_folder_that_git_has_made_again_is_followed_when_its_checkout_moves(tmp_path):
+    (home := tmp_path / "shop/.runeya").mkdir(parents=True)
+    handle = removal.FolderHandle(home)
+    home.rmdir()
+    home.mkdir()
+    assert handle.follow(home) == home
+    moved = home.parent.rename(tmp_path / "moved")
+    assert handle.follow(home) == moved / ".runeya"
+
+
 async def test_events_that_come_during_a_removal_are_written_after_it(tmp_path, monkeypatch):
     log = events.EventLog(path := tmp_path / "events.jsonl")
     log.add("before", {})

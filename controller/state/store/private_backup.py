@@ -24,11 +24,12 @@ def back_up(home: Path, backup: Path) -> None:
                 write_atomically(copy, content, sync=False)
 
 
-def restore(data: DataDir) -> None:
-    """Put back the private files that a running stack has lost."""
+def restore(data: DataDir, started_in: DataDir | None = None) -> None:
+    """Put back the private files that a running stack has lost, since or before a move."""
     missing = [name for name in PRIVATE_FILES if not os.path.lexists(data.path / name)]
     for name in missing if missing and (data.path / SERVICES).exists() else ():
         with suppress(OSError, RuneyaError, RuntimeError):
-            content = (backup_folder_of(data) / name).read_bytes()
+            content = (backup_folder_of(started_in or data) / name).read_bytes()
             write_atomically(data.path / name, content, sync=False)
-            note_start(data)
+            if not started_in:
+                note_start(data)

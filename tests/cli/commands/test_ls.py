@@ -55,7 +55,9 @@ def test_a_checkout_that_is_moved_while_it_runs_drops_no_line_and_is_not_started
     checkout.services({"name": "web", "command": f"sh -c '{command}'", "readyAfterMs": 0})
     checkout.up()
     moved = checkout.root.rename(checkout.root.with_name("moved"))
-    for command in (["status"], ["up", "-d"], ["stop", "web"]):
+    assert "was moved" in checkout.run("status", cwd=moved, code=1).stderr
+    (moved / ".runeya/run/started-in").unlink()  # as `git clean` would
+    for command in (["up", "-d"], ["stop", "web"]):
         assert "was moved" in checkout.run(*command, cwd=moved, code=1).stderr
     before = checkout.runtime.agent.holder().pid
     checkout.kill("agent")
