@@ -134,6 +134,9 @@ def use(name: str) -> None:
 @_environment
 @click.option("--secret", is_flag=True, help="Encrypt it. The value comes from a prompt or stdin.")
 @click.option("--plain", is_flag=True, help="Don't encrypt it, even if it looks secret.")
+@click.option(
+    "--command", help="Get the secret from this command at each start, and never store it."
+)
 @_personal
 @_service
 def assign(
@@ -141,6 +144,7 @@ def assign(
     environment: str | None,
     secret: bool,
     plain: bool,
+    command: str | None,
     personal: bool,
     service: str | None,
 ) -> None:
@@ -153,6 +157,7 @@ def assign(
     Examples:
       runeya env set LOG_LEVEL=debug API_URL={{services.api.url}}
       runeya env set DB_PASSWORD --secret --env staging
+      runeya env set STRIPE_KEY --command 'op read op://dev/stripe/key'
       runeya env set LOG_LEVEL=trace --personal --service api
     """
     from ...controller.state.edits.variables import set_personal_variables, set_variables
@@ -162,10 +167,20 @@ def assign(
         raise BadRequest("--secret and --plain contradict each other.", "Give one of them.")
     store = open_store()
     environment, rest = split_off_environment(store, words, environment)
-    values = read_variables(rest, secret=secret)
+    if command is not None and (plain or len(rest) != 1 or "=" in rest[0] or not command.strip()):
+        raise BadRequest("--command takes the place of a value.", "Write: KEY --command 'COMMAND'")
+    values = {rest[0]: command} if command else read_variables(rest, secret=secret)
     scope: dict[str, Any] = {"environment": environment} | ({"service": service} if service else {})
     operation = set_personal_variables if personal else set_variables
-    report(operation(store, values, secret=secret if secret or plain else None, **scope))
+    report(
+        operation(
+            store,
+            values,
+            commands=bool(command),
+            secret=secret if secret or plain else None,
+            **scope,
+        )
+    )
 
 
 @env.command()

@@ -28,7 +28,10 @@ def execute(service: str, command: tuple[str, ...]) -> int:
       runeya exec api -- python manage.py shell
       runeya exec db -- sh -c 'psql -p $PORT'
     """
+    import asyncio
+
     from ...controller.plan.plan import make_plan
+    from ...controller.plan.secret_commands import commands_in, fill_spec, run_commands
     from ...controller.plan.selection import select
     from ...controller.state.store.state_store import StateStore
     from ...core.process.environment import compose, inheritable
@@ -52,6 +55,9 @@ def execute(service: str, command: tuple[str, ...]) -> int:
         )
         folder = store.data.root / stack.service(planned.unit.service_id).cwd
         spec = replace(spec, cwd=str(folder if folder.is_dir() else store.data.root))
+    if commands := commands_in(spec.env.values()):
+        secrets = asyncio.run(run_commands(commands, inheritable(os.environ), store.data.root))
+        spec = fill_spec(spec, secrets)
     environment = compose(spec, inheritable(os.environ))
     if not os.path.isdir(spec.cwd):
         raise RuneyaError(f"The folder of {service}, {spec.cwd}, does not exist.", "Create it.")

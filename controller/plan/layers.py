@@ -11,12 +11,14 @@ from ..state.models.environment import Environment, Variable
 from ..state.models.local import PersonalVariable
 from ..state.models.service import EnvironmentLink, Service
 from .addresses import Replica
+from .secret_commands import SecretCommand
 
 
 class Form(Enum):
     LITERAL = auto()
     TEMPLATE = auto()  # may hold {{...}}
     CIPHERTEXT = auto()
+    COMMAND = auto()  # a stand-in for what it prints
 
 
 @dataclass(slots=True, eq=False)
@@ -80,6 +82,9 @@ def stack_layers(stack: Stack, replica: Replica, files: FileVariables, port: int
 
 
 def _define(variable: Variable | PersonalVariable, source: str) -> Definition:
+    if variable.command:
+        secret = SecretCommand(variable.key, variable.command, variable.timeout_ms)
+        return Definition(variable.key, secret.stand_in, Form.COMMAND, source)
     form = Form.CIPHERTEXT if variable.secret else Form.TEMPLATE
     return Definition(variable.key, variable.value, form, source)
 

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ...core.errors import RuneyaError
 from ...core.protocol.spec import LogSettings, ParserSource, ProcessSpec
@@ -77,7 +78,7 @@ def _plan_one(planner: Planner, replica: Replica, stack_id: str) -> Planned:
 
 def spec_digest(stack_id: str, agent: str, spec: ProcessSpec) -> str:
     # The stack id is private, so a digest that is shown can't be used to guess a secret.
-    fields = spec.to_json() | {"name": ""}
+    fields: dict[str, Any] = spec.to_json() | {"name": ""}
     # Newer fields count only where they are used, so that an upgrade outdates no service.
     if spec.restart.start_retries is None:
         del fields["restart"]["startRetries"]

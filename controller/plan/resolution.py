@@ -88,7 +88,7 @@ class Resolver:
 
         if definition.form is Form.CIPHERTEXT:
             return self._open(definition)
-        if definition.form is Form.LITERAL:
+        if definition.form is not Form.TEMPLATE:
             return definition.text
         try:
             return expand(definition.text, resolve)

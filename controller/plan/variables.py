@@ -63,4 +63,4 @@ def explain_variables(
 def _is_secret(definition: Definition, value: str) -> bool:
     if definition.form is Form.LITERAL:
         return looks_secret(definition.key, value)
-    return definition.form is Form.CIPHERTEXT
+    return definition.form is not Form.TEMPLATE

@@ -1,6 +1,7 @@
 """Everything that can be asked of a running stack. The API is a thin layer over this."""
 
 import asyncio
+import os
 import re
 import time
 from collections.abc import AsyncGenerator, Callable, Collection, Iterator, Sequence
@@ -22,6 +23,7 @@ from ...core.protocol.operations import (
 from ...core.protocol.status import ServiceRow, Usage
 from ...core.protocol.unit import LOCAL_AGENT, Dependency, Unit
 from ..agents.link import Link
+from ..plan.secret_commands import Results, run_commands
 from ..plan.selection import select
 from ..state.applied import Target, UnitState
 from ..state.store.layout import SERVICES
@@ -29,7 +31,7 @@ from . import wait_results
 from .hooks import Hook
 from .orchestrator import Inherited
 from .reconciler import Reconciler
-from .requests import Requests, with_dependencies
+from .requests import Requests, SecretsNeeded, with_dependencies
 from .rows import known_units, row_of
 
 _AGENT_START_SECONDS = 45
@@ -178,15 +180,25 @@ class Operations:
         warnings = reconciler.abandon_unpaired()
         for hook in tuple(reconciler.hooks):
             warnings += await hook.before_start()
-        self._refuse_while_closing()
-        plan = await self._state.require_valid()
-        if self._has_lost_its_files():
-            raise InvalidState(
-                f"There is no stack here: {self._state.store.data.path / SERVICES} is missing. "
-                "Nothing was started or stopped.",
-                "Go back to a branch that has it. To stop what still runs: runeya down",
-            )
-        outcome = decide(Requests(reconciler.orchestrator, plan, inherited))
+        fetched: Results = {}
+        while True:
+            self._refuse_while_closing()
+            plan = await self._state.require_valid()
+            if self._has_lost_its_files():
+                raise InvalidState(
+                    f"There is no stack here: {self._state.store.data.path / SERVICES} is missing. "
+                    "Nothing was started or stopped.",
+                    "Go back to a branch that has it. To stop what still runs: runeya down",
+                )
+            try:
+                outcome = decide(Requests(reconciler.orchestrator, plan, inherited, fetched))
+                break
+            except SecretsNeeded as needed:
+                environment = inherited.variables if inherited else inheritable(os.environ)
+                fetched |= await run_commands(
+                    needed.commands, environment, self._state.store.data.root
+                )
+                reconciler.orchestrator.secrets |= fetched
         self._announce(name, request.names)
         wait = WaitRequest(outcome.awaited, timeout=request.timeout) if request.wait else None
         return await self._conclude(replace(outcome, warnings=(*plan.warnings, *warnings)), wait)

@@ -16,6 +16,7 @@ from ...core.protocol.spec import ProcessSpec
 from ...core.protocol.status import KILLED_LATE, ProcessStatus, Status
 from ...core.protocol.unit import LOCAL_AGENT, Unit
 from ..plan.plan import Planned
+from ..plan.secret_commands import Results, fill_spec
 from ..state.applied import Action, Dispatched, Target, UnitState
 from .stack_state import Phase, StackState
 
@@ -46,6 +47,7 @@ class Orchestrator:
     ) -> None:
         self.stack = stack_state
         self.unsaved: dict[str, None] = {}  # ordered, so that the applied state is too
+        self.secrets: Results = {}  # what the secrets' commands last printed
         self._planned = planned
         self._salt = salt
         self._specs: dict[str, tuple[ProcessSpec, Inherited | None]] = {}
@@ -60,7 +62,7 @@ class Orchestrator:
         """Run this spec afresh. If the plan has a problem instead, leave what runs running."""
         state = self._apply(planned, inherited)
         self.stack.kills.pop(state.unit.id, None)
-        if planned.spec:
+        if not state.desired.problem:
             self.set_target(state, Target.START)
         elif not self.stack.is_active(state):
             self.set_target(state, Target.STOP)
@@ -132,14 +134,18 @@ class Orchestrator:
     def _apply(self, planned: Planned, inherited: Inherited | None) -> UnitState:
         unit = planned.unit
         state = self.state_for(unit)
-        state.desired.problem = planned.problem.to_json() if planned.problem else None
-        if planned.spec:
+        try:
+            spec, problem = planned.spec and fill_spec(planned.spec, self.secrets), planned.problem
+        except RuneyaError as failure:
+            spec, problem = None, failure
+        state.desired.problem = problem.to_json() if problem else None
+        if spec and planned.spec:
             state.unit, state.dispatched.has_spec = unit, False
             state.desired.digest, state.desired.watched = planned.digest, bool(planned.spec.watch)
             state.desired.variables_digest = self.variables_digest(planned.spec)
             earlier = self._specs.get(unit.id, (None, None))[1]
             local = unit.agent == LOCAL_AGENT
-            self._specs[unit.id] = (planned.spec, inherited or earlier if local else None)
+            self._specs[unit.id] = (spec, inherited or earlier if local else None)
         return state
 
     # Observed state
@@ -326,7 +332,8 @@ class Orchestrator:
             planned = self._planned(state.unit.id)
             if planned and planned.spec and planned.unit.agent == state.host:
                 unit = replace(planned.unit, needs=state.unit.needs)  # see `take_graph`
-                self.start(replace(planned, unit=unit), None)
+                if self.start(replace(planned, unit=unit), None).desired.problem:
+                    self.set_target(state, Target.STOP)
             else:
                 lost = RuneyaError("its spec was lost with the daemons", "Run: runeya up")
                 state.desired.problem = ((planned and planned.problem) or lost).to_json()

@@ -1,6 +1,6 @@
 """What `up`, `start`, `restart` and `stop` mean, as targets for units."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ...core.errors import RuneyaError
@@ -9,19 +9,34 @@ from ...core.protocol.spec import Kind, fill_inherited
 from ...core.protocol.status import Status
 from ...core.protocol.unit import LOCAL_AGENT, Condition, Dependency, Unit
 from ..plan.plan import Plan, Planned
+from ..plan.secret_commands import SecretCommand, commands_in
 from ..plan.selection import select
 from ..state.applied import Target, UnitState
 from .orchestrator import Inherited, Orchestrator
 from .rows import known_units
 
 
+class SecretsNeeded(Exception):
+    """Raised before anything changes. Run these commands, and ask again."""
+
+    def __init__(self, commands: list[SecretCommand]) -> None:
+        self.commands = commands
+
+
 class Requests:
-    def __init__(self, orchestrator: Orchestrator, plan: Plan, inherited: Inherited | None) -> None:
+    def __init__(
+        self,
+        orchestrator: Orchestrator,
+        plan: Plan,
+        inherited: Inherited | None,
+        fetched: Container[SecretCommand] = (),
+    ) -> None:
         self._orchestrator = orchestrator
         self._stack = orchestrator.stack
         self._plan = plan
         self._units = {unit_id: planned.unit for unit_id, planned in plan.units.items()}
         self._inherited = inherited
+        self._fetched = fetched
 
     def up(self, names: Sequence[str]) -> Outcome:
         """Run tasks again, restart what is outdated, and stop what was removed."""
@@ -38,7 +53,7 @@ class Requests:
         scheduled = [unit for unit in (named if names else self._units.values()) if unit.schedule]
         needed = {each.unit for unit in scheduled for each in unit.needs if each.is_required()}
         named += [unit for unit in self._units.values() if unit.id in needed]
-        outcome = self._schedule(scheduled, self._bring_up(named, needs_a_run))
+        outcome = self._bring_up(named, needs_a_run, scheduled)
         removed = [e for unit_id, e in self._stack.units.items() if unit_id not in self._units]
         running = tuple(state.unit.id for state in removed if not self._stack.is_inactive(state))
         self._orchestrator.remove(removed)
@@ -50,8 +65,8 @@ class Requests:
         due = {u.id for u in named if self._wants_a_fresh_start(u.id)}
         if not names:
             due = {unit_id for unit_id in due if not self._has_run_once(self._units[unit_id])}
-        outcome = self._bring_up(named, lambda unit: unit.id in due or self._is_missing(unit))
-        return self._schedule([unit for unit in named if unit.schedule], outcome)
+        scheduled = [unit for unit in named if unit.schedule]
+        return self._bring_up(named, lambda u: u.id in due or self._is_missing(u), scheduled)
 
     def restart(self, names: Sequence[str]) -> Outcome:
         named = select(self._units.values(), names)
@@ -74,12 +89,11 @@ class Requests:
             for unit_id, planned in self._plan.units.items()
             if self._is_active(unit_id) and differs(self._stack.units[unit_id], planned)
         }
-        outcome = self._bring_up(
-            list(changed.values()), lambda unit: unit.id in changed or self._is_missing(unit)
-        )
         scheduled = self._stack.schedules()
-        return self._schedule(
-            [unit for unit in self._units.values() if unit.id in scheduled], outcome
+        return self._bring_up(
+            list(changed.values()),
+            lambda unit: unit.id in changed or self._is_missing(unit),
+            [unit for unit in self._units.values() if unit.id in scheduled],
         )
 
     def stop(self, names: Sequence[str], kill: bool) -> Outcome:
@@ -96,10 +110,13 @@ class Requests:
             self._orchestrator.stop(state, kill)
         return Outcome(awaited=tuple(state.unit.id for state in states), stopped=running)
 
-    def _bring_up(self, named: list[Unit], needs_a_run: Callable[[Unit], bool]) -> Outcome:
+    def _bring_up(
+        self, named: list[Unit], needs_a_run: Callable[[Unit], bool], scheduled: Sequence[Unit] = ()
+    ) -> Outcome:
         orchestrator, stack = self._orchestrator, self._stack
         involved = with_dependencies(named, self._units, Dependency.is_required)
         due = [unit for unit in involved if needs_a_run(unit)]
+        self._require_secrets([*due, *filter(self._lacks_schedule, scheduled)])
         restarted = [unit.id for unit in due if self._is_active(unit.id)]
         for unit in involved:
             state = orchestrator.state_for(unit)
@@ -117,13 +134,14 @@ class Requests:
         )
         followed = [follower.unit.id for follower in followers]
         fresh = {state.unit.id for state in going}.difference(restarted)
-        return Outcome(
+        outcome = Outcome(
             awaited=tuple(dict.fromkeys([*(unit.id for unit in awaited), *followed])),
             started=tuple(unit.id for unit in due if unit.id in fresh),
             restarted=(*restarted, *followed),
         )
+        return self._schedule(scheduled, outcome)
 
-    def _schedule(self, units: list[Unit], outcome: Outcome) -> Outcome:
+    def _schedule(self, units: Sequence[Unit], outcome: Outcome) -> Outcome:
         """Turn these schedules on. Await only those that fail, to report why."""
         if not units:
             return outcome
@@ -139,6 +157,17 @@ class Requests:
             started=tuple(dict.fromkeys([*outcome.started, *fresh])),
             awaited=tuple(dict.fromkeys([*outcome.awaited, *faulty])),
         )
+
+    def _lacks_schedule(self, unit: Unit) -> bool:
+        state = self._stack.units.get(unit.id)
+        digest = self._plan.units[unit.id].digest
+        return not (state and state.dispatched.has_spec and state.desired.digest == digest)
+
+    def _require_secrets(self, units: list[Unit]) -> None:
+        specs = filter(None, (self._plan.units[unit.id].spec for unit in units))
+        commands = commands_in(value for spec in specs for value in spec.env.values())
+        if missing := [command for command in commands if command not in self._fetched]:
+            raise SecretsNeeded(missing)
 
     def _checked(self, unit: Unit) -> Planned:
         """Find a variable that the caller's environment lacks, before anything is stopped."""

@@ -1,5 +1,6 @@
 """Having a service's agent run one of its shortcuts, as the files describe it now."""
 
+import os
 from dataclasses import replace
 
 from ...core.errors import RuneyaError, unknown_name
@@ -17,6 +18,7 @@ from ..agents.link import Link
 from ..plan.commands import side_command_words
 from ..plan.live_state import LiveState
 from ..plan.planner import Planner
+from ..plan.secret_commands import commands_in, fill_spec, run_commands
 from ..plan.selection import select
 from .attaching import relay
 from .reconciler import Reconciler
@@ -34,7 +36,7 @@ async def stream_shortcut(
     reconciler: Reconciler, caller: Channel, service: str, name: str, request: ShortcutRequest
 ) -> None:
     """Relay its output as it comes, and then how it ended."""
-    unit, asked = await _plan(reconciler.state, service, name)
+    unit, asked = await _plan(reconciler.state, service, name, request.inherit)
     if unit.agent == LOCAL_AGENT and request.inherit is not None:
         asked = replace(asked, inherit=inheritable(request.inherit))
     reconciler.shortcuts_running += 1
@@ -50,7 +52,9 @@ async def stream_shortcut(
     await caller.send(ShortcutEnd(ShortcutResult.from_json(last).exit_code, idle))
 
 
-async def _plan(state: LiveState, service: str, name: str) -> tuple[Unit, ShortcutRun]:
+async def _plan(
+    state: LiveState, service: str, name: str, inherit: dict[str, str] | None = None
+) -> tuple[Unit, ShortcutRun]:
     """`name` is the shortcut's id or its label. Of a service with replicas, the first runs it."""
     plan = await state.require_valid()
     assert state.stack
@@ -66,7 +70,11 @@ async def _plan(state: LiveState, service: str, name: str) -> tuple[Unit, Shortc
     if not planned.spec:
         raise planned.problem or RuneyaError(f"{unit.label} can't run.")
     argv = side_command_words(shortcut.command, replica, planner.addresses)
-    return unit, ShortcutRun(shortcut.label, planned.spec, argv)
+    commands = commands_in(planned.spec.env.values())
+    secrets = await run_commands(
+        commands, inheritable(inherit or os.environ), state.store.data.root
+    )
+    return unit, ShortcutRun(shortcut.label, fill_spec(planned.spec, secrets), argv)
 
 
 async def _ready_link(reconciler: Reconciler, unit: Unit) -> Link:

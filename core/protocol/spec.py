@@ -10,6 +10,7 @@ from ..secret_keys import looks_secret
 from .wire import Wire
 
 _IF_SECRET = "secret"
+FROM_COMMAND = "command:"  # begins a stand-in that the controller fills in before it sends a spec
 
 
 class Kind(StrEnum):
@@ -135,6 +136,8 @@ def fill_inherited(text: str, environment: Mapping[str, str]) -> str:
             key, operator, operand, value = json.loads(key)
             value = environment.get(key) if value is None else fill_inherited(value, environment)
             pieces[index] = fill_inherited(substitute(key, operator, operand, value), environment)
+        elif key.startswith(FROM_COMMAND):
+            pieces[index] = "********"
         elif key in environment:
             pieces[index] = environment[key]
         else:

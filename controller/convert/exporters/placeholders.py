@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 
-from ....core.errors import InvalidState
+from ....core.errors import InvalidState, RuneyaError
 from ....core.logs.masking import Masker
 from ....core.protocol.spec import fill_inherited, inherited
 from ....core.secret_keys import looks_secret
@@ -15,6 +15,7 @@ from ...plan.addresses import Addresses, Replica
 from ...plan.layers import Definition, Form, Layers
 from ...plan.ports import PortTable
 from ...plan.resolution import Resolver
+from ...plan.secret_commands import commands_in
 from ...state.config.stack import Stack
 from ...state.secrets.keyring import Keyring
 from ..importers.secrets import is_secret
@@ -111,10 +112,16 @@ class SecretStandIns:
         yield text[position:]
 
     def reveal(self, name: str) -> str:
-        return Resolver(Layers(), self._keyring, str).value(self._definitions[name])
+        text = Resolver(Layers(), self._keyring, str).value(self._definitions[name])
+        if commands_in([text]):
+            raise RuneyaError(
+                f"The secret {name} comes from a command, and is never written to a file.",
+                "Export without the secrets, and supply them to the target yourself.",
+            )
+        return text
 
     def _is_secret(self, definition: Definition, text: str) -> bool:
-        if definition.form is Form.CIPHERTEXT:
+        if definition.form in (Form.CIPHERTEXT, Form.COMMAND):
             return True
         if "\0" in text or (definition.form is Form.TEMPLATE and "{{" in text):
             return False

@@ -40,7 +40,9 @@ def is_secret_by_default(draft: Draft, key: str, value: str, olds: Iterable[obje
                 "Make that a secret of its own, and refer to it as {{KEY}}."
             )
         return False
-    if any(isinstance(old, dict) and old.get("secret") is True for old in olds):
+    if any(
+        isinstance(old, dict) and (old.get("secret") is True or "command" in old) for old in olds
+    ):
         return True
     replaces = any(each.key == key for each in stored_secrets(draft.before))
     found = is_credential(key, value) or credentials_in(value) or "PRIVATE KEY-----" in value
@@ -63,7 +65,15 @@ def put_variable(
         return
     entry: dict[str, Any] = old if isinstance(old, dict) else {} if is_short else {"key": key}
     entry.update(value=stored_value(draft, entry, key, value, secret=secret), secret=secret)
+    entry.pop("command", None)
     table[variable_id] = entry
+
+
+def use_command(entry: dict[str, Any], command: str) -> None:
+    """Have a variable come from a command, in place of what it stores."""
+    entry.pop("value", None)
+    entry.pop("secret", None)
+    entry["command"] = command
 
 
 def stored_value(

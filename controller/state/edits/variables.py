@@ -12,7 +12,7 @@ from ..store.layout import LOCAL
 from ..store.records import Edited, append_record, child, raw_record, touch
 from ..store.state_store import StateStore
 from .environments import personal_variables
-from .variable_table import ids_of, is_secret_by_default, put_variable, stored_value
+from .variable_table import ids_of, is_secret_by_default, put_variable, stored_value, use_command
 
 FIRST_ENVIRONMENT = "default"
 
@@ -23,8 +23,12 @@ def set_variables(
     *,
     environment: str | None = None,
     secret: bool | None = None,
+    commands: bool = False,
 ) -> Edited:
-    """In the active environment unless one is named. With none at all, one is created."""
+    """In the active environment unless one is named. With none at all, one is created.
+
+    With `commands`, each value is a command that prints the secret.
+    """
     with store.edit("") as draft:
         if not draft.environments and environment in (None, FIRST_ENVIRONMENT):
             first = {"name": FIRST_ENVIRONMENT, "variables": {}}
@@ -35,6 +39,12 @@ def set_variables(
         unchanged, table = deepcopy(record), child(record, "variables", dict)
         for key, value in values.items():
             ids = ids_of(table, key)
+            if commands:
+                name = ids[-1] if ids else key
+                if not isinstance(table.get(name), dict):
+                    table[name] = {"key": key}
+                use_command(table[name], value)
+                continue
             olds = map(table.get, ids)
             sealed = is_secret_by_default(draft, key, value, olds) if secret is None else secret
             put_variable(draft, table, ids, key, value, secret=sealed)
@@ -68,6 +78,7 @@ def set_personal_variables(
     environment: str | None = None,
     service: str | None = None,
     secret: bool | None = None,
+    commands: bool = False,
 ) -> Edited:
     """For every environment and service, unless one is named."""
     with store.edit(f"Set {', '.join(values)} for this checkout alone.") as draft:
@@ -77,10 +88,15 @@ def set_personal_variables(
             if not matches:
                 matches = [{"key": key} | _scope(draft, environment, service)]
                 entries.append(matches[0])
+            if commands:
+                for entry in matches:
+                    use_command(entry, value)
+                continue
             sealed = is_secret_by_default(draft, key, value, matches) if secret is None else secret
             for entry in matches:
                 stored = stored_value(draft, entry, key, value, secret=sealed, personal=True)
                 entry.update(value=stored, secret=sealed)
+                entry.pop("command", None)
     return Edited.by(draft)
 
 

@@ -1,11 +1,12 @@
 """An entry of environments.json, and the variables that it and others hold."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from .base import Flag, Invalid, Model, Record, Text
+from .base import Flag, Invalid, Milliseconds, Model, Record, Text
+from .process_fields import Command
 
 _KEY = re.compile(r"[^\s=\x00-\x1f]{1,256}")
 
@@ -22,13 +23,27 @@ def check_key(key: str) -> str:
 Key = Annotated[Text, AfterValidator(check_key)]
 
 
-class Variable(Model):
-    key: Key = ""  # loading fills in the variable's id
-    """The variable's name; by default its id."""
+class VariableValue(Model):
     value: Text = Field("", repr=False)
     """Its value, or a secret's ciphertext. A value alone stands for this record."""
     secret: Flag = False
     """Whether `value` is a ciphertext."""
+    command: Command | None = None
+    """A shell command that prints a secret, in place of `value`. It runs at each start."""
+    timeout_ms: Annotated[Milliseconds, Field(ge=1)] = 60_000
+    """How long `command` may take."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.command and self.value:
+            raise Invalid("has both a value and a command", "Remove one of them.")
+        self.secret &= not self.command  # it marks a ciphertext
+        return self
+
+
+class Variable(VariableValue):
+    key: Key = ""  # loading fills in the variable's id
+    """The variable's name; by default its id."""
 
     @classmethod
     def from_shorthand(cls, data: Any) -> Any:

@@ -6,22 +6,18 @@ from pydantic import Field
 
 from .ai_schedule import AiSchedule, ScenarioSchedule
 from .backup import Backup
-from .base import Flag, Id, Model, Text, Texts, Whole
+from .base import Id, Model, Text, Texts, Whole
 from .channel import Channels
-from .environment import Key
+from .environment import Key, VariableValue
 from .process_fields import Ports
 from .settings import Notifications
 
 PortNumber = Annotated[Whole, Field(ge=1, le=65535)]
 
 
-class PersonalVariable(Model):
+class PersonalVariable(VariableValue):
     key: Key
     """The variable's name."""
-    value: Text = Field("", repr=False)
-    """Its value, or a secret's ciphertext."""
-    secret: Flag = False
-    """Whether `value` is a ciphertext."""
     environment: Text | None = None
     """Apply it only while this environment is active."""
     service: Text | None = None

@@ -174,7 +174,7 @@ async def test_a_failure_is_named(controller, ai, monkeypatch, tool, steps, word
 
 
 async def test_cancelling_ends_a_stubborn_tree_and_the_chat_can_go_on(controller, ai, monkeypatch):
-    monkeypatch.setattr(invocation, "GRACE_SECONDS", 0.05)
+    monkeypatch.setattr("runeya.core.process.reaped.GRACE_SECONDS", 0.05)
     ai.on("stubborn", ("ignore_term",), ("spawn",), ("hang",), times=1)
     ai.on("leave", ("spawn",), "Left.")
     async with controller() as rig:

@@ -1,4 +1,4 @@
-"""The parent of one AI tool, run as a script with the standard library alone.
+"""The parent of an AI tool or a secret's command, run as a script with the standard library alone.
 
 Its stdin brings one line of JSON that says what to run, and then stays open as a lifeline. When
 that closes, whether the controller cancels or is killed, or when the tool ends, the tool's whole
