@@ -1,3 +1,5 @@
+import itertools
+import os
 import random
 import shlex
 import shutil
@@ -12,6 +14,12 @@ import pytest
 
 PYTHON = shlex.quote(sys.executable)
 TOOLS = Path(__file__).parents[2] / ".tools"
+
+# Above the "auto" ports and Linux's ephemeral ones, with 350 for each of up to twelve workers.
+_FIRST_PORT = 61000 + 350 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 12)
+_OWN_PORTS = itertools.cycle(
+    random.SystemRandom().sample(range(_FIRST_PORT, _FIRST_PORT + 350), 350)
+)
 
 
 def require(program, *also_in):
@@ -28,9 +36,9 @@ def require_installed(program):
 
 
 def free_port():
-    """Below the ephemeral range, so that no outgoing connection takes it meanwhile."""
+    """Return a port that no outgoing connection, other worker or recent call will take."""
     while True:
-        port = random.SystemRandom().randrange(20000, 32000)
+        port = next(_OWN_PORTS)
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
 
