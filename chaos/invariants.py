@@ -43,7 +43,10 @@ class Row:
     def all_in(cls, text: str) -> list["Row"]:
         return [
             cls(
-                *(row[key] for key in ("name", "status", "pid", "reason")),
+                row["name"],
+                row["status"],
+                row["pid"],
+                row["reason"],
                 row["agent"] != "local",
                 row["ready"],
             )

@@ -54,8 +54,10 @@ class FolderHandle:
     def __init__(self, path: Path) -> None:
         # git may delete a stack's folder and make it again, and then its checkout is followed.
         self._parent = FolderHandle.of(path.parent) if path.name == FOLDER_NAME else None
-        self._descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
-        weakref.finalize(self, os.close, self._descriptor)
+        self._descriptor = -1
+        if path.exists() or not self._parent:
+            self._descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+            weakref.finalize(self, os.close, self._descriptor)
 
     @staticmethod
     def of(path: Path) -> "FolderHandle | None":
@@ -71,6 +73,7 @@ class FolderHandle:
         with suppress(OSError):
             if not self._is_at(path) and self._is_at(present := self._name()):
                 return present
+        with suppress(OSError):
             if self._parent and not path.exists():
                 return self._parent.follow(path.parent) / path.name
         return path
@@ -82,4 +85,7 @@ class FolderHandle:
         return Path(os.readlink(f"/proc/self/fd/{self._descriptor}"))
 
     def _is_at(self, path: Path) -> bool:
-        return path.exists() and os.path.samestat(path.stat(), os.fstat(self._descriptor))
+        is_open = self._descriptor >= 0
+        return (
+            is_open and path.exists() and os.path.samestat(path.stat(), os.fstat(self._descriptor))
+        )

@@ -114,12 +114,21 @@ class Operations:
             await reconciler.links[LOCAL_AGENT].require(_AGENT_START_SECONDS)
             if name != "down" or not self._is_stopping():
                 await reconciler.fleet.call_on({e.host for e in remote} - self._stack.reachable)
+                if not request.names:
+                    await self._hear_unrecorded_agents()
             self._state.refresh()
             warnings = reconciler.abandon_unpaired()
             requests = Requests(reconciler.orchestrator, self._state.plan, None)
             outcome = replace(requests.stop(request.names, request.kill), warnings=tuple(warnings))
             self._announce(name, request.names)
         return await self.await_stop(outcome) if request.wait else outcome
+
+    async def _hear_unrecorded_agents(self) -> None:
+        """Wait for a first try at agents with no applied state, which may have been deleted."""
+        placed = {each.unit.agent for each in self._state.plan.units.values()}
+        unrecorded = placed - {each.host for each in self._stack.units.values()}
+        for link in [self._reconciler.links[name] for name in unrecorded & self._stack.dialing]:
+            await within(_AGENT_START_SECONDS, link.attempted())
 
     async def await_stop(self, begun: Outcome) -> Outcome:
         return await self._conclude(begun, WaitRequest(begun.awaited, Until.STOPPED, float("inf")))

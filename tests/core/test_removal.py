@@ -63,10 +63,11 @@ def test_a_folder_that_git_has_made_again_is_followed_when_its_checkout_moves(tm
     (home := tmp_path / "shop/.runeya").mkdir(parents=True)
     handle = removal.FolderHandle(home)
     home.rmdir()
+    opened_meanwhile = removal.FolderHandle(home)
     home.mkdir()
     assert handle.follow(home) == home
     moved = home.parent.rename(tmp_path / "moved")
-    assert handle.follow(home) == moved / ".runeya"
+    assert handle.follow(home) == opened_meanwhile.follow(home) == moved / ".runeya"
 
 
 async def test_events_that_come_during_a_removal_are_written_after_it(tmp_path, monkeypatch):
@@ -96,5 +97,7 @@ def test_git_clean_costs_a_stack_neither_its_agents_nor_its_id_even_with_no_cont
     checkout.run("status")
     assert checkout.until_row("api", status="running")["pid"] == pid
     assert (checkout.data / "local.private.json").read_text() == local
+    checkout.kill("controller")
+    git(checkout.root, "clean", "-xfd")
     checkout.run("down")
     assert not is_alive(pid)
