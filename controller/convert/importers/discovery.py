@@ -97,6 +97,9 @@ def _packages_below(folder: Path, root: Path, only: str | None) -> list[Reading]
         return []
     paths = (p for p in sorted(folder.glob("*/package.json")) if p.parent.name[0] != ".")
     readings = [reading for path in paths for reading in _choose({path: "package-json"}, root)]
+    installs = {s.name: s for r in readings for s in r.services if "inputs" in s.fields}
+    for reading in readings:  # packages that share a lock file share its task
+        reading.services = [s for s in reading.services if installs.get(s.name, s) is s]
     names = [service.name for reading in readings for service in reading.services]
     for reading in readings:
         for service in reading.services:

@@ -4,6 +4,7 @@ import re
 from importlib import import_module
 
 from ....core.errors import BadRequest, InvalidState
+from .installs import add_install_tasks
 from .proposal import Reading
 from .source import Source
 
@@ -97,6 +98,8 @@ def format_of(source: Source) -> str:
 
 def read_source(source: Source, kind: str) -> Reading:
     reading: Reading = import_module(f".formats.{_READERS[kind]}", __package__).read(source)
+    if kind != "compose":  # an image brings its own packages
+        add_install_tasks(reading)
     if kind == "dotenv" or reading.services:
         return reading
     if not reading.warnings:

@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
+from ..installs import uses_plug_and_play
 from ..proposal import Proposal
 from ..shell import plain_words
 from ..source import Source
@@ -63,7 +64,7 @@ def split_script(file: Source, scripts: Section, script: str, manager: str) -> l
     for proposal in proposals:
         if re.fullmatch(r"(?:npm|yarn|pnpm|bun) [\w:./ -]+", proposal.command):
             proposal.shell = False
-        elif manager == "yarn" and _has_no_node_modules(file):
+        elif manager == "yarn" and uses_plug_and_play(file, file.folder):
             return []
         else:
             proposal.prelude.append(_with_local_programs(file))
@@ -125,11 +126,6 @@ def _name_of(command: str) -> str:
     if run := _RUNS_SCRIPT.fullmatch(last):
         return re.sub(r"^(?:dev|start|watch):|:(?:dev|watch)$", "", run[2]).replace(":", "-")
     return Path(next(iter(last.split()), "app")).stem or "app"
-
-
-def _has_no_node_modules(file: Source) -> bool:
-    settings = file.beside(".yarnrc.yml") or file.beside(file.root / ".yarnrc.yml")
-    return bool(settings and "node-modules" not in settings.text)
 
 
 def _with_local_programs(file: Source) -> str:

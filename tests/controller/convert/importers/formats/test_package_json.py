@@ -9,7 +9,7 @@ def test_the_dev_script_runs_with_the_lock_files_manager(repo, lock, manager):
     repo.write(lock, "")
     scripts = {"build": "tsc", "start": "node .", "dev": "vite", "test": "jest"}
     services = repo.preview("package.json", {"name": "@acme/shop", "scripts": scripts})
-    assert {n: s["command"] for n, s in services.items()} == {"shop": f"{manager} run dev"}
+    assert services["shop"]["command"] == f"{manager} run dev"
     assert "not imported: build, start, test" in repo.warnings
 
 
