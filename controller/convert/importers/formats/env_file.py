@@ -54,7 +54,10 @@ def beside(
     if file and dialect is EnvDialect.COMPOSE:
         check_dialect(file, reading)
     elif file:
-        taken = {each.key for each in parse_dotenv(file.text, file.label, dialect)}
+        taken = {each.key: each for each in parse_dotenv(file.text, file.label, dialect)}
+        for each in taken.values() if dialect is EnvDialect.FOREMAN else ():
+            if " #" in each.text and f"={each.text}" in file.text:
+                reading.warn(each.place, f"foreman keeps the comment as a part of {each.key}.")
         if skipped := [key for key in _SETS_A_VALUE.findall(file.text) if key not in taken]:
             message = (
                 f"{dialect} does not read the lines for {', '.join(skipped)}, so they are skipped."

@@ -50,8 +50,12 @@ def _table(source: Source) -> Table:
         return as_tables(tomllib.loads(source.text), source, {})
     except (ValueError, RecursionError) as error:
         line = re.search(r"line (\d+)", str(error))
+        number = int(line[1]) if line else None
+        if number and "\xa0" in source.text.split("\n")[number - 1]:
+            message = f"{source.place(number)}: there is a no-break space."
+            raise InvalidState(message, "Replace it with a plain one.") from None
         raise InvalidState(
-            f"{source.place(line and int(line[1]))}: this is not valid TOML.",
+            f"{source.place(number)}: this is not valid TOML.",
             'Write [daemons.NAME] once, and under it lines such as run = "npm start".',
         ) from None
 

@@ -30,4 +30,5 @@ def test_daemons_keep_their_order_checks_ports_and_schedules(repo):
 
 def test_a_bad_file_is_refused_with_the_cause(repo):
     assert "line 2" in repo.refusal("pitchfork.toml", "[daemons.a]\nrun = npm start\n")
+    assert "no-break space" in repo.refusal("pitchfork.toml", "[daemons.a]\nrun\xa0= 'a'")
     assert "no daemon" in repo.refusal("pitchfork.toml", "[daemons.a]\nrun='a'\ndepends=['b']")

@@ -74,10 +74,11 @@ def test_release_runs_after_the_stores_and_before_the_application(repo):
 
 
 def test_the_env_file_is_read_as_foreman_reads_it_and_beats_the_shell(repo):
-    repo.write(".env", 'SALT=ab$cd9\nPRICE="x$y"\nexport LOST=1\n')
+    repo.write(".env", 'SALT=ab$cd9\nPRICE="x$y"\nexport LOST=1\nB=1 # note\n')
     repo.take("Procfile", "show: printenv SALT PRICE; echo '$SALT'")
     assert repo.printed("show", SALT="shell") == "ab$cd9\nx$y\nab$cd9\n"
     assert "does not read the lines for LOST" in repo.warnings
+    assert "keeps the comment as a part of B" in repo.warnings
 
 
 def test_foremans_options_give_the_port_and_the_replicas(repo):
