@@ -223,7 +223,11 @@ class KeeperClient(asyncio.Protocol):
 def _socket_path(runtime: RuntimeDir) -> str:
     """Relative only where it must be: a socket's path may be no longer than about 100 bytes."""
     path = runtime.keeper_socket
-    return str(path) if len(bytes(path)) < 100 else os.path.relpath(path)
+    if len(bytes(path)) < 100:
+        return str(path)
+    if not os.path.exists(path.name):
+        os.chdir(runtime.path)  # the folder that we were in may have been deleted and made again
+    return os.path.relpath(path)
 
 
 def _start_keeper(runtime: RuntimeDir) -> None:

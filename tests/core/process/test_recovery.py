@@ -5,6 +5,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from runeya.agent.keeper.client import _socket_path
+from runeya.core.process.runtime import RuntimeDir
 from support.programs import is_alive
 from support.sample_services import idle, pids
 from support.waiting import until
@@ -50,6 +52,17 @@ def test_a_daemon_leaves_by_itself_if_another_has_taken_the_place_of_its_lock(ch
         until(lambda: not any(map(is_alive, daemons)))
     checkout.up()
     assert pids(checkout) == before
+
+
+def test_a_long_socket_path_is_found_from_a_runtime_folder_that_was_made_again(
+    tmp_path, monkeypatch
+):
+    (folder := tmp_path / ("long" * 25)).mkdir()
+    monkeypatch.chdir(folder)
+    folder.rmdir()
+    folder.mkdir()
+    (runtime := RuntimeDir(folder)).keeper_socket.touch()
+    assert runtime.keeper_socket.samefile(_socket_path(runtime))
 
 
 def test_down_ends_the_services_after_every_daemon_and_the_folder_are_gone(checkout):
