@@ -1,5 +1,7 @@
 """Every command, by the section of the help page that lists it."""
 
+import os
+
 import click
 
 from ..core.version import VERSION
@@ -74,11 +76,28 @@ Examples:
   runeya up -d && runeya logs -f web     run it in the background
 """
 
+
+def _enter(context: click.Context, _: click.Parameter, folder: str | None) -> None:
+    if folder is not None:
+        os.chdir(folder)
+        os.environ["PWD"] = os.getcwd()
+
+
 runeya = click.version_option(VERSION, prog_name="runeya")(
     LazyGroup(
         name="runeya",
         sections=_SECTIONS,
         help=_HELP,
+        params=[
+            click.Option(
+                ["-C", "folder"],
+                type=click.Path(exists=True, file_okay=False),
+                metavar="DIR",
+                callback=_enter,
+                expose_value=False,
+                help="Run as if in this folder.",
+            )
+        ],
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
 )

@@ -16,12 +16,14 @@ from ..core.removal import wait_out_removal
 from .agents.link import Link
 from .agents.local import LocalAgent
 from .dashboard.tickets import Tickets
+from .jobs.checkout_removal import RemovalWatch
 from .jobs.idle_shutdown import Lease
 from .jobs.runner import do_jobs
 from .observe.diagnosis.run_journal import RunJournal
 from .observe.notifications.notifier import Notifier
 from .reconcile.operations import Operations
 from .reconcile.reconciler import Reconciler
+from .reconcile.task_inputs import TaskInputs
 from .remote.services import RemoteServices
 from .state.applied import applied_path
 
@@ -49,6 +51,9 @@ class Controller:
         self.notifier = Notifier(self.events, self.state)
         self.journal = RunJournal(reconciler)
         reconciler.hooks += self._remote, self.notifier, self.journal
+        self._inputs = TaskInputs(reconciler)
+        reconciler.hooks.append(self._inputs)
+        self.removal = RemovalWatch(self.state.store.data)
         self.tickets = Tickets()
         self.lease = Lease(
             reconciler,
@@ -89,6 +94,8 @@ class Controller:
                 self.notifier.run(),
                 self._remote.run(),
                 self.journal.run(),
+                self._inputs.run(),
+                self.removal.run(self.down),
                 self.lease.expire(),
                 self._jobs(),
             )

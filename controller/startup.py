@@ -77,6 +77,8 @@ async def serve(
                 run_scheduled_tasks(reconciler),
                 collect_garbage(),
             )
+    if controller.is_down and controller.removal.is_removed():
+        controller.removal.erase_records(runtime)
     return controller.is_down
 
 

@@ -5,11 +5,11 @@ import logging
 from pathlib import Path
 from typing import Protocol
 
+from ...core.fswatch.globs import Place, Selection
 from ...core.fswatch.listing import Stamp, Tree
 from ...core.fswatch.patterns import Patterns
 from ...core.fswatch.watcher import Watcher
 from ...core.paths import FOLDER_NAME
-from .globs import Place, Selection
 
 _log = logging.getLogger(__name__)
 _QUIET_MS = 100

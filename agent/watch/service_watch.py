@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.clock import epoch_ms
+from ...core.fswatch.globs import Link, Place, Selection, links, selections
 from ...core.fswatch.listing import Stamp
 from ...core.logs.levels import Level
 from ..supervision.lifecycle import Phase
 from ..supervision.supervisor import Supervisor
 from .folders import SharedFolder
-from .globs import Link, Place, Selection, links, selections
 
 # Tells a service's own writes from a person's saves, by their rhythm. It reads no clock.
 #

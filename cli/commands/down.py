@@ -9,17 +9,22 @@ from ..views.output import note
 
 
 @click.command()
+@click.option("--all", "everywhere", is_flag=True, help="Every stack of yours on this machine.")
 @kill_option
-def down(kill: bool) -> None:
+@click.pass_context
+def down(context: click.Context, everywhere: bool, kill: bool) -> None:
     """Stop every service in reverse order, then the daemons.
 
     Ctrl-C kills whatever is slow to stop. If a remote agent is out of reach, it says so and exits
     1, and the next command that reaches that agent finishes the stop.
 
     \b
-    Example:
+    Examples:
       runeya down
+      runeya down --all
     """
+    if everywhere:
+        context.exit(0 if _take_all_down(kill) else 1)
     data = find_stack()
     client = Client(data)
     if before := moved_from(data):  # a new controller takes over, which finds the files here
@@ -36,3 +41,15 @@ def down(kill: bool) -> None:
 
     take_down(client, Screen(), kill)
     return note(click.style("The stack is down.", dim=True))
+
+
+def _take_all_down(kill: bool) -> bool:
+    from ...controller.state.applied import unfinished_elsewhere
+    from ...controller.state.checkouts.stacks import known_stacks
+    from .ls import stop_stack
+
+    live = [s for s in known_stacks() if s.runtime.is_live() or unfinished_elsewhere(s.data)]
+    if not live:
+        note("Nothing is running.")
+    stopped = [stop_stack(stack, kill) for stack in live]  # each, even after a failure
+    return all(stopped)

@@ -47,7 +47,7 @@ def ls(
     stacks = known_stacks()
     chosen = [_find(stacks, folder) for folder in folders]
     chosen += [stack for stack in stacks if stop_gone and stack.is_gone and stack not in chosen]
-    stopped = [_stop(stack, kill) for stack in chosen]
+    stopped = [stop_stack(stack, kill) for stack in chosen]
     if stop_gone and not chosen:
         note("No stack runs without its folder.")
     if as_json:
@@ -66,7 +66,7 @@ def _find(stacks: list["KnownStack"], folder: str) -> "KnownStack":
     return by_path[path]
 
 
-def _stop(stack: "KnownStack", kill: bool) -> bool:
+def stop_stack(stack: "KnownStack", kill: bool) -> bool:
     from ...controller.state.checkouts.registry import forget
     from ..client.operations import take_down
     from ..views.screen import Screen

@@ -11,6 +11,7 @@ from ..state.config.references import expand
 from ..state.config.stack import Stack
 from ..state.models.agent import Agent
 from ..state.models.service import Service
+from .checkout_values import PREFIX, CheckoutValues
 from .ports import PortTable, forwarded_port
 
 _ADDRESS = re.compile(r"services\.(?P<service>.+?)\.(?P<part>port|url|host|ports\.(?:.+))")
@@ -44,9 +45,12 @@ def find_replica(stack: Stack, name: str, near: Service | None = None) -> Replic
 
 
 class Addresses:
-    def __init__(self, stack: Stack, ports: PortTable, side: str | None = None) -> None:
+    def __init__(
+        self, stack: Stack, ports: PortTable, checkout: CheckoutValues, side: str | None = None
+    ) -> None:
         """With `side`, every service sees addresses as if it ran on that agent's machine."""
         self.ports = ports
+        self.checkout = checkout
         self.side = side
         self._stack = stack
         self._urls: dict[tuple[str, str], str] = {}  # by replica, and the agent that sees it
@@ -129,6 +133,8 @@ class Addresses:
         return scheme if port.strip("{} ").removeprefix(own) in names else None
 
     def _resolve(self, name: str, writer: Replica, side: str, trail: tuple[Replica, ...]) -> str:
+        if name.startswith(PREFIX):
+            return self.checkout.resolve(name)
         target, part = writer, name
         if name.startswith("service"):
             if not (address := _ADDRESS.fullmatch(name)):

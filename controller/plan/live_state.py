@@ -145,7 +145,7 @@ class LiveState:
 
     def _signature(self) -> Hashable:
         stamps = []
-        for path in self.plan.env_files:
+        for path in (*self.plan.env_files, *self.plan.git_files):
             with suppress(OSError):
                 found = path.stat()
                 stamps.append((path, found.st_ino, found.st_size, found.st_mtime_ns))

@@ -33,6 +33,7 @@ class Plan:
     units: dict[str, Planned] = field(default_factory=dict)
     log_settings: LogSettings = field(default_factory=LogSettings)
     env_files: list[Path] = field(default_factory=list)
+    git_files: list[Path] = field(default_factory=list)  # that `{{checkout.…}}` was read from
     environment: str | None = None
     secrets: tuple[str, ...] = field(default=(), repr=False)
     warnings: list[str] = field(default_factory=list)  # the stack's own come first
@@ -54,7 +55,8 @@ def make_plan(
     return Plan(
         units=units,
         log_settings=_log_settings(stack, planner.replicas),
-        env_files=list(dict.fromkeys(map(planner.env_files.path_of, names))),
+        env_files=list(dict.fromkeys(p for n in names for p in planner.env_files.candidates(n))),
+        git_files=sorted(planner.addresses.checkout.files_read),
         environment=active.name if active else None,
         secrets=known_secrets(planner),
         warnings=[*stack.warnings, *dict.fromkeys(doubts)],

@@ -11,6 +11,7 @@ from ..state.config.env_files import EnvFiles
 from ..state.config.stack import Stack
 from ..state.store.state_store import StateStore
 from .addresses import Addresses, Replica
+from .checkout_values import CheckoutValues
 from .checks import plan_check
 from .commands import command_words, side_command_words
 from .layers import stack_layers
@@ -27,7 +28,9 @@ class Planner:
         self.stack = stack
         self.keyring = store.keyring()
         self.env_files = EnvFiles(store.data.root)
-        self.addresses = Addresses(stack, PortTable(store, stack, remember=assign_ports), side)
+        ports = PortTable(store, stack, remember=assign_ports)
+        checkout = CheckoutValues(store.data.root, claim=assign_ports)
+        self.addresses = Addresses(stack, ports, checkout, side)
         self.replicas = [Replica(s, index) for s in stack.services for index in range(s.replicas)]
         self._root = str(store.data.root)
 
@@ -54,6 +57,7 @@ class Planner:
             ports=self.addresses.ports.numbers(service, replica.index),
             url=url,
             cwd=self._cwd(replica),
+            skippable=bool(service.inputs),
         )
 
     def resolver(self, replica: Replica) -> Resolver:

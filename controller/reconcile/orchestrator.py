@@ -364,8 +364,11 @@ class Orchestrator:
     def _start_times(self, state: UnitState) -> dict[str, int]:
         """Give the start time of each dependency whose restarts this unit follows."""
         followed = (self.stack.units.get(each.unit) for each in state.unit.needs if each.restart)
-        processes = (each.observed.process for each in followed if each)
-        return {each.id: each.started_at or 0 for each in processes if each}
+        return {
+            each.unit.id: (each.observed.process and each.observed.process.started_at) or 0
+            for each in followed
+            if each and (each.observed.process or each.unit.skippable)
+        }
 
     def _changed(self, state: UnitState) -> None:
         self.unsaved[state.unit.id] = None

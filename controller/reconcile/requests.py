@@ -126,7 +126,9 @@ class Requests:
         orchestrator.take_graph(self._units)
         states = [orchestrator.start(self._checked(unit), self._inherited) for unit in due]
         going = [state for state in states if state.target is Target.START]
-        followers = list(stack.dependents_of(going, following=True))
+        # The followers of a task that may be skipped restart once it has run.
+        certain = (state for state in going if not state.unit.skippable)
+        followers = list(stack.dependents_of(certain, following=True))
         for follower in followers:
             orchestrator.set_target(follower, Target.START)
         awaited = with_dependencies(

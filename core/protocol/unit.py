@@ -48,3 +48,4 @@ class Unit(Wire):
     ports: tuple[int, ...] = ()
     url: str | None = None
     cwd: str = ""
+    skippable: bool = False  # a task that runs only if its inputs have changed

@@ -1,6 +1,5 @@
 """The readers of what people write. What they return is never run."""
 
-from runeya.agent.watch.globs import selections
 from runeya.cli.arguments.field_values import read_fields, read_ports
 from runeya.controller.agents.ssh.target import Target, parse_agent_url
 from runeya.controller.convert.importers.merging import Import
@@ -16,6 +15,7 @@ from runeya.controller.state.store.json_writer import Layout, render_json
 from runeya.controller.state.store.text_files import decode_text
 from runeya.core.cron import Cron
 from runeya.core.durations import parse_moment
+from runeya.core.fswatch.globs import selections
 from runeya.core.fswatch.patterns import Patterns
 
 from . import seeds

@@ -68,7 +68,7 @@ class Describer:
             numbered = replica.suffix and unused(f"{stem}-{replica.index + 1}", stems)
             self._names[replica.id] = numbered or stem
         named = {replica: self._names[replica.id] for replica in planner.replicas}
-        self._ports = PortStandIns(self.stack, planner.addresses.ports, named)
+        self._ports = PortStandIns(self.stack, planner.addresses, named)
         self._losses: list[Loss] = []
 
     def describe(self, names: Sequence[str], name: str | None, root: str | None) -> Description:

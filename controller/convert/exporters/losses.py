@@ -28,6 +28,8 @@ _REASONS = {
     "sync": "no files are copied",
     "shortcuts": "there are no one-off commands",
     "once": "it runs at every start",
+    "inputs": "it runs at every start",
+    "outputs": "it runs at every start",
     "daemon": "its exit counts as its end, so give it a command that stays in the foreground",
     "stop_command": "it is stopped by signal alone",
 }

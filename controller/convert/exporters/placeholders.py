@@ -13,7 +13,6 @@ from ....core.protocol.spec import fill_inherited, inherited
 from ....core.secret_keys import looks_secret
 from ...plan.addresses import Addresses, Replica
 from ...plan.layers import Definition, Form, Layers
-from ...plan.ports import PortTable
 from ...plan.resolution import Resolver
 from ...plan.secret_commands import commands_in
 from ...state.config.stack import Stack
@@ -38,8 +37,8 @@ class _PortNumber(int):
 
 
 class PortStandIns(Addresses):
-    def __init__(self, stack: Stack, table: PortTable, names: Mapping[Replica, str]) -> None:
-        super().__init__(stack, table)
+    def __init__(self, stack: Stack, real: Addresses, names: Mapping[Replica, str]) -> None:
+        super().__init__(stack, real.ports, real.checkout)
         self.by_label: dict[str, Port] = {}
         self.of: dict[str, list[Port]] = {replica.id: [] for replica in names}
         declared = [(replica, port) for replica in names for port in replica.service.ports]

@@ -66,6 +66,14 @@ def run_git(folder: str | Path, *arguments: str, stdin: bytes = b"") -> str | No
     return None
 
 
+def main_checkout(root: Path) -> Path:
+    """Find the same folder in the main checkout. A bare repository's own folder stands in."""
+    if not (git := git_folders(root)) or git.own == git.common:
+        return root
+    top = git.common.parent if git.common.name.startswith(".") else git.common
+    return top / root.relative_to(git.top)
+
+
 def counterparts(path: Path) -> list[Path]:
     """List the same path in the repository's other worktrees, the main one first."""
     if not (found := git_folders(path.parent)):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ....core.paths import private_folder, user_state_folder
-from .git import git_folders
+from .git import git_folders, main_checkout
 
 _LONGEST = 48  # with a suffix, it fits a DNS label and a database's name
 
@@ -36,13 +36,20 @@ def checkout_name(root: Path, *, claim: bool = True) -> CheckoutName:
         wanted = dns_label(root.name)
         name = _unique(wanted, "", root, claim)
         return CheckoutName(name, clash=None if name == wanted else wanted)
-    top = git.common.parent if git.common.name.startswith(".") else git.common
-    main = top / root.relative_to(git.top)
+    main = main_checkout(root)
     repository = _unique(dns_label(main.name.removesuffix(".git")), "", main, claim)
     wanted = dns_label(git.top.name)
     label = with_suffix(wanted, str(root)) if wanted == repository else wanted
     name = _unique(label, f".{repository}", root, claim)
     return CheckoutName(repository, name, None if name == label else wanted)
+
+
+def release_names(root: Path) -> None:
+    """Drop the claims of a checkout that is gone."""
+    for link in (user_state_folder() / "names").glob("*"):
+        with suppress(OSError):
+            if link.readlink() == root:
+                link.unlink()
 
 
 def dns_label(text: str) -> str:

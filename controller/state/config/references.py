@@ -10,7 +10,8 @@ from ....core.errors import InvalidState
 LONGEST_VALUE = 2**20
 
 _NOTATION = re.compile(
-    r"\\\{\{|\{\{[ \t]*+(?:(?P<address>port(?=[ \t]*\}\})|(?:ports|services?)\.[^{}\n]{1,400})"
+    r"\\\{\{|\{\{[ \t]*+(?:(?P<address>port(?=[ \t]*\}\})"
+    r"|(?:ports|services?|checkout)\.[^{}\n]{1,400})"
     r"|(?P<key>[A-Za-z_][\w.-]*+)(?::-(?:\{\{(?P<fallback>\w++)\}\}|(?P<default>[^{}\n]*+)))?)"
     r"[ \t]*+\}\}"
 )
@@ -19,7 +20,7 @@ _NOTATION = re.compile(
 @dataclass(frozen=True, slots=True)
 class Reference:
     name: str
-    is_address: bool  # `port`, `ports.NAME` or `services.NAME...`; otherwise a variable
+    is_address: bool  # `port`, `ports.…`, `services.…` or `checkout.…`; otherwise a variable
     written: str
     default: "str | Reference | None" = None  # for a variable that is unset or empty
 

@@ -47,6 +47,22 @@ export function serviceFields(projects) {
       when: (values) => values.kind === "task",
     },
     {
+      name: "inputs",
+      label: "Only when these files have changed",
+      type: "lines",
+      mono: true,
+      placeholder: "package-lock.json",
+      when: (values) => values.kind === "task",
+    },
+    {
+      name: "outputs",
+      label: "Or when one of these is missing",
+      type: "lines",
+      mono: true,
+      placeholder: "node_modules",
+      when: (values) => values.kind === "task",
+    },
+    {
       name: "schedule",
       label: "Schedule",
       mono: true,

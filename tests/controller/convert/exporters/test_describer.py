@@ -30,6 +30,8 @@ SERVICE_SAMPLES = {
     "envSecrets": None,
     "kind": "task",
     "once": True,
+    "inputs": ["*.lock"],
+    "outputs": ["out"],
     "environments": [{"activateOn": "dev", "reference": "prod"}],
     "dependsOn": ["db"],
     "ports": [81],
@@ -96,6 +98,8 @@ def test_every_field_of_a_service_is_carried_or_reported(stack, target):
     plain = stack.services(db, web).text(target)
     for field, sample in (SERVICE_SAMPLES | {"envSecrets": [sealed]}).items():
         stack.services(db, web | {field: sample})
+        if field in ("inputs", "outputs"):
+            stack.services(db, web | {"kind": "task", "inputs": ["x"], field: sample})
         if field == "envFilesDialect":  # it shows where there is a file to read
             stack.write("spaced", "B=x y")
             stack.services(db, web | {field: sample, "envFiles": ["spaced"]})

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from runeya.agent.watch.globs import selections
+from runeya.core.fswatch.globs import selections
 
 SCRIPT = "ecosystem.config.js"
 

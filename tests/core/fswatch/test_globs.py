@@ -1,6 +1,6 @@
 import pytest
 
-from runeya.agent.watch.globs import Place, selections
+from runeya.core.fswatch.globs import Place, selections
 
 
 @pytest.mark.parametrize(

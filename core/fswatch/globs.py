@@ -1,4 +1,4 @@
-"""What a service's `watch` globs select, and which folders need no look."""
+"""What `watch` or `inputs` globs select, and which folders need no look."""
 
 import os
 import re
@@ -9,9 +9,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from ...core.fswatch.gitignore import IGNORE_FILE, rules_above
-from ...core.fswatch.patterns import Patterns
-from ...core.protocol.sync import TEMPORARY_PREFIX
+from ..protocol.sync import TEMPORARY_PREFIX
+from .gitignore import IGNORE_FILE, rules_above
+from .patterns import Patterns
 
 _WILD = re.compile(r"[*?\[\\]")
 _BRACES = re.compile(r"(?<!\\)\{([^{}]*,[^{}]*)\}")
