@@ -33,7 +33,7 @@ def _chain(diagnosis: Diagnosis) -> Iterator[str]:
 
 def _lines(diagnosis: Diagnosis) -> Iterator[str]:
     if diagnosis["lines"]:
-        yield f"From the log of {diagnosis['root']}:"
+        yield "Its latest error:" if diagnosis["ok"] else f"From the log of {diagnosis['root']}:"
     for line in diagnosis["lines"]:
         text = "".join(c if c.isprintable() or c == "\t" else " " for c in line["text"])
         if line["telling"]:

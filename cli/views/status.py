@@ -78,6 +78,7 @@ def _print(rows: list[Row]) -> None:
         "PORTS": lambda row: ",".join(map(str, row["ports"])),
         "UPTIME": _uptime,
         "RESTARTS": lambda row: str(row["restarts"] or ""),
+        "ERRORS": lambda row: styled(f"{row['errors']:,}", "red") if row["errors"] else "",
         "CPU": lambda row: "" if row["cpu"] is None else f"{row['cpu']:.0f}%",
         "MEMORY": lambda row: "" if row["memory"] is None else f"{row['memory'] / 2**20:.0f} MiB",
         "REASON": _reason,

@@ -7,8 +7,10 @@ from dataclasses import replace
 from shlex import quote
 from typing import NamedTuple
 
+from ....core.clock import describe_seconds, epoch_ms
 from ....core.errors import RuneyaError
 from ....core.logs.chunk import LogChunk, Role, Stream
+from ....core.logs.levels import Level
 from ....core.logs.masking import Masker
 from ....core.logs.query import LogFilter, LogQuery
 from ....core.protocol.status import Status
@@ -77,11 +79,13 @@ async def explain(context: DiagnosisContext, name: str) -> Diagnosis:
     """Of several replicas, or of a group, it explains the one that is worst off."""
     units = select((each.unit for each in context.subjects.values()), [name])
     named = [context.subjects[unit.id] for unit in units]
-    asked = min(named, key=lambda each: (not each.is_faulty, each.row.ready))
+    asked = min(named, key=lambda each: (not each.is_faulty, each.row.ready, -each.row.errors))
     if asked.row.ready and not asked.is_faulty:
         notes = (*wording.remarks_on_the_ready(context, asked, named), *context.notes)
         summary, label = wording.summary(context, [asked]), asked.unit.label
-        return Diagnosis(asked.unit.id, label, True, summary, (_step(asked),), label, notes=notes)
+        lines, remarks = await _latest_error(context, asked)
+        ready = Diagnosis(asked.unit.id, label, True, summary, (_step(asked),), label)
+        return replace(ready, lines=lines, notes=(*remarks, *notes))
 
     chain, notes = [asked], list(context.notes)
     while True:
@@ -116,6 +120,34 @@ async def explain(context: DiagnosisContext, name: str) -> Diagnosis:
         changes=changes,
         notes=tuple(map(mask, (*notes, *found.notes, *wording.remarks_on_the_root(context, root)))),
     )
+
+
+async def _latest_error(
+    context: DiagnosisContext, subject: Subject
+) -> tuple[tuple[Line, ...], tuple[str, ...]]:
+    """Return the last error of this run, with its stack trace, and a note on how many there are."""
+    row = subject.row
+    if not row.errors:
+        return (), ()
+    wanted, start = LogFilter(level=Level.ERROR), {row.id: row.first_seq}
+    query = LogQuery((row.id,), wanted, start, last=_WEIGHED, annotate=True)
+    try:
+        chunks = await context.read_log(subject.unit, query)
+    except RuneyaError as error:
+        return (), (f"Its log is out of reach. {error.message}",)
+    matches = (each for each in chunks if each.role is Role.MATCH)
+    records = [record for each in matches for record in each.records("", for_display=True)]
+    head = max((at for at, record in enumerate(records) if not record["continues"]), default=0)
+    mask = Masker(context.plan.secrets).mask_text
+    lines = [
+        Line(r["seq"], r["ts"], r["stream"], mask(r["text"])[:_LONGEST]) for r in records[head:]
+    ]
+    del lines[_SHOWN // 2 : -_SHOWN // 2]  # the message is at one end of a trace or the other
+    count = "1 error" if row.errors == 1 else f"{row.errors:,} errors"
+    ago = describe_seconds(max(1, (epoch_ms() - lines[0].ts) // 1000)) if lines else ""
+    latest = f", the latest {ago} ago" if ago else ""
+    command = f"runeya logs {quote(row.label)} --level error"
+    return tuple(lines), (f"It has logged {count} in this run{latest}. See: {command}",)
 
 
 def _deeper(context: DiagnosisContext, subject: Subject, found: _Examined) -> list[Subject]:

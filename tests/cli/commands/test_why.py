@@ -125,3 +125,28 @@ def test_a_remote_failure_is_explained_from_its_agents_log(checkout, remote_agen
     assert "far answers." in agents(0)
     remote_agent.stop()
     assert "far is out of reach" in agents(1)[-1]
+
+
+def test_a_running_service_shows_its_error_count_and_its_latest_error(checkout):
+    source = """
+        import sys, time, traceback
+        print("ERROR an early one", file=sys.stderr)
+        print("INFO carrying on", file=sys.stderr)
+        try:
+            {}["price"]
+        except KeyError:
+            traceback.print_exc()
+        print("INFO still here", file=sys.stderr)
+        time.sleep(900)
+    """
+    checkout.services(idle("api", command=checkout.script("api.py", source)), idle("db"))
+    checkout.up()
+    checkout.until_row("api", errors=2)
+    until(lambda: "still here" in checkout.output())
+    header, api, db = checkout.run("status").stdout.splitlines()
+    column = header.index("ERRORS")
+    assert (api[column], db[column]) == ("2", " ")
+    told = checkout.run("why", "api").stdout
+    assert "Traceback" in told and "KeyError: 'price'" in told and "2 errors" in told
+    assert "early" not in told and "still here" not in told
+    assert why(checkout, "db")["lines"] == []
