@@ -17,6 +17,7 @@ class Role(StrEnum):
     KEEPER = "keeper"
     WORKER = "parser worker"
     LAUNCHER = "launcher"
+    PROXY = "proxy"
     SERVICE = "service"
     DESCENDANT = "descendant"
     OTHER = "process"
@@ -24,6 +25,7 @@ class Role(StrEnum):
 
 _SIGNS = {
     "runeya.controller": Role.CONTROLLER,
+    "runeya.controller.proxy": Role.PROXY,
     "runeya.agent": Role.AGENT,
     "runeya.agent.served": Role.AGENT,
     "runeya.agent.server.launcher": Role.LAUNCHER,

@@ -16,6 +16,7 @@ _SECTIONS = {
         "restart": "control:restart",
         "why": "why:why",
         "open": "open_dashboard:open_dashboard",
+        "url": "url:url",
     },
     "Control services": {
         "start": "control:start",
@@ -35,6 +36,7 @@ _SECTIONS = {
         "schema": "schema:schema",
         "project": "project:project",
         "agent": "agent:agent",
+        "proxy": "proxy:proxy",
     },
     "Watch and troubleshoot": {
         "doctor": "doctor:doctor",

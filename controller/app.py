@@ -16,6 +16,7 @@ from ..core.removal import wait_out_removal
 from .agents.link import Link
 from .agents.local import LocalAgent
 from .dashboard.tickets import Tickets
+from .hostnames import Hostnames
 from .jobs.checkout_removal import RemovalWatch
 from .jobs.idle_shutdown import Lease
 from .jobs.runner import do_jobs
@@ -54,6 +55,9 @@ class Controller:
         self._inputs = TaskInputs(reconciler)
         reconciler.hooks.append(self._inputs)
         self.removal = RemovalWatch(self.state.store.data)
+        port = int(address.url.rpartition(":")[2])
+        self.hostnames = Hostnames(reconciler, self.operations, runtime, port)
+        reconciler.hooks.append(self.hostnames)
         self.tickets = Tickets()
         self.lease = Lease(
             reconciler,
@@ -93,6 +97,7 @@ class Controller:
                 self.state.watch(),
                 self.notifier.run(),
                 self._remote.run(),
+                self.hostnames.run(),
                 self.journal.run(),
                 self._inputs.run(),
                 self.removal.run(self.down),
@@ -140,6 +145,8 @@ class Controller:
             root=str(self.state.store.data.root),
             environment=self.state.plan.environment,
             daemon_logs=str(self._runtime.path),
+            named_url=self.hostnames.dashboard_url,
+            proxy_problem=self.hostnames.problem,
         )
 
     async def down(self, request: StopRequest) -> Outcome:
@@ -164,6 +171,7 @@ class Controller:
         except RuneyaError as error:
             result = error
         await self._remote.release()
+        await self.hostnames.release()
         while not self.is_down:
             with suppress(Unreachable):
                 await self._dismiss_local_agent()

@@ -8,6 +8,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support.checkout import Checkout  # noqa: E402
+from support.proxy import end_proxy, own_loopback_address  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -37,8 +38,11 @@ def private_home(monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
     monkeypatch.setenv("RUNEYA_RUNTIME_DIR", str(home / "run"))
+    monkeypatch.setenv("RUNEYA_PROXY_ADDRESS", own_loopback_address())
     yield home
+    complaints = end_proxy(home / "run")
     shutil.rmtree(home, ignore_errors=True)
+    assert not complaints, complaints
 
 
 @pytest.fixture

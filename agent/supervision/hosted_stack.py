@@ -22,6 +22,7 @@ from ...parsers.sandbox.host import ParserHost
 from ...parsers.search.reader import log_folder
 from ..logs.pipeline import LogPipeline
 from ..server.reporter import Reporter
+from .port_discovery import PortDiscovery
 from .records import LaunchSpec, Record
 from .spawner import Spawner
 from .supervisor import Supervisor
@@ -50,6 +51,9 @@ class HostedStack:
         self._id = stack_id
         self._launcher = launcher
         self._meter = UsageMeter(launcher.table)
+        self._ports = PortDiscovery(
+            self.supervisors, launcher.table, launcher.tasks, self._ports_changed
+        )
         self._own_environment = inheritable(own)
         self._bases: dict[str, dict[str, str]] = {}
         self._stack_base: str | None = None
@@ -87,13 +91,15 @@ class HostedStack:
 
     async def usage(self) -> dict[str, Usage]:
         alive = ((key, s.tree, s.state.since) for key, s in self.supervisors.items())
-        usage = await self._meter.measure({key: (tree, at) for key, tree, at in alive if tree})
+        trees = {key: (tree, at) for key, tree, at in alive if tree}
+        usage, _ = await asyncio.gather(self._meter.measure(trees), self._ports.look())
         for supervisor in self.supervisors.values():
             supervisor.look_for_suspension()
         await asyncio.sleep(0)  # so that the report of what that found goes out before our answer
         return usage
 
     def stop_watching(self) -> None:
+        self._ports.close()
         if self._watches:
             self._watches.close()
 
@@ -150,6 +156,7 @@ class HostedStack:
                 supervisor.adopt(Record.loads(held["record"]), current)
                 self.reporter.know(supervisor.status())
                 self._watch(supervisor)
+                self._ports.follow(process_id)
 
     def save(self) -> None:
         self._save_shared()
@@ -165,6 +172,7 @@ class HostedStack:
 
     def changed(self, supervisor: Supervisor) -> None:
         self.reporter.changed(supervisor.status())
+        self._ports.follow(supervisor.next.spec.id)
         self._watch(supervisor)
 
     def label_of(self, owner: str) -> str:
@@ -179,7 +187,12 @@ class HostedStack:
 
     def _status_of(self, process_id: str) -> ProcessStatus | None:
         supervisor = self.supervisors.get(process_id)
-        return supervisor and supervisor.status()
+        status, found = supervisor and supervisor.status(), self._ports.ports_of(process_id)
+        return replace(status, listening=found) if status and found else status
+
+    def _ports_changed(self, process_id: str) -> None:
+        if status := self._status_of(process_id):
+            self.reporter.changed(status)
 
     def _watch(self, supervisor: Supervisor) -> None:
         if supervisor.next.spec.watch and not self._watches:

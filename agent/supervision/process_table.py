@@ -125,6 +125,17 @@ def consumption(pid: int) -> tuple[float, int]:
     return 0, 0
 
 
+def program_of(pid: int) -> str:
+    """Give the process's name, which on Linux is cut to 15 bytes."""
+    if _LINUX:
+        return read_proc(pid, "comm").decode(errors="replace").strip()
+    import psutil
+
+    with suppress(psutil.Error):
+        return psutil.Process(pid).name()
+    return ""
+
+
 def _pids() -> Iterator[int]:
     if _LINUX:
         return map(int, filter(str.isdigit, os.listdir("/proc")))

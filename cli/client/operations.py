@@ -149,6 +149,8 @@ def explain_empty_stack(client: Client) -> None:
     rows = client.get("/services")
     if any(row["nextRunAt"] for row in rows):
         note("The schedules are on. To see the next runs: runeya status")
+    elif named := [row["namedUrl"] for row in rows if row.get("onDemand") and row["namedUrl"]]:
+        note(f"These start at their first request: {' '.join(dict.fromkeys(named))}")
     elif rows:
         note("No service starts by itself. Name one: runeya up NAME")
     else:

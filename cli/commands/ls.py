@@ -90,6 +90,7 @@ def _row(stack: "KnownStack") -> Row:
     from ...controller.state.checkouts.git import branch_of
 
     address, services = stack.runtime.controller.holder(), glance(stack.runtime, "/services")
+    info = glance(stack.runtime, "/info") or {} if services else {}
     alive = [row for row in services or () if row["pid"]]
     ports = [port for row in alive for port in row["ports"]]
     return {
@@ -99,6 +100,10 @@ def _row(stack: "KnownStack") -> Row:
         "gone": stack.is_gone,
         "branch": None if stack.is_gone else branch_of(stack.data.root),
         "url": (address and address.url) or None,
+        "namedUrl": info.get("namedUrl"),
+        "addresses": {
+            row["label"]: row["namedUrl"] for row in services or () if row.get("namedUrl")
+        },
         "services": None if services is None else len(services),
         "running": None if services is None else len(alive),
         "ports": list(stack.registration.assigned) if services is None else ports,
@@ -114,7 +119,8 @@ def _print(rows: list[Row]) -> None:
         "BRANCH": lambda row: row["branch"] or "",
         "SERVICES": lambda row: f"{row['running']}/{row['services']}" if row["services"] else "",
         "PORTS": lambda row: _some(row["ports"]),
-        "DASHBOARD": lambda row: row["url"] or "",
+        "DASHBOARD": lambda row: row["namedUrl"] or row["url"] or "",
+        "ADDRESSES": lambda row: " ".join(dict.fromkeys(row["addresses"].values())),
     }
     cells = {title: [cell(row) for row in rows] for title, cell in columns.items()}
     shown = {title: column for title, column in cells.items() if any(column)}

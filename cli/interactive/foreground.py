@@ -107,6 +107,11 @@ def _stop_what_we_started(
     client: Client, screen: Screen, outcome: Outcome, started_stack: bool, signals: list[int]
 ) -> None:
     rows, started = client.get("/services"), set(outcome.started)
+    needs = {row["id"]: row["dependsOn"] for row in rows}
+    woken = [row["id"] for row in rows if started_stack and row.get("onDemand")]
+    for key in woken:  # what requests have started counts as ours
+        woken += (each for each in needs.get(key, ()) if each not in woken)
+    started.update(r["id"] for r in rows if r["id"] in woken and not Status(r["status"]).inactive)
     ours = tuple(row["id"] for row in rows if row["id"] in started)
     others = any(row["id"] not in started and not Status(row["status"]).inactive for row in rows)
     over_the_echo = "\r" if screen.is_live else ""  # of ^C

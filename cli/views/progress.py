@@ -136,6 +136,7 @@ def _mark(row: Row) -> str:
 def _line(row: Row, size: int) -> str:
     stage = stage_of(row)
     detail = click.style(row["reason"], dim=stage in _SETTLED)
-    if stage == "ready" and (row["url"] or row["ports"]):
-        detail = row["url"] or f"localhost:{row['ports'][0]}"
+    if stage == "ready" and ((ports := row["ports"] or row.get("listening", [])) or row["url"]):
+        direct = row["url"] or f"localhost:{ports[0]}"
+        detail = "  ".join(filter(None, (direct, row.get("namedUrl"))))
     return f"{pad(row['label'], size)}  {badge(stage, 9)}  {detail}"

@@ -75,12 +75,13 @@ def _print(rows: list[Row]) -> None:
         "HEALTH": lambda row: "" if row["health"] == "none" else badge(row["health"]),
         "AGENT": lambda row: "" if row["agent"] == "local" else row["agent"],
         "PID": lambda row: str(row["pid"] or ""),
-        "PORTS": lambda row: ",".join(map(str, row["ports"])),
+        "PORTS": _ports,
         "UPTIME": _uptime,
         "RESTARTS": lambda row: str(row["restarts"] or ""),
         "ERRORS": lambda row: styled(f"{row['errors']:,}", "red") if row["errors"] else "",
         "CPU": lambda row: "" if row["cpu"] is None else f"{row['cpu']:.0f}%",
         "MEMORY": lambda row: "" if row["memory"] is None else f"{row['memory'] / 2**20:.0f} MiB",
+        "ADDRESS": lambda row: row.get("namedUrl") or "",
         "REASON": _reason,
     }
     cells = {title: [cell(row) for row in rows] for title, cell in columns.items()}
@@ -88,6 +89,10 @@ def _print(rows: list[Row]) -> None:
     print_table(list(shown), list(zip(*shown.values(), strict=True)))
     if any(row["outdated"] for row in rows):
         note("Run 'runeya up -d' to apply the changes to what is outdated.")
+
+
+def _ports(row: Row) -> str:
+    return ",".join(map(str, dict.fromkeys([*row["ports"], *row.get("listening", ())])))
 
 
 def _uptime(row: Row) -> str:

@@ -4,8 +4,11 @@ import hmac
 import time
 from dataclasses import dataclass
 
+from aiohttp import web
+
 from ...core.protocol.wire import Wire
 from ..app import Controller
+from ..dashboard.tickets import lasting_token
 from .routing import Routes
 
 routes = Routes("access")
@@ -31,10 +34,18 @@ class Proof(Wire):
     proof: str
 
 
+def token_for(controller: Controller, request: web.Request) -> str:
+    """Give the token of the address that was asked. At its hostname, one that outlives `down`."""
+    hostname = controller.hostnames.dashboard_hostname
+    named = request.headers.get("Host", "").lower().partition(":")[0] == hostname
+    token = controller.address.token
+    return lasting_token(controller.state.store.data, token) if named else token
+
+
 @routes.add("POST", "/proof", public=True, internal=True)
-async def prove(controller: Controller, body: Challenge) -> Proof:
+async def prove(controller: Controller, request: web.Request, body: Challenge) -> Proof:
     """Prove to know the token, before a client sends it: its HMAC-SHA256 of the nonce, in hex."""
-    token, nonce = controller.address.token.encode(), body.nonce.encode(errors="replace")
+    token, nonce = token_for(controller, request).encode(), body.nonce.encode(errors="replace")
     return Proof(hmac.new(token, nonce, "sha256").hexdigest())
 
 
@@ -45,7 +56,7 @@ async def issue_ticket(controller: Controller) -> Ticket:
 
 
 @routes.add("POST", "/tickets/redeem", public=True, internal=True)
-async def redeem_ticket(controller: Controller, body: Ticket) -> Token:
+async def redeem_ticket(controller: Controller, request: web.Request, body: Ticket) -> Token:
     """Trade a ticket for the token."""
     controller.tickets.redeem(body.ticket, time.monotonic())
-    return Token(controller.address.token)
+    return Token(token_for(controller, request))

@@ -13,30 +13,33 @@ from ...core.errors import BadRequest, Forbidden, NotFound, RuneyaError, Unautho
 from ...core.version import API_PREFIX, REQUEST_ID_HEADER
 from ..app import Controller
 from ..dashboard.page import page, static_file
+from .access import token_for
 from .routing import Route, json_response
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 
 
-def require_own_origin(request: web.Request) -> None:
+def require_own_origin(request: web.Request, hostname: str = "") -> None:
     """Against DNS rebinding, and against pages that the stack's own services serve."""
     host = request.headers.get("Host", "").lower()
     name, _, port = (
         host.rpartition(":") if not host.endswith("]") and ":" in host else (host, "", "0")
     )
-    if name not in _LOOPBACK_NAMES or not port.isdigit():
+    named = bool(hostname) and name == hostname
+    if not (named or name in _LOOPBACK_NAMES) or not port.isdigit():
         raise Forbidden("The controller answers only to a loopback name.", "Use 127.0.0.1.")
-    if request.headers.get("Origin", f"http://{host}").lower() != f"http://{host}":
+    origins = (f"http://{host}", f"https://{host}")[: 1 + named]
+    if request.headers.get("Origin", origins[0]).lower() not in origins:
         raise Forbidden("A page from another origin may not use this API.")
 
 
-def require_token(request: web.Request, token: str) -> None:
+def require_token(request: web.Request, *tokens: str) -> None:
     scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
     offered = offered.strip() if scheme.lower() == "bearer" else ""
     # A browser can set no header on a WebSocket, but it can offer subprotocols.
     for protocol in map(str.strip, request.headers.get("Sec-WebSocket-Protocol", "").split(",")):
         offered = offered or protocol.removeprefix("token.") * protocol.startswith("token.")
-    if not hmac.compare_digest(offered.encode(errors="replace"), token.encode()):
+    if not any(hmac.compare_digest(offered.encode(errors="replace"), t.encode()) for t in tokens):
         raise Unauthorized(
             "The token is missing or wrong.",
             "Send 'Authorization: Bearer TOKEN'. 'runeya info --json' prints the token.",
@@ -100,9 +103,9 @@ def build_app(controller: Controller) -> web.Application:
     @web.middleware
     async def guarded(request: web.Request, handler: _Next) -> web.StreamResponse:
         try:
-            require_own_origin(request)
+            require_own_origin(request, controller.hostnames.dashboard_hostname)
             if request.match_info.route not in public:
-                require_token(request, controller.address.token)
+                require_token(request, controller.address.token, token_for(controller, request))
                 given_key.hold(request.headers.get(given_key.HEADER, ""))
                 if request_id := request.headers.get(REQUEST_ID_HEADER):
                     controller.claim_request(request_id)

@@ -14,7 +14,7 @@ from ..state.models.service import Service
 from .checkout_values import PREFIX, CheckoutValues
 from .ports import PortTable, forwarded_port
 
-_ADDRESS = re.compile(r"services\.(?P<service>.+?)\.(?P<part>port|url|host|ports\.(?:.+))")
+_ADDRESS = re.compile(r"services\.(?P<service>.+?)\.(?P<part>port|url|namedUrl|host|ports\.(?:.+))")
 _LOOPBACK_PORT = re.compile(r"((?<![\w-])(?:localhost|127\.0\.0\.1|\[::1\]):)([0-9]{1,5})\b")
 _SCHEME_AND_PORT = re.compile(r"(?:(https?)://)?[^/?#]*?(?::(\d+|\{\{.*?\}\}))?(?:[/?#]|$)", re.I)
 _LONGEST_URL_CHAIN = 32
@@ -52,6 +52,7 @@ class Addresses:
         self.ports = ports
         self.checkout = checkout
         self.side = side
+        self.named_urls: dict[str, str] | None = None  # by service id; None where no proxy is
         self._stack = stack
         self._urls: dict[tuple[str, str], str] = {}  # by replica, and the agent that sees it
         self._mentions: dict[str, set[str]] = defaultdict(set)
@@ -140,13 +141,22 @@ class Addresses:
             if not (address := _ADDRESS.fullmatch(name)):
                 raise InvalidState(
                     f"{{{{{name}}}}} is not an address.",
-                    "Write {{services.NAME.port}}, or end it in .ports.PORTNAME, .url or .host.",
+                    "Write {{services.NAME.port}}, or end it in .ports.PORTNAME, .url, "
+                    ".namedUrl or .host.",
                 )
             target, part = self._replica(address["service"], writer, name), address["part"]
             (self._url_mentions if trail else self._mentions)[writer.id].add(target.id)
         if part == "host":
             return "localhost"
-        if part == "url":
+        if part == "namedUrl" and self.named_urls is not None:
+            if target.service.id not in self.named_urls:
+                raise InvalidState(
+                    f"{{{{{name}}}}} is not defined: '{target.service.name}' does not look like "
+                    "an HTTP service.",
+                    'If it is one, give it a port named "http".',
+                )
+            return self.named_urls[target.service.id]
+        if part in ("url", "namedUrl"):
             found = self.url(target, side, trail)
         else:
             found = self.port(target, None if part == "port" else part.removeprefix("ports."), side)

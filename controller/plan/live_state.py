@@ -10,6 +10,7 @@ from ...core.concurrency import ChangeSignal
 from ...core.errors import Conflict, InvalidState, RuneyaError
 from ...core.logs.masking import Masker
 from ...core.removal import is_being_removed
+from ..proxy.settings import ProxySettings
 from ..state.config.stack import Stack
 from ..state.store.layout import KEY, SERVICES
 from ..state.store.locking import LockBusy, when_unlocked, without_waiting
@@ -149,7 +150,7 @@ class LiveState:
             with suppress(OSError):
                 found = path.stat()
                 stamps.append((path, found.st_ino, found.st_size, found.st_mtime_ns))
-        return self.store.signature(), tuple(stamps)
+        return self.store.signature(), tuple(stamps), ProxySettings.load()
 
 
 def _essence(stack: Stack | None, plan: Plan, problem: str) -> object:
@@ -159,4 +160,4 @@ def _essence(stack: Stack | None, plan: Plan, problem: str) -> object:
     described = stack and (
         (stack.settings, stack.local, stack.environments, stack.projects, stack.agents)
     )
-    return described, units, plan.log_settings, plan.secrets, plan.environment, problem
+    return described, units, plan.sites, plan.log_settings, plan.secrets, plan.environment, problem

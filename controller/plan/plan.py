@@ -16,6 +16,7 @@ from ..state.secrets.stored_secrets import stored_secrets, unmarked_secrets
 from ..state.store.state_store import StateStore
 from .addresses import Replica
 from .planner import Planner
+from .sites import Site
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,8 @@ class Plan:
     environment: str | None = None
     secrets: tuple[str, ...] = field(default=(), repr=False)
     warnings: list[str] = field(default_factory=list)  # the stack's own come first
+    domain: str = ""  # what its hostnames end in
+    sites: dict[str, Site] = field(default_factory=dict)  # by service id
 
 
 def make_plan(
@@ -60,6 +63,8 @@ def make_plan(
         environment=active.name if active else None,
         secrets=known_secrets(planner),
         warnings=[*stack.warnings, *dict.fromkeys(doubts)],
+        domain=planner.domain,
+        sites=planner.sites,
     )
 
 

@@ -7,6 +7,8 @@ from dataclasses import replace
 from ...core.errors import RuneyaError
 from ...core.protocol.spec import ProcessSpec, RestartPolicy, StopPolicy, inherited
 from ...core.protocol.unit import LOCAL_AGENT, Dependency, Unit
+from ..proxy.settings import ProxySettings
+from ..state.checkouts.naming import checkout_name
 from ..state.config.env_files import EnvFiles
 from ..state.config.stack import Stack
 from ..state.store.state_store import StateStore
@@ -17,6 +19,7 @@ from .commands import command_words, side_command_words
 from .layers import stack_layers
 from .ports import PortTable
 from .resolution import Resolver
+from .sites import plan_sites
 
 
 class Planner:
@@ -31,6 +34,10 @@ class Planner:
         ports = PortTable(store, stack, remember=assign_ports)
         checkout = CheckoutValues(store.data.root, claim=assign_ports)
         self.addresses = Addresses(stack, ports, checkout, side)
+        self.domain = checkout_name(store.data.root, claim=assign_ports).domain
+        self.sites = plan_sites(stack, self.domain, self.addresses.ports.declared)
+        proxy = ProxySettings.load()
+        self.addresses.named_urls = {key: proxy.url(s.hostname) for key, s in self.sites.items()}
         self.replicas = [Replica(s, index) for s in stack.services for index in range(s.replicas)]
         self._root = str(store.data.root)
 

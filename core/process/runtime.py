@@ -57,6 +57,16 @@ class PidLock:
                 return False
             time.sleep(0.01)
 
+    @property
+    def descriptor(self) -> int:
+        assert self._held is not None
+        return self._held
+
+    def let_go(self) -> None:
+        """Close the lock. A child that has inherited its descriptor holds it from now on."""
+        os.close(self.descriptor)
+        self._held = None
+
     def is_deleted(self) -> bool:
         """Tell whether the file that this process locked has been deleted."""
         return self._held is not None and not os.fstat(self._held).st_nlink
@@ -115,7 +125,7 @@ class RuntimeDir:
 
     @classmethod
     def of(cls, data: DataDir) -> "RuntimeDir":
-        runtime = cls.at(_user_runtime_folder() / _hash(data.path), data)
+        runtime = cls.at(user_runtime_folder() / _hash(data.path), data)
         runtime.recover()
         return runtime
 
@@ -224,7 +234,7 @@ def backup_folder_of(data: DataDir) -> Path:
 def checkouts_with_daemons() -> list[Path]:
     """The `.runeya` folders of the stacks that were started and not taken down."""
     found = []
-    for label in (*_user_runtime_folder().glob("*/checkout"), *_backups().glob("*/checkout")):
+    for label in (*user_runtime_folder().glob("*/checkout"), *_backups().glob("*/checkout")):
         with suppress(OSError):
             found.append(Path(os.fsdecode(label.read_bytes())))
     return found
@@ -244,7 +254,7 @@ def _user_runtime_path() -> Path:
     return Path(os.environ.get("RUNEYA_RUNTIME_DIR") or f"/tmp/runeya-{os.getuid()}").absolute()
 
 
-def _user_runtime_folder() -> Path:
+def user_runtime_folder() -> Path:
     folder = _user_runtime_path()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     found = folder.lstat()

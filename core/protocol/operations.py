@@ -90,3 +90,5 @@ class Info(Wire):
     root: str
     environment: str | None
     daemon_logs: str
+    named_url: str | None = None  # the dashboard's
+    proxy_problem: str | None = None  # why there are no hostnames

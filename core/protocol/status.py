@@ -44,6 +44,21 @@ class Cause(StrEnum):
     RETRIED = "retried"
 
 
+# The usual ports of databases, brokers, mail and debuggers.
+_NOT_HTTP = {1025, 1433, 1883, 3306, 4222, 5432, 5672, 5678, 6379, 9092, 9229, 11211, 27017}
+
+
+def may_serve_http(port: int) -> bool:
+    return port not in _NOT_HTTP
+
+
+@dataclass(frozen=True, slots=True)
+class ListeningPort(Wire):
+    port: int
+    host: str
+    program: str
+
+
 @dataclass(frozen=True, slots=True)
 class ProcessStatus(Wire):
     """An agent's account of one process."""
@@ -66,6 +81,7 @@ class ProcessStatus(Wire):
     first_seq: int = 0  # where this start begins in the log
     errors: int = 0
     dropped_lines: int = 0
+    listening: tuple[ListeningPort, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +123,9 @@ class ServiceRow(Wire):
     first_seq: int = 0
     schedule: str | None = None
     next_run_at: int | None = None  # while its schedule is armed
+    named_url: str | None = None
+    on_demand: bool = False
+    listening: tuple[int, ...] = ()  # the ports that its tree was seen to listen on
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,6 +18,7 @@ import pytest
 
 from support.git import git
 from support.programs import TOOLS, is_alive, require, require_installed
+from support.proxy import own_loopback_address
 from support.waiting import until
 
 ROOT = Path(__file__).parents[2]
@@ -50,6 +51,7 @@ class Stranger:
         self.repository.mkdir(parents=True)
         self.env = {"HOME": str(folder), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
         self.env |= {"TMPDIR": str(folder), "RUNEYA_RUNTIME_DIR": str(folder / "run")}
+        self.env["RUNEYA_PROXY_ADDRESS"] = own_loopback_address()
         self.env |= {"PIP_CONFIG_FILE": os.devnull, "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
         self._account = {}
         if os.geteuid() == 0:

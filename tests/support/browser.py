@@ -22,11 +22,13 @@ expect.set_options(timeout=TIMEOUT_MS)
 
 
 @contextmanager
-def chromium():
+def chromium(proxy_address=None):
     """Playwright keeps an event loop running, so it must not outlive the module that uses it."""
     program = require("chromium")
+    rule = f"MAP *.localhost {proxy_address}, " if proxy_address else ""
+    args = [each.replace("MAP * ", f"{rule}MAP * ") for each in _OFFLINE]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=_OFFLINE)
+        browser = playwright.chromium.launch(executable_path=program, args=args)
         try:
             yield browser
         finally:

@@ -20,6 +20,8 @@ _REASONS = {
     "parser_ids": "its output is not parsed",
     "url": "it only fills in other services' references",
     "groups": "there are no named sets of services",
+    "on_demand": "no request starts it",
+    "idle_timeout_ms": "it is not stopped when idle",
     "tty": "it gets no terminal",
     "watch": "a saved file restarts nothing",
     "watch_ignored": "a saved file restarts nothing",

@@ -157,7 +157,12 @@ class Service(Record):
     """The command forks and exits 0. What it leaves is the service, judged by its check."""
 
     autostart: Flag = True
-    """Whether `up` with no names starts it. With a `schedule` the default is `false`."""
+    """Whether `up` with no names starts it. With a `schedule` or `onDemand`, the default
+    is `false`."""
+    on_demand: Flag = False
+    """`up` leaves it stopped, and a request to its hostname starts it with its dependencies."""
+    idle_timeout_ms: Annotated[Milliseconds, Field(ge=1)] | None = None
+    """With `onDemand`, stop it once its hostname has had no open request for this long."""
     groups: Annotated[list[Name], BeforeValidator(as_list)] = Field(default_factory=list)
     """Names that select several services on the command line."""
     tty: Flag = False
@@ -187,7 +192,7 @@ class Service(Record):
         given = set(self.model_fields_set)
         if self.schedule and "kind" not in given:
             self.kind = Kind.TASK
-        if self.schedule and "autostart" not in given:
+        if (self.schedule or self.on_demand) and "autostart" not in given:
             self.autostart = False
         if self.kind is Kind.TASK and "restart_strategy" not in given:
             self.restart_strategy = RestartStrategy.NONE
@@ -207,6 +212,14 @@ class Service(Record):
             raise Invalid(f'does not go with "{other}"', "Remove one of them.", field="inputs")
         if self.outputs and not self.inputs:
             raise Invalid('needs "inputs"', "List the files that the task reads.", field="outputs")
+        if self.on_demand and self.kind is Kind.TASK:
+            raise Invalid(
+                "is not for a task", "Remove it: a task has no hostname.", field="onDemand"
+            )
+        if self.idle_timeout_ms and not self.on_demand:
+            raise Invalid(
+                "would stop it for good", 'Set "onDemand" to true as well.', field="idleTimeoutMs"
+            )
         if any(p.port != "auto" and p.port + self.replicas > 65536 for p in self.ports):
             raise Invalid("passes 65535 for the last replica", "Use a lower port.", field="ports")
         check = self.health_check

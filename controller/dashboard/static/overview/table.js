@@ -95,11 +95,12 @@ function identity(row) {
 
 /** @param {Row} row */
 function ports(row) {
-  const links = row.ports.map((port, index) => ({
+  const links = [...new Set([...row.ports, ...row.listening])].map((port, index) => ({
     text: `:${port}`,
     address: index || !row.url ? `localhost:${port}` : row.url,
   }));
   if (!links.length && row.url) links.push({ text: "link", address: row.url });
+  if (row.namedUrl) links.unshift({ text: "open", address: row.namedUrl });
   return links.map(({ text, address }) =>
     webAddress(address)
       ? h("a.port", { href: address, title: address, target: "_blank", rel: "noreferrer" }, text)

@@ -47,6 +47,8 @@ SERVICE_SAMPLES = {
     "stopTimeoutMs": 9,
     "daemon": True,
     "autostart": False,
+    "onDemand": True,
+    "idleTimeoutMs": 5,
     "groups": ["g"],
     "tty": True,
     "replicas": 2,
@@ -100,6 +102,8 @@ def test_every_field_of_a_service_is_carried_or_reported(stack, target):
         stack.services(db, web | {field: sample})
         if field in ("inputs", "outputs"):
             stack.services(db, web | {"kind": "task", "inputs": ["x"], field: sample})
+        if field == "idleTimeoutMs":
+            stack.services(db, web | {"onDemand": True, field: sample})
         if field == "envFilesDialect":  # it shows where there is a file to read
             stack.write("spaced", "B=x y")
             stack.services(db, web | {field: sample, "envFiles": ["spaced"]})
