@@ -100,6 +100,7 @@ class Controller:
                 self.hostnames.run(),
                 self.journal.run(),
                 self._inputs.run(),
+                self.reconciler.shared.run(str(self._runtime.path)),
                 self.removal.run(self.down),
                 self.lease.expire(),
                 self._jobs(),

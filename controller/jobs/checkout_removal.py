@@ -10,7 +10,7 @@ from ...core.paths import DataDir
 from ...core.process.runtime import RuntimeDir
 from ...core.protocol.operations import StopRequest
 from ...core.removal import FolderHandle
-from ..state.checkouts.git import commit_of, git_folders
+from ..state.checkouts.git import commit_of, git_folders, shared_folder
 from ..state.checkouts.naming import release_names
 from ..state.checkouts.registry import forget
 
@@ -25,6 +25,7 @@ class RemovalWatch:
         git = git_folders(data.root)
         self._top, self._in_git = git.top if git else data.root, bool(git)
         self._folder = FolderHandle.of(self._top)
+        self._shared = shared_folder(data.root)
         self._inode = self._top.stat().st_ino if self._folder else None
         self._commit = commit_of(data.root)  # when the stack's files were last there
 
@@ -54,6 +55,8 @@ class RemovalWatch:
         """Remove what an ordinary `down` keeps for the next `up`."""
         with suppress(OSError, RuneyaError):
             forget(self._data)
+            if self._shared and not self._shared.exists():
+                forget(DataDir(self._shared))
             release_names(self._data.root)
             for log in runtime.path.glob("*.log*"):
                 log.unlink()

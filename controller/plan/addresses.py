@@ -70,6 +70,10 @@ class Addresses:
             return wanted
         return LOCAL_AGENT if agent is self._stack.local_agent else agent.name
 
+    def checkout_of(self, service: Service) -> CheckoutValues:
+        """Give the checkout that a service runs in. A shared one outlives any worktree."""
+        return self.checkout.main if service.shared else self.checkout
+
     def remote_agent(self, service: Service) -> Agent | None:
         if (name := self.agent_name(service)) == LOCAL_AGENT:
             return None
@@ -135,7 +139,7 @@ class Addresses:
 
     def _resolve(self, name: str, writer: Replica, side: str, trail: tuple[Replica, ...]) -> str:
         if name.startswith(PREFIX):
-            return self.checkout.resolve(name)
+            return self.checkout_of(writer.service).resolve(name)
         target, part = writer, name
         if name.startswith("service"):
             if not (address := _ADDRESS.fullmatch(name)):

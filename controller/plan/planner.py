@@ -4,10 +4,11 @@ import os
 from contextlib import suppress
 from dataclasses import replace
 
-from ...core.errors import RuneyaError
-from ...core.protocol.spec import ProcessSpec, RestartPolicy, StopPolicy, inherited
+from ...core.errors import InvalidState, RuneyaError
+from ...core.protocol.spec import Kind, ProcessSpec, RestartPolicy, StopPolicy, inherited
 from ...core.protocol.unit import LOCAL_AGENT, Dependency, Unit
 from ..proxy.settings import ProxySettings
+from ..state.checkouts.git import git_folders
 from ..state.checkouts.naming import checkout_name
 from ..state.config.env_files import EnvFiles
 from ..state.config.stack import Stack
@@ -64,6 +65,7 @@ class Planner:
             ports=self.addresses.ports.numbers(service, replica.index),
             url=url,
             cwd=self._cwd(replica),
+            shared=service.shared and bool(git_folders(self.addresses.checkout.root)),
             skippable=bool(service.inputs),
         )
 
@@ -84,6 +86,8 @@ class Planner:
         service, addresses = replica.service, self.addresses
         addresses.remote_agent(service)  # raises for an unknown agent
         addresses.url(replica, unit.agent)  # raises for a bad reference
+        if service.shared:
+            self._check_sharing(replica, unit)
         resolver = self.resolver(replica)
         env = resolver.values()
         stop = service.stop_command
@@ -116,6 +120,19 @@ class Planner:
             watch_ignored=service.watch_ignored,
         )
 
+    def _check_sharing(self, replica: Replica, unit: Unit) -> None:
+        if unit.agent != LOCAL_AGENT:
+            raise InvalidState(
+                "A shared service runs on this machine.", 'Remove its "shared" or its agent.'
+            )
+        for dependency in replica.service.depends_on:
+            needed = self.stack.service(dependency.service, replica.service)
+            if not needed.shared and needed.kind is not Kind.TASK:
+                raise InvalidState(
+                    f"It is shared, and depends on '{needed.name}', which ends with its checkout.",
+                    f"Set \"shared\" on '{needed.name}' too, or remove the dependency.",
+                )
+
     def _needs(self, replica: Replica) -> tuple[Dependency, ...]:
         needs: dict[str, Dependency] = {}
         for dependency in replica.service.depends_on:
@@ -127,7 +144,7 @@ class Planner:
 
     def _cwd(self, replica: Replica) -> str:
         """For a remote agent it may be relative or begin with `~`, which that agent resolves."""
-        root, cwd = self._root, replica.service.cwd
+        root, cwd = str(self.addresses.checkout_of(replica.service).root), replica.service.cwd
         name = self.addresses.agent_name(replica.service)
         if name == LOCAL_AGENT:
             cwd = os.path.expanduser(cwd)

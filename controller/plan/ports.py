@@ -2,16 +2,20 @@
 
 import errno
 import hashlib
+import json
 import socket
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
 from ...core.errors import InvalidState
+from ...core.files import write_atomically
 from ...core.paths import FOLDER_NAME, DataDir
 from ...core.protocol.unit import LOCAL_AGENT
+from ..state.checkouts.git import shared_folder
 from ..state.checkouts.port_claims import PortClaims
-from ..state.checkouts.registry import editing_registry, read_registry
+from ..state.checkouts.registry import Registry, editing_registry, read_registry
 from ..state.config.stack import Stack
 from ..state.models.process_fields import Port
 from ..state.models.service import Service
@@ -35,7 +39,15 @@ class PortTable:
             for slot in self._slots(service, replica)
         ]
         fixed = {slot for slot in slots if isinstance(slot, int)}
-        wanted = [slot for slot in slots if isinstance(slot, str)]
+        home = shared_folder(store.data.root) if any(s.shared for s in stack.services) else None
+        shared = [
+            slot
+            for service in stack.services
+            for replica in range(service.replicas if home and service.shared else 0)
+            for slot in self._slots(service, replica)
+            if isinstance(slot, str)
+        ]
+        wanted = [slot for slot in slots if isinstance(slot, str) and slot not in shared]
         data, local = store.data, stack.local
         claims = PortClaims(data, local.stack_id, read_registry())
         self._assigned = _assign(wanted, local.assigned_ports, fixed, data.root, claims)
@@ -52,6 +64,9 @@ class PortTable:
                 if self._assigned != stored:
                     draft.local["assignedPorts"] = self._assigned
                 local.assigned_ports = self._assigned
+        if home and shared:
+            taken = fixed.union(self._assigned.values())
+            self._assigned = self._assigned | _assign_shared(shared, taken, home, remember)
 
     def declared(self, service: Service) -> list[Port]:
         """A personal override replaces the port of its name, or else the one in its position."""
@@ -119,6 +134,31 @@ def _assign(
                     "Use fewer, or remove assignedPorts from local.private.json.",
                 )
             assigned[slot] = port
+    return assigned
+
+
+def _assign_shared(
+    wanted: list[str], taken: set[int], home: Path, remember: bool
+) -> dict[str, int]:
+    """Give the ports that all worktrees have in common. The first to need one chooses it."""
+    path, data = home / "ports.json", DataDir(home)
+
+    def choose(registry: Registry) -> tuple[dict[str, int], bool]:
+        stored, claims = {}, PortClaims(data, "", registry)
+        with suppress(OSError, ValueError):
+            stored = _numbers_in(json.loads(path.read_bytes()))
+        claims.theirs = set()  # other worktrees may be using ours just now
+        assigned = _assign(wanted, stored, taken.difference(stored.values()), home, claims)
+        is_saved = assigned == stored and claims.are_entered(assigned.values(), ())
+        claims.enter(assigned.values(), ())
+        return assigned, is_saved
+
+    assigned, is_saved = choose(read_registry())
+    if remember and not is_saved:
+        with editing_registry() as registry:
+            assigned, _ = choose(registry)
+            home.mkdir(mode=0o700, exist_ok=True)
+            write_atomically(path, json.dumps(assigned).encode())
     return assigned
 
 

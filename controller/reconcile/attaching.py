@@ -56,5 +56,8 @@ async def _calling(
     state = reconciler.stack_state.units.get(unit.id)
     if not (state and state.dispatched.number and (link := reconciler.links.get(state.host))):
         raise RuneyaError(f"{unit.label} is not running.", f"Run: runeya start {quote(unit.label)}")
+    if unit.shared:
+        follow = f"To follow its output: runeya logs -f {quote(unit.label)}"
+        raise BadRequest(f"{unit.label} is shared, and so takes no input.", follow)
     async with link.call(call, Addressed(unit.id, line), _TIMEOUT_SECONDS) as channel:
         yield channel

@@ -69,6 +69,7 @@ class Operations:
         links = [link for name, link in self._reconciler.links.items() if name in hosts]
         answers = await asyncio.gather(*map(_measure, links))
         usage = {key: each for answer in answers for key, each in (answer or {}).items()}
+        usage |= await self._reconciler.shared.measure()
         silent = {link.name for link, answer in zip(links, answers, strict=True) if answer is None}
         return self.rows(self.units(names), usage, silent)
 

@@ -21,6 +21,7 @@ from ..state.applied import AppliedFile, UnitState, load_applied
 from ..state.events import Event, EventLog
 from .former_logs import FormerLogRecorder
 from .orchestrator import Inherited, Orchestrator
+from .shared_services import SharedServices
 from .stack_state import StackState
 
 
@@ -81,6 +82,8 @@ class Reconciler:
         self._revived = revived
         self._inherited = Inherited.of(inheritable(os.environ))
         self._last_recorded: dict[str, Hashable] = {}  # by agent
+        self.shared = SharedServices(state, self.orchestrator, self._inherited, self._record_shared)
+        self.hooks.append(self.shared)
         self.fleet = Fleet(state, self.links, stack_id, self, self._is_busy)
         self._follow_agents()
         state.on_change = self._files_changed
@@ -94,6 +97,8 @@ class Reconciler:
         for name, outbox in outboxes.items():
             if name not in self.links:
                 continue
+            if name == LOCAL_AGENT:
+                self.shared.divert(outbox)
             for start in range(0, max(len(outbox.commands), 1), _COMMANDS_PER_MESSAGE):
                 commands = tuple(outbox.commands[start : start + _COMMANDS_PER_MESSAGE])
                 bases = {each.base: outbox.bases[each.base] for each in commands if each.base}
@@ -133,7 +138,8 @@ class Reconciler:
         local, first = link.name == LOCAL_AGENT, link.connections == 1
         # With every daemon gone, as after a reboot, nothing starts again until someone asks.
         resume = self.keeper_survived or not (local and first and not report.processes)
-        self.orchestrator.connected(link.name, report.processes, resume)
+        processes = self.shared.with_ours(report.processes, resume) if local else report.processes
+        self.orchestrator.connected(link.name, processes, resume)
         batch = self._settings_for(link)
         if local:
             key, variables = self._inherited
@@ -209,6 +215,11 @@ class Reconciler:
         self.reconcile()
         if report.happenings:
             link.send(CommandBatch(recorded=report.happenings[-1].number))
+
+    def _record_shared(self, happenings: Iterable[AgentEvent]) -> None:
+        if told := list(self._events_of(self.links[LOCAL_AGENT], happenings)):
+            self.events.add_all(told)
+        self.reconcile()
 
     def _files_changed(self) -> None:
         self._follow_agents()

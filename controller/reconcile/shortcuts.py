@@ -74,6 +74,8 @@ async def _plan(
     secrets = await run_commands(
         commands, inheritable(inherit or os.environ), state.store.data.root
     )
+    if unit.shared:  # only the shared agent writes to the service's own log
+        planned = replace(planned, spec=replace(planned.spec, id=f"{unit.id}-shortcuts"))
     return unit, ShortcutRun(shortcut.label, fill_spec(planned.spec, secrets), argv)
 
 

@@ -37,6 +37,7 @@ class StackState:
         self.removed: dict[str, UnitState] = {}
         self.binders: dict[tuple[str, int], UnitState] = {}  # who last ran on an agent's port
         self.kills: dict[str, str] = {}  # why a restart killed a unit, until a wait has said so
+        self.notices: dict[str, str] = {}  # what every wait for a unit warns of
         self.cron_table = CronTable()
         self._scheduled: list[UnitState] = []
         self.index()

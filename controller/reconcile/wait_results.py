@@ -30,6 +30,8 @@ def readiness(stack: StackState, ids: Iterable[str]) -> WaitResult | None:
             )
         elif state.desired.problem or not _is_ready(stack, state):
             waiting.append(state)
+        elif notice := stack.notices.get(state.unit.id):
+            warnings.append(notice)
     for state in _with_blockers(stack, waiting):
         if error := _failure(stack, state):
             return WaitResult(error.to_json(), state.unit.id)

@@ -130,6 +130,11 @@ class RuntimeDir:
         return runtime
 
     @classmethod
+    def shared(cls, home: Path) -> "RuntimeDir":
+        """Give the folder of the agent that runs a repository's shared services."""
+        return cls(user_runtime_folder() / _hash(home))
+
+    @classmethod
     def at(cls, path: Path, data: DataDir) -> "RuntimeDir":
         return cls(path, _backups() / _hash(path), data)
 

@@ -48,4 +48,5 @@ class Unit(Wire):
     ports: tuple[int, ...] = ()
     url: str | None = None
     cwd: str = ""
+    shared: bool = False  # one instance serves all worktrees of its repository
     skippable: bool = False  # a task that runs only if its inputs have changed

@@ -32,6 +32,7 @@ _REASONS = {
     "once": "it runs at every start",
     "inputs": "it runs at every start",
     "outputs": "it runs at every start",
+    "shared": "each copy of the export runs its own",
     "daemon": "its exit counts as its end, so give it a command that stays in the foreground",
     "stop_command": "it is stopped by signal alone",
 }

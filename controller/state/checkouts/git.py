@@ -1,5 +1,6 @@
 """Reading git: from its files where that is enough, so that no process is spawned."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from ..store.layout import GITIGNORE
 
 _LINE_BYTES = 4096
+SHARED_PREFIX = "runeya-shared-"
 HASH = re.compile(r"[0-9a-f]{40,64}")
 
 
@@ -72,6 +74,14 @@ def main_checkout(root: Path) -> Path:
         return root
     top = git.common.parent if git.common.name.startswith(".") else git.common
     return top / root.relative_to(git.top)
+
+
+def shared_folder(root: Path) -> Path | None:
+    """Name the folder with the ports and logs of the services that a stack's worktrees share."""
+    if not (git := git_folders(root)):
+        return None
+    inside = hashlib.sha256(bytes(root.relative_to(git.top))).hexdigest()[:8]
+    return git.common / f"{SHARED_PREFIX}{inside}"
 
 
 def counterparts(path: Path) -> list[Path]:

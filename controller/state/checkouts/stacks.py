@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ....core.paths import DataDir
 from ....core.process.runtime import RuntimeDir, checkouts_with_daemons
+from .git import SHARED_PREFIX
 from .registry import Registration, read_registry
 
 
@@ -22,6 +23,8 @@ def known_stacks() -> list[KnownStack]:
     registry = read_registry()
     found: dict[object, KnownStack] = {}
     for path in sorted({*registry, *checkouts_with_daemons()}):
+        if path.name.startswith(SHARED_PREFIX):  # it only holds ports
+            continue
         data = DataDir(path)
         stack = KnownStack(data, RuntimeDir.of(data), registry.get(path, Registration()))
         if not stack.is_gone or stack.runtime.is_live():

@@ -156,6 +156,9 @@ class Service(Record):
     daemon: Flag = False
     """The command forks and exits 0. What it leaves is the service, judged by its check."""
 
+    shared: Flag = False
+    """Run one instance for all worktrees of the repository, in the main checkout's folder. It
+    starts with its first user and stops with its last."""
     autostart: Flag = True
     """Whether `up` with no names starts it. With a `schedule` or `onDemand`, the default
     is `false`."""
@@ -210,6 +213,8 @@ class Service(Record):
             raise Invalid("is only for a task", 'Set "kind" to "task".', field="inputs")
         if self.inputs and (other := "once" if self.once else self.watch and "watch"):
             raise Invalid(f'does not go with "{other}"', "Remove one of them.", field="inputs")
+        if self.shared and self.schedule:
+            raise Invalid('does not go with "schedule"', "Remove one of them.", field="shared")
         if self.outputs and not self.inputs:
             raise Invalid('needs "inputs"', "List the files that the task reads.", field="outputs")
         if self.on_demand and self.kind is Kind.TASK:

@@ -214,6 +214,7 @@ export function serviceFields(projects) {
         hint: "A glob on each line. A leading ! excludes.",
       },
       { name: "stopCommand", label: "Stop command", mono: true },
+      { name: "shared", label: "One instance for all worktrees", type: "checkbox" },
       { name: "autostart", label: "Start it with the stack", type: "checkbox" },
       { name: "onDemand", label: "Start it at the first request to its hostname", type: "checkbox" },
       {

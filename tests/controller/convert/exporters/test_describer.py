@@ -30,6 +30,7 @@ SERVICE_SAMPLES = {
     "envSecrets": None,
     "kind": "task",
     "once": True,
+    "shared": True,
     "inputs": ["*.lock"],
     "outputs": ["out"],
     "environments": [{"activateOn": "dev", "reference": "prod"}],
