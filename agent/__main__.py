@@ -11,20 +11,28 @@ from ..core.process.loading import loading_quickly
 with loading_quickly():
     import asyncio
 
+    from ..core.concurrency import race
     from ..core.errors import RuneyaError
     from ..core.process.daemon import (
+        bare_environment,
         keep_pid_lock,
+        launch,
         lift_file_limit,
         listen_on_loopback,
+        python_command,
         report_start,
         settle_in,
         take_pid_lock,
     )
     from ..core.process.runtime import AGENT_PORT, Address, RuntimeDir
     from ..core.protocol.proof import random_passphrase_key
+    from ..core.removal import FolderHandle
     from ..core.version import VERSION
     from .agent import open_agent
     from .server.app import AgentServer
+
+_LOOK_SECONDS = 5.0
+_LOOKS = 3
 
 
 async def serve(runtime: RuntimeDir, logs: Path, passphrase: str) -> None:
@@ -45,7 +53,26 @@ async def serve(runtime: RuntimeDir, logs: Path, passphrase: str) -> None:
                 asyncio.get_running_loop().add_signal_handler(number, agent.finished.set)
             runtime.agent.announce(Address(os.getpid(), VERSION, url))
             report_start()
-            await agent.finished.wait()
+            await race(agent.finished.wait(), _report_removal(runtime, logs.parent))
+
+
+async def _report_removal(runtime: RuntimeDir, data: Path) -> None:
+    """Start a controller if the checkout is deleted while there is none. It takes all down."""
+    checkout, looks = FolderHandle.of(data.parent), 0
+    while True:
+        await asyncio.sleep(_LOOK_SECONDS)
+        root = checkout.follow(data.parent) if checkout else data.parent
+        looks = 0 if root.exists() or runtime.controller.holder() else looks + 1
+        if looks == _LOOKS and runtime.backup:
+            argv = [*python_command("runeya.controller"), str(data), str(runtime.path)]
+            folders = {
+                "XDG_STATE_HOME": str(runtime.backup.parents[2]),
+                "RUNEYA_RUNTIME_DIR": str(runtime.path.parent),
+            }
+            with suppress(OSError):
+                process = launch(argv, bare_environment() | folders, runtime.controller.log)
+                assert process.stdin
+                process.stdin.close()
 
 
 def main() -> None:

@@ -14,9 +14,9 @@ from ..state.checkouts.git import commit_of, git_folders, shared_folder
 from ..state.checkouts.naming import release_names
 from ..state.checkouts.registry import forget
 
-_LOOK_SECONDS = 10.0
-_LOOKS = 3  # in a row, since a script may delete a folder and put it back
-_KILL_AFTER_SECONDS = 25.0
+_LOOK_SECONDS = 5.0
+_LOOKS = 5  # in a row, since a script may delete a folder and put it back
+_KILL_AFTER_SECONDS = 15.0
 
 
 class RemovalWatch:

@@ -74,9 +74,10 @@ async def _plan(
     secrets = await run_commands(
         commands, inheritable(inherit or os.environ), state.store.data.root
     )
+    spec = fill_spec(planned.spec, secrets)
     if unit.shared:  # only the shared agent writes to the service's own log
-        planned = replace(planned, spec=replace(planned.spec, id=f"{unit.id}-shortcuts"))
-    return unit, ShortcutRun(shortcut.label, fill_spec(planned.spec, secrets), argv)
+        spec = replace(spec, id=f"{unit.id}-shortcuts")
+    return unit, ShortcutRun(shortcut.label, spec, argv)
 
 
 async def _ready_link(reconciler: Reconciler, unit: Unit) -> Link:

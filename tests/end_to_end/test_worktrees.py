@@ -73,7 +73,8 @@ def test_three_worktrees_run_on_one_database_that_ends_with_its_last_user(worktr
     os.kill(shared_runtime(main).controller.holder().pid, signal.SIGKILL)
     main.run("down")
     search.run("down")
-    git(main.root, "worktree", "remove", "--force", search.root)
+    git(search.root, "restore", ".")
+    git(main.root, "worktree", "remove", search.root)
     cart.run("status")
     assert "by 1 checkout;" in cart.until_row("db", pid=pid)["reason"]
     cart.run("down")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ....core.errors import InvalidState
 from ....core.given_key import given_spellings
 from ....core.paths import DataDir
-from ..checkouts.git import exclude_private_files
+from ..checkouts.git import exclude_private_files, main_checkout
 from ..checkouts.ownership import disown_runs, is_settled, original_of, settle
 from ..checkouts.registry import editing_registry, read_registry
 from ..config.problems import refusal
@@ -20,7 +20,7 @@ from ..secrets.keyring import Keyring
 from .document import Document, read_document, refuse_unknown_schema
 from .draft import Draft
 from .folder import StateFolder
-from .layout import COMMITTED_FILES, LOCAL, STATE_FILES, default_content
+from .layout import COMMITTED_FILES, LOCAL, SERVICES, STATE_FILES, default_content
 
 if TYPE_CHECKING:
     from ..config.assembly import Inspection
@@ -42,7 +42,10 @@ class StateStore:
             refuse_unknown_schema(self.folder)
             self.folder.finish_interrupted_write()
             self.folder.keep_private_files_out_of_git()
-            for name in COMMITTED_FILES:
+            # An untracked file would make `git worktree remove` refuse.
+            in_worktree = main_checkout(self.data.root) != self.data.root
+            checked_out = in_worktree and (self.data.path / SERVICES).exists()
+            for name in () if checked_out else COMMITTED_FILES:
                 if not os.path.lexists(self.data.path / name):
                     self.folder.write({name: Document(name, default_content(name)).render()})
             with suppress(InvalidState):
