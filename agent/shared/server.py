@@ -12,7 +12,7 @@ from ...core.process.daemon import keep_pid_lock
 from ...core.process.runtime import RuntimeDir
 from ...core.protocol.control import AgentEvent, Command, CommandBatch
 from ...core.protocol.sharing import LONGEST_MESSAGE, SOCKET, Instance, SharedReport, SharedRequest
-from ...core.protocol.status import Cause, ProcessStatus, Status, Usage
+from ...core.protocol.status import Cause, ListeningPort, ProcessStatus, Status, Usage
 from ..agent import Agent
 from .leases import Leases
 
@@ -31,6 +31,7 @@ class SharedServer:
         with suppress(OSError, BadRequest):
             self._leases = Leases.loads(self._file.read_bytes())
         self._connections: dict[asyncio.StreamWriter, SharedRequest] = {}
+        self._listening: dict[str, tuple[ListeningPort, ...]] = {}
         self._may_end = False
         self._ending = asyncio.Event()
         self._server: asyncio.Server | None = None
@@ -72,6 +73,7 @@ class SharedServer:
         reporter = self._stack.reporter
         async for report in reporter.reports(lambda: 0):
             reporter.unrecorded.recorded(reporter.unrecorded.latest)
+            self._listening |= {each.id: each.listening for each in report.processes}
             if self._is_idle():
                 self._ending.set()
                 return
@@ -127,9 +129,9 @@ class SharedServer:
             else:
                 none = replace(none, reason="stopped using it" if users else "stopped on request")
             return Instance(none, users)
-        spec = supervisor.next.spec
+        spec, listening = supervisor.next.spec, self._listening.get(order.id, ())
         return Instance(
-            replace(supervisor.status(), order=order.number),
+            replace(supervisor.status(), order=order.number, listening=listening),
             users,
             self._leases.defined_in.get(order.id, "another checkout"),
             differs=bool(order.spec and replace(order.spec, name=spec.name) != spec),

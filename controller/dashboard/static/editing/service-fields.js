@@ -216,7 +216,11 @@ export function serviceFields(projects) {
       { name: "stopCommand", label: "Stop command", mono: true },
       { name: "shared", label: "One instance for all worktrees", type: "checkbox" },
       { name: "autostart", label: "Start it with the stack", type: "checkbox" },
-      { name: "onDemand", label: "Start it at the first request to its hostname", type: "checkbox" },
+      {
+        name: "onDemand",
+        label: "Start it at the first request to its hostname",
+        type: "checkbox",
+      },
       {
         name: "daemon",
         label: "Its command forks and exits, as pg_ctl start does",
