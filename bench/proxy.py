@@ -4,7 +4,8 @@ import argparse
 import http.client
 import json
 import os
-import shutil
+import re
+import signal
 import socket
 import statistics
 import subprocess
@@ -17,7 +18,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-from playwright.sync_api import sync_playwright
 
 from .processes import become_subreaper, end_descendants
 
@@ -29,7 +29,7 @@ require("http").createServer({keepAliveTimeout: 0}, async (request, response) =>
   const [, kind, size] = request.url.split("/");
   response.setHeader("Content-Type", kind === "page" ? "text/html" : "text/javascript");
   response.setHeader("Cache-Control", "no-store");
-  if (kind === "page") return response.end(`<script type="module">${imports} window.took = performance.now()</script>`);
+  if (kind === "page") return response.end(`<script type="module">${imports} document.title = performance.now() - performance.getEntriesByType("navigation")[0].responseEnd</script>`);
   if (kind === "m") return response.end(text);
   let bytes = 0;
   for await (const chunk of request) bytes += chunk.length;
@@ -39,6 +39,7 @@ require("http").createServer({keepAliveTimeout: 0}, async (request, response) =>
 }).listen(process.env.PORT, "127.0.0.1");
 """  # noqa: E501
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+_OFFLINE += ["--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND"]
 
 
 class Target(NamedTuple):
@@ -62,6 +63,15 @@ def request_ms(target: Target) -> float:
             assert len(connection.getresponse().read()) == 2004
             times.append(time.perf_counter() - began)
     return statistics.median(times) * 1000
+
+
+def page_ms(target: Target) -> float:
+    """Time the modules in a fresh Chromium, with no debugger to slow each request."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
+        argv = ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={profile}", *_OFFLINE]
+        argv += ["--dump-dom", f"http://web.shop.localhost:{target.port}/page"]
+        page = subprocess.check_output(argv, stderr=subprocess.DEVNULL, text=True, timeout=120)
+    return float(re.findall(r"<title>([\d.]+)</title>", page)[0])
 
 
 def transfer_seconds(target: Target, mib: int) -> float:
@@ -121,18 +131,7 @@ def measure(targets: dict[str, Target], rounds: int, mib: int) -> None:
     print(f"| | {' | '.join(targets)} |\n|---|{'---:|' * len(targets)}")
     row("Idle memory (MiB)", peak_mib)
     row("A request, median (ms)", request_ms, rounds)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=_OFFLINE
-        )
-
-        def page_ms(target: Target) -> float:
-            with browser.new_page() as page:
-                page.goto(f"http://web.shop.localhost:{target.port}/page", timeout=120_000)
-                return page.evaluate("window.took")
-
-        row("A page of 1,000 modules (ms)", page_ms, rounds)
-        browser.close()
+    row("A page of 1,000 modules (ms)", page_ms, rounds)
     row("Peak memory so far (MiB)", peak_mib)
     row(f"{mib:,} MiB up, then down (s)", lambda target: transfer_seconds(target, mib))
     row("Peak memory after that (MiB)", peak_mib)
@@ -144,6 +143,7 @@ def main() -> None:
     parser.add_argument("--mib", type=int, default=1024, help="the size of the large body")
     options = parser.parse_args()
     become_subreaper()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         try:
             measure(start(Path(folder)), options.rounds, options.mib)

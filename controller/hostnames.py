@@ -30,6 +30,7 @@ _log = logging.getLogger(__name__)
 _LOOPBACK = ("127.0.0.1", "::1")
 _REACHED_AT = {"0.0.0.0": ("127.0.0.1",), "::": ("::1", "127.0.0.1")}
 _ANSWER_SECONDS = 10.0
+_WAKE_SECONDS = 0.1  # many requests may wait for one service
 _RETRY_SECONDS = (0.05, 30.0)
 _BEST_FIRST = (Availability.UP, Availability.COMING, Availability.ASLEEP, Availability.DOWN)
 
@@ -55,6 +56,7 @@ class Hostnames(Hook):
         self._connected = asyncio.Event()
         self._leaving = False
         self._busy: set[str] = set()  # hostnames with an open request
+        self._woken_at: dict[str, float] = {}
         self._idle_since: dict[str, float] = {}  # by hostname, while its service is up
 
     @property
@@ -282,13 +284,19 @@ class Hostnames(Hook):
             self._busy.discard(notice.hostname)
             self._idle_since[notice.hostname] = time.monotonic()
             self._reconciler.changes.notify()
-        for site, units in list(self._served()) if notice.use is Use.WAKE else ():
-            asleep = site.hostname == notice.hostname and site.on_demand
-            if asleep and self._route(site, units).availability is Availability.ASLEEP:
-                try:
-                    await self._operations.start(StartRequest((units[0].service_id,), wait=False))
-                except RuneyaError as error:
-                    _log.warning("Can't start %s on demand: %s", units[0].label, error)
+        elif time.monotonic() - self._woken_at.get(notice.hostname, 0) > _WAKE_SECONDS:
+            for site, units in [e for e in self._served() if e[0].hostname == notice.hostname]:
+                await self._wake(site, units)
+            self._woken_at[notice.hostname] = time.monotonic()
+
+    async def _wake(self, site: Site, units: list[Unit]) -> None:
+        if self._route(site, units).availability is Availability.ASLEEP:
+            try:
+                await self._operations.start(StartRequest((units[0].service_id,), wait=False))
+            except RuneyaError as error:
+                _log.warning("Can't start %s on demand: %s", units[0].label, error)
+        elif not units[0].ports:
+            await self._reconciler.links[LOCAL_AGENT].measure(1)  # which looks for ports too
 
     async def _stop_idle(self) -> float | None:
         """Stop what nobody has used for its timeout. Give the seconds until the next is due."""

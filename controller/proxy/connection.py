@@ -16,6 +16,7 @@ from .router import Router
 WAIT_SECONDS = 120.0  # for a service that is on its way
 REFUSED_SECONDS = 10.0  # for one that counts as up, as while it reloads itself
 _RETRY_SECONDS = 0.05
+_WAKE_SECONDS = 0.5
 _LINGER_SECONDS = 2.0
 _REPEATABLE = (b"GET", b"HEAD", b"OPTIONS")
 _REPLACED = (b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto")
@@ -179,33 +180,39 @@ class Connection(asyncio.StreamReaderProtocol):
     async def _connect(self, hostname: str) -> tuple[Route, _Link]:
         """Reach the hostname's service, waiting for it if it is on its way."""
         router, began, refused_since = self._router, time.monotonic(), None
-        woken = looked_twice = False
+        seen: list[Availability | None] = []  # each state that it has been in meanwhile
+        woken_at = float("-inf")
         while True:
-            rings, now, pause = router.changes.rings, time.monotonic(), 1.0
-            route = router.find(hostname)
-            if not (looked_twice or (route and route.availability is not Availability.DOWN)):
-                looked_twice = True  # news of a start may be on its way
-                await asyncio.sleep(_RETRY_SECONDS)
+            rings, now, route = router.changes.rings, time.monotonic(), router.find(hostname)
+            state = route and route.availability
+            if (
+                route
+                and state is Availability.UP
+                and (link := await self._link_to(route.upstreams))
+            ):
+                return route, link
+            if now - woken_at >= _WAKE_SECONDS:
+                woken_at = now
+                router.tell(hostname, Use.WAKE)
+            first = not seen
+            if first or seen[-1] is not state:
+                seen.append(state)
+                refused_since = None
+            if first and state in (None, Availability.DOWN):
+                await asyncio.sleep(_RETRY_SECONDS)  # news of a start may be on its way
                 continue
             if not route:
                 text = "No running stack has a service by this name. See: runeya ls"
                 raise _Refusal(404, "Unknown hostname", text)
             why = f"To see why: runeya why {quote(route.service)}"
-            if route.availability is Availability.UP:
-                if link := await self._link_to(route.upstreams):
-                    return route, link
-                refused_since, pause = refused_since or now, _RETRY_SECONDS
+            keeps_ending = seen.count(Availability.ASLEEP) > 2
+            if state is Availability.DOWN or keeps_ending or now - began > WAIT_SECONDS:
+                raise _Refusal(503, f"{route.service}: {route.status}", why)
+            if state is Availability.UP:
+                refused_since = refused_since or now
                 if now - refused_since > REFUSED_SECONDS:
                     raise _Refusal(502, f"{route.service} does not answer on its port", why)
-            elif route.availability is Availability.DOWN or now - began > WAIT_SECONDS:
-                raise _Refusal(503, f"{route.service}: {route.status}", why)
-            else:
-                refused_since = None
-                if route.availability is Availability.ASLEEP and not woken:
-                    router.tell(hostname, Use.WAKE)
-                woken = route.availability is Availability.ASLEEP
-            await router.changes.after(rings, pause)
-            woken &= router.changes.rings != rings  # ask again if nothing has come of it
+            await router.changes.after(rings, _RETRY_SECONDS if refused_since else _WAKE_SECONDS)
 
     async def _link_to(self, upstreams: tuple[Upstream, ...]) -> _Link | None:
         if (kept := self._link) and kept.upstream in upstreams and not kept.reader.at_eof():

@@ -40,7 +40,7 @@ class RouteTable(Wire):
 
 
 class Use(StrEnum):
-    WAKE = "wake"
+    WAKE = "wake"  # a request waits: start the service, or look for its port again
     BUSY = "busy"  # a request has begun while no other was open
     IDLE = "idle"  # the last open request has ended
 

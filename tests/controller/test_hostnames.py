@@ -1,3 +1,4 @@
+# ruff: noqa: F811
 import json
 import os
 import signal
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from runeya.controller.proxy.launch import proxy_lock
 from runeya.controller.proxy.settings import ProxySettings
+from support.hosts import new_agent, remote_agent  # noqa: F401
 from support.programs import is_alive, require
 from support.proxy import fetch
 from support.waiting import until
@@ -136,3 +138,12 @@ def test_a_database_gets_no_hostname_and_starts_no_proxy(checkout):
     checkout.services({"name": "db", "command": command, "shell": True, "ports": ["auto"]})
     checkout.up()
     checkout.until_row("db", lambda row: row["listening"], namedUrl=None)
+
+
+def test_a_remote_service_has_a_hostname_and_twins_get_one_each(checkout, remote_agent):
+    far = web(checkout, "My Web", ports=["auto"], agentId="far", cwd=str(checkout.root))
+    checkout.services(far, web(checkout, "my-web", ports=["auto"]))
+    assert "'My Web' would have the hostname of 'my-web'" in checkout.up().stderr
+    assert named_url(checkout, "my-web") == f"http://my-web.checkout.localhost:{PORT}"
+    for row in checkout.api("GET", "/services"):
+        assert ask(row["namedUrl"])["pid"] == row["pid"]
