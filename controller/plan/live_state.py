@@ -160,4 +160,5 @@ def _essence(stack: Stack | None, plan: Plan, problem: str) -> object:
     described = stack and (
         (stack.settings, stack.local, stack.environments, stack.projects, stack.agents)
     )
-    return described, units, plan.sites, plan.log_settings, plan.secrets, plan.environment, problem
+    hostnames = plan.sites, plan.proxy
+    return described, units, hostnames, plan.log_settings, plan.secrets, plan.environment, problem

@@ -10,6 +10,7 @@ from typing import Any
 from ...core.errors import RuneyaError
 from ...core.protocol.spec import LogSettings, ParserSource, ProcessSpec
 from ...core.protocol.unit import Unit
+from ..proxy.settings import ProxySettings
 from ..state.config.references import Reference, split_references
 from ..state.config.stack import Stack
 from ..state.secrets.stored_secrets import stored_secrets, unmarked_secrets
@@ -38,6 +39,7 @@ class Plan:
     environment: str | None = None
     secrets: tuple[str, ...] = field(default=(), repr=False)
     warnings: list[str] = field(default_factory=list)  # the stack's own come first
+    proxy: ProxySettings = field(default_factory=ProxySettings)
     domain: str = ""  # what its hostnames end in
     sites: dict[str, Site] = field(default_factory=dict)  # by service id
 
@@ -63,6 +65,7 @@ def make_plan(
         environment=active.name if active else None,
         secrets=known_secrets(planner),
         warnings=[*stack.warnings, *dict.fromkeys(doubts)],
+        proxy=planner.proxy,
         domain=planner.domain,
         sites=planner.sites,
     )

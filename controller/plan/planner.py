@@ -37,7 +37,7 @@ class Planner:
         self.addresses = Addresses(stack, ports, checkout, side)
         self.domain = checkout_name(store.data.root, claim=assign_ports).domain
         self.sites = plan_sites(stack, self.domain, self.addresses.ports.declared)
-        proxy = ProxySettings.load()
+        self.proxy = proxy = ProxySettings.load()
         self.addresses.named_urls = {key: proxy.url(s.hostname) for key, s in self.sites.items()}
         self.replicas = [Replica(s, index) for s in stack.services for index in range(s.replicas)]
         self._root = str(store.data.root)
