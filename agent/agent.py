@@ -18,6 +18,7 @@ from ..core.process.runtime import RuntimeDir
 from ..core.process.suspension import LOOK_SECONDS, is_suspended, wake
 from ..core.protocol.control import Command
 from ..parsers.sandbox.host import ParserHost
+from .containers.notes import Notes
 from .keeper.client import KeeperClient
 from .logs.sweeper import Sweeper
 from .supervision.hosted_stack import HostedStack
@@ -72,6 +73,8 @@ class Agent:
             await asyncio.sleep(0.01)
         for supervisor in self._supervisors():
             await supervisor.log.drain()
+        for note in self.launcher.containers.all():
+            await self.stack(note.key.partition("/")[0]).remove_container(note)
         await self.launcher.keeper_ready()
         self._shutting_down = True
         await self.launcher.keeper.quit()
@@ -87,6 +90,13 @@ class Agent:
         for stack_id, held in notes.items():
             self.stack(stack_id).adopt(held)
         self._discard_unowned_runs()
+
+    async def halt_unowned_containers(self) -> None:
+        owned = {supervisor.key for supervisor in self._supervisors()}
+        if notes := [note for note in self.launcher.containers.all() if note.key not in owned]:
+            from .containers import leftovers
+
+            await leftovers.halt(notes, self.launcher)
 
     def leave(self) -> None:
         """Let go of everything and end nothing."""
@@ -129,9 +139,11 @@ async def open_agent(
     keeper = await race(_join_keeper(runtime, table, ledger), _keep_awake(runtime))
     try:
         async with ParserHost() as parsers, asyncio.TaskGroup() as tasks:
-            agent = Agent(runtime, logs_of, Spawner(keeper, table, ledger, tasks, policy), parsers)
+            spawner = Spawner(keeper, table, ledger, tasks, Notes(runtime), policy)
+            agent = Agent(runtime, logs_of, spawner, parsers)
             try:
                 agent.adopt()
+                await agent.halt_unowned_containers()
                 tasks.create_task(agent.replace_lost_keepers())
                 tasks.create_task(agent.sweeper.run())
                 tasks.create_task(_keep_awake(runtime))

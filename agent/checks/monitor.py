@@ -10,15 +10,28 @@ from ...core.protocol.spec import Check, CheckType
 from .command import ask_command
 from .log_line import await_line
 from .network import ask_http, ask_tcp
+from .ownership import Ownership
 from .target import CheckResult, CheckTarget
 
-_ASK = {CheckType.HTTP: ask_http, CheckType.TCP: ask_tcp, CheckType.EXEC: ask_command}
+
+async def _ask_engine(check: Check, subject: CheckTarget) -> CheckResult:
+    assert not isinstance(subject.ownership, Ownership)
+    async with asyncio.timeout(check.timeout_ms / 1000):
+        return await subject.ownership.ask(subject.spec.ready_after_ms, check.port)
+
+
+_ASK = {
+    CheckType.HTTP: ask_http,
+    CheckType.TCP: ask_tcp,
+    CheckType.EXEC: ask_command,
+    CheckType.CONTAINER: _ask_engine,
+}
 
 
 def pause_before_next(check: Check, waited: float, was_healthy: bool) -> float:
     """Until it is healthy, a tenth of the wait so far: readiness is seen at most 10% late."""
     interval = check.interval_ms / 1000
-    quickest = 0.1 if check.type is CheckType.EXEC else 0.025
+    quickest = 0.1 if check.type in (CheckType.EXEC, CheckType.CONTAINER) else 0.025
     return interval if was_healthy else min(interval, max(quickest, waited / 10))
 
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...core.logs.masking import Masker
 from ...core.protocol.spec import ProcessSpec
 from ..logs.pipeline import LogPipeline
 from ..supervision.spawner import Spawner
 from .ownership import Ownership
+
+if TYPE_CHECKING:
+    from ..containers.container import Container
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class CheckTarget:
     log: LogPipeline
     first_seq: int  # of this run's lines
     masker: Masker
-    ownership: Ownership
+    ownership: "Ownership | Container"
 
 
 class CheckResult(NamedTuple):

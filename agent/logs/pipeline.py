@@ -6,17 +6,18 @@ The keeper may drop a piece only when it is stored, so a killed agent loses noth
 import asyncio
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from ...core.clock import epoch_us
 from ...core.logs.allocation import keep_freed_chunks
 from ...core.logs.chunk import Stream
 from ...core.logs.levels import Level
 from ...core.logs.stored import StoredLog
-from ..keeper.client import Piece, Run
+from ..keeper.client import Piece
 from .lines import Cut, LineCutter
 from .recorder import LogContext, Recorder
 from .tap import Tap
@@ -32,6 +33,15 @@ _CONFIRM_SECONDS = 0.03
 _RETRY_SECONDS = 1.0
 
 keep_freed_chunks()
+
+
+class Output(Protocol):
+    """A run's output, held by the keeper or by a container engine."""
+
+    id: int
+
+    def listen(self, listener: Callable[[Piece], None]) -> None: ...
+    def acknowledge(self, stream: int, offset: int) -> None: ...
 
 
 class _OwnLine(NamedTuple):
@@ -74,7 +84,7 @@ class LogPipeline:
         self._context = context
         self._tasks = tasks
         self._queue: deque[Piece | _OwnLine | _EndOfRun] = deque()
-        self._run: Run | None = None
+        self._run: Output | None = None
         self._sources: list[_Source] = []
         self._offsets = [0, 0]
         self._idle = asyncio.Event()
@@ -107,7 +117,7 @@ class LogPipeline:
         if self.recorder.losses:
             self._wake()
 
-    def attach(self, run: Run) -> None:
+    def attach(self, run: Output) -> None:
         stored = self.recorder.writer.position
         resumed = stored.run == run.id
         self._offsets = [stored.stdout, stored.stderr] if resumed else [0, 0]

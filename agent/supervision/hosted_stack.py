@@ -20,6 +20,7 @@ from ...core.protocol.status import ProcessStatus, Usage
 from ...core.removal import FolderHandle
 from ...parsers.sandbox.host import ParserHost
 from ...parsers.search.reader import log_folder
+from ..containers.notes import Note
 from ..logs.pipeline import LogPipeline
 from ..server.reporter import Reporter
 from .port_discovery import PortDiscovery
@@ -59,6 +60,7 @@ class HostedStack:
         self._stack_base: str | None = None
         # It only grows: a process that still runs may print a secret that was since replaced.
         self._secrets: set[str] = set()
+        self._knows_secrets = False
         self.masker = Masker(())
         self._watches: Watches | None = None
 
@@ -72,6 +74,7 @@ class HostedStack:
         self.log_settings = batch.log_settings or self.log_settings
         secrets = fill_secrets(batch.secrets or (), self.environment(None))
         self._mask_too(secrets.union(*map(self._secrets_of, batch.orders)))
+        self._knows_secrets |= batch.secrets is not None
         if self._shared() != before:
             self._save_shared()
         for order in batch.orders:
@@ -97,6 +100,17 @@ class HostedStack:
             supervisor.look_for_suspension()
         await asyncio.sleep(0)  # so that the report of what that found goes out before our answer
         return usage
+
+    async def remove_container(self, note: Note) -> None:
+        """Remove a container that no run owns, and store the rest of its output."""
+        from ..containers import leftovers
+
+        process_id = note.key.partition("/")[2]
+        if supervisor := self.supervisors.get(process_id):
+            log = supervisor.log
+        else:
+            log = LogPipeline(log_folder(self.logs, process_id), self, self._launcher.tasks)
+        await leftovers.remove(note, self._launcher, log, self._knows_secrets)
 
     def stop_watching(self) -> None:
         self._ports.close()

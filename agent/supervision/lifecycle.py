@@ -73,8 +73,14 @@ class Changed:
 
 
 @dataclass(frozen=True)
+class Preparing:
+    what: str  # such as "pulling postgres:17"
+
+
+@dataclass(frozen=True)
 class Spawned:
-    pid: int
+    pid: int | None  # a container may have none on this machine
+    container: str = ""
 
 
 @dataclass(frozen=True)
@@ -111,9 +117,22 @@ class Gone:
     code: int | None = None
     leftovers: int = 0
     timed_out: bool = False
+    problem: str = ""  # why it is not known to have ended
 
 
-Event = Start | Stop | Changed | Spawned | SpawnFailed | Forked | Exited | Checked | Tick | Gone
+Event = (
+    Start
+    | Stop
+    | Changed
+    | Preparing
+    | Spawned
+    | SpawnFailed
+    | Forked
+    | Exited
+    | Checked
+    | Tick
+    | Gone
+)
 
 # Effects
 
@@ -173,8 +192,11 @@ def step(spec: ProcessSpec, state: State, event: Event, now: float) -> Step:
         case Phase.COMPLETED | Phase.FAILED, Stop():
             return _stopped(state, f"stopped; before that: {state.reason}"), []
 
-        case Phase.SPAWNING, Spawned(pid):
-            return _running(spec, state, pid, now), [Log(f"started (pid {pid})"), Watch()]
+        case Phase.SPAWNING, Preparing(what):
+            return replace(state, reason=what), []
+        case Phase.SPAWNING, Spawned(pid, container):
+            started = f"container {container}" if container else f"pid {pid}"
+            return _running(spec, state, pid, now), [Log(f"started ({started})"), Watch()]
         case Phase.SPAWNING, SpawnFailed(problem):
             return _judge(spec, state, Ending(Cause.CANNOT_START, problem), now)
 
@@ -212,7 +234,7 @@ def resume(state: State) -> list[Effect]:
     return unfinished.get(state.phase, [])
 
 
-def _running(spec: ProcessSpec, state: State, pid: int, now: float) -> State:
+def _running(spec: ProcessSpec, state: State, pid: int | None, now: float) -> State:
     running = replace(state, phase=Phase.RUNNING, pid=pid, code=None, since=now, failed_checks=0)
     if spec.kind is Kind.TASK:
         return replace(running, reason=_saved("running to completion", state))
@@ -265,6 +287,9 @@ def _stopped(state: State, reason: str) -> State:
 
 def _gone(spec: ProcessSpec, state: State, gone: Gone, now: float) -> Step:
     state = replace(state, code=gone.code)
+    if gone.problem and state.then is not Then.START:
+        failed = State(Phase.FAILED, reason=gone.problem, cause=Cause.CRASHED)
+        return replace(failed, restarts=state.restarts), [Log(gone.problem, Level.ERROR)]
     if state.then is Then.JUDGE and state.ending:
         return _judge(spec, state, restart_policy.with_leftovers(state.ending, gone.leftovers), now)
     said, reason = Log("stopped"), "stopped on request"

@@ -15,6 +15,7 @@ from ...core.process.daemon import RUN_MARKER
 from ...core.process.environment import OUTPUT_DEFAULTS, compose
 from ...core.process.listeners import describe_holder, listeners
 from ...core.protocol.spec import ProcessSpec, fill_inherited
+from ..containers.notes import Notes
 from ..keeper.client import KeeperClient, Piece, Run, SpawnRefused
 from .ledger import Ledger
 from .process_table import ProcessTable
@@ -116,12 +117,14 @@ class Spawner:
         table: ProcessTable,
         ledger: Ledger,
         tasks: asyncio.TaskGroup,
+        containers: Notes,
         policy: "Policy | None" = None,
     ) -> None:
         self.keeper = keeper
         self.table = table
         self.ledger = ledger
         self.tasks = tasks
+        self.containers = containers
         self.policy = policy
         self.ports = Ports()
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from shlex import quote
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ...core.clock import epoch_ms
 from ...core.concurrency import within
@@ -27,6 +27,9 @@ from .records import LaunchSpec, Record
 from .spawner import Spawner, explain_refusal
 from .stopping import stop_gently
 from .tree import Tree
+
+if TYPE_CHECKING:
+    from ..containers.container import Container
 
 # Files get their times from a clock that runs up to a tick behind. Without this pause, a save just
 # after the spawn would look like one from before it, and be passed over.
@@ -58,6 +61,7 @@ class Supervisor:
         self._launcher = launcher
         self._home = home
         self._run: Run | None = None
+        self._container: Container | None = None
         self._work: asyncio.Task[None] | None = None  # the one operation in progress
         self._timer: asyncio.TimerHandle | None = None
         self._ended_at = float("-inf")
@@ -86,6 +90,11 @@ class Supervisor:
             self._run = run
             if self.state.phase is not Phase.SPAWNING:
                 self._take_up(run)
+        elif (note := self._launcher.containers.find(self.key)) and note.run == record.run:
+            from ..containers import container
+
+            self._launcher.ports.claim(self.key, self.current.spec.name, self.current.spec.ports)
+            self._container = container.Container(note, self._launcher, self.log)
         self._set_timer()
         for effect in lifecycle.resume(self.state):
             self._carry_out(effect)
@@ -109,6 +118,9 @@ class Supervisor:
         self._feed(lifecycle.Changed(what))
 
     def require_running(self) -> Run:
+        if self._container:
+            fix = f"Run: docker exec -it {self._container.note.started[:12]} sh"
+            raise RuneyaError(f"{self.current.spec.name} is a container, and takes no input.", fix)
         if not (self._run and self.state.phase is Phase.RUNNING):
             name = self.current.spec.name
             raise RuneyaError(f"{name} is not running.", f"Run: runeya start {quote(name)}")
@@ -197,6 +209,10 @@ class Supervisor:
 
     async def _spawn(self) -> None:
         try:
+            if not (self._run or self._container):
+                await self._prepare()
+            if self.current.spec.container:
+                return await self._start_container()
             run = self._run or await self._ask_keeper()
         except RuneyaError as error:
             self._let_go()
@@ -215,8 +231,11 @@ class Supervisor:
         self._feed(lifecycle.Spawned(run.pid))
         return self._take_up(run)
 
-    async def _ask_keeper(self) -> Run:
-        launcher = self._launcher
+    async def _prepare(self) -> None:
+        if note := self._launcher.containers.find(self.key):
+            from ..containers import leftovers
+
+            await leftovers.remove(note, self._launcher, self.log)
         await self.log.drain()
         first_seq = self.record.first_seq
         if self.state.cause is Cause.ASKED:
@@ -227,9 +246,34 @@ class Supervisor:
         )
         if self.next.spec.watch:
             await asyncio.sleep(_FILE_CLOCK_LAG_SECONDS)
+        self.current = self.next  # a taken port is judged by the new policy too
+        self._note("current", self.current)
+
+    async def _start_container(self) -> None:
+        from ..containers import container
+
+        spec, base = self.current.spec, self._home.environment(self.current.base)
+        if not self._container:
+            self._container = container.Container.new(
+                self.key, spec, base, self._launcher, self.log
+            )
+            self.record = replace(self.record, run=self._container.note.run)
+            self._note("record", self.record)
+        try:
+            spawned = await self._container.start(
+                spec, base, lambda what: self._feed(lifecycle.Preparing(what))
+            )
+        except RuneyaError:
+            if not (await self._container.end(spec.stop, kill=False)).problem:
+                self._launcher.containers.remove(self.key)
+            raise
+        self._launcher.ports.claim(self.key, spec.name, spec.ports)
+        self.record = replace(self.record, started_at=epoch_ms())
+        self._feed(spawned)
+
+    async def _ask_keeper(self) -> Run:
+        launcher, recipe = self._launcher, self.current
         ran_just_now = time.monotonic() - self._ended_at < 5
-        self.current = recipe = self.next  # a taken port is judged by the new policy too
-        self._note("current", recipe)
         await launcher.keeper_ready()
         await launcher.ports.require_free(recipe.spec.ports, ran_just_now)
         run_id = launcher.keeper.new_run_id()
@@ -247,9 +291,9 @@ class Supervisor:
         self.log.attach(run)
 
     async def _watch(self) -> None:
-        if not self.tree:
+        spec, tree, container = self.current.spec, self.tree, self._container
+        if not (owner := container or (tree and Ownership(tree, spec.ports))):
             return self._feed(lifecycle.Exited(None, _KEEPER_DIED))
-        spec = self.current.spec
         async with asyncio.TaskGroup() as group:
             checking = None
             if spec.check and spec.kind is Kind.SERVICE:
@@ -261,13 +305,17 @@ class Supervisor:
                     self.log,
                     self.record.run_seq,
                     self._home.masker,
-                    Ownership(self.tree, spec.ports),
+                    owner,
                 )
                 was_healthy = self.state.health is not Health.STARTING
                 checking = group.create_task(
                     monitor(spec.check, subject, was_healthy, self._checked)
                 )
-            exited = await self._until_exit(self.tree)
+            if container:
+                exited = await container.until_exit()
+            else:
+                assert tree
+                exited = await self._until_exit(tree)
             if checking:
                 checking.cancel()
         return self._feed(exited)
@@ -309,8 +357,13 @@ class Supervisor:
                     self._take_up(run)
                 assert self.tree
                 gone = await self._end_tree(self.tree)
+        if container := self._container:
+            gone = await container.end(self.current.spec.stop, self.state.killing)
+            gone = replace(gone, code=self.state.code if gone.code is None else gone.code)
         self._ended_at = time.monotonic()
         self._let_go()
+        if container and not gone.problem:
+            self._launcher.containers.remove(self.key)
         self._feed(gone)
         if run:
             run.forget()  # only now: until the record is noted, the next agent needs the exit code
@@ -336,5 +389,5 @@ class Supervisor:
         if self._run:
             self._launcher.ledger.remove(self._run.id)
         self._launcher.ports.release(self.key, self.current.spec.ports)
-        self._run = self.tree = self._suspended = None
+        self._run = self._container = self.tree = self._suspended = None
         self.record = replace(self.record, run=None, settled=False)

@@ -37,9 +37,16 @@ def read_list(texts: Iterable[str]) -> list[str]:
 
 
 def read_ports(texts: Iterable[str]) -> list[Any]:
-    """Each is 3000, auto, or either of them after a name and "="."""
-    named = (item.rpartition("=") for item in read_list(texts))
-    return [{"name": n, "port": _scalar(port)} if n else _scalar(port) for n, _, port in named]
+    """Each is 3000, auto, or either of them after a name and "=", or before ":" and a target."""
+    ports = []
+    for name, _, numbers in (item.rpartition("=") for item in read_list(texts)):
+        port, _, target = numbers.partition(":")
+        if not target.isdecimal():  # validation names the fault
+            port, target = numbers, ""
+        record = {"name": name} if name else {}
+        record |= {"port": _scalar(port)} | ({"target": _scalar(target)} if target else {})
+        ports.append(record if name or target else _scalar(port))
+    return ports
 
 
 def _value(name: str, text: str) -> Any:

@@ -13,6 +13,7 @@ from ...core.protocol.operations import (
     Until,
     WaitRequest,
 )
+from ...core.protocol.status import CONTAINER_LEFT
 from ..interactive.interrupts import killing_on_interrupt
 from ..views.output import note, warn
 from ..views.progress import follow_wait, wait_for
@@ -76,11 +77,13 @@ def stop_services(
         for warning in outcome.warnings:
             warn(warning)
         if outcome.stopped:
-            _, error, _ = follow_wait(
+            rows, error, _ = follow_wait(
                 client, screen, WaitRequest(outcome.stopped, Until.STOPPED, _FOREVER)
             )
             if error:
                 raise error
+            if any(row["reason"].startswith(CONTAINER_LEFT) for row in rows.values()):
+                raise _containers_left()
         if len(outcome.awaited) > len(outcome.stopped):  # at rest, but their agents must agree
             client.post("/wait", WaitRequest(names, Until.STOPPED, _FOREVER).to_json())
     return outcome
@@ -109,7 +112,16 @@ def take_down(client: Client, screen: Screen, kill: bool = False) -> None:
                     client.post("/down", {"kill": kill})
                     in_doubt = False
                 await_exit(client)
+    if runtime.container_notes():
+        raise _containers_left()
     return _require_rest_elsewhere(client.data) if in_doubt else None
+
+
+def _containers_left() -> RuneyaError:
+    return RuneyaError(
+        "Some containers may be left, since their engine did not confirm the stop.",
+        "Start the engine, then run: runeya down",
+    )
 
 
 def _require_rest_elsewhere(data: DataDir) -> None:

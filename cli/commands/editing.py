@@ -1,6 +1,6 @@
 """What the commands that describe a stack share. The state code is imported only when one runs."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...core.paths import DataDir
 from ..views.output import result, warn
@@ -35,3 +35,11 @@ def report(edited: "Edited") -> None:
 def one_line(text: str) -> str:
     """`text` for a table's cell, where a line break or an escape sequence has no place."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def what_runs(service: dict[str, Any]) -> str:
+    """Describe a service's command, with its image or its Compose service."""
+    if compose := service.get("compose"):
+        return f"(Compose: {compose.get('service') if isinstance(compose, dict) else compose})"
+    image = service.get("image")
+    return " ".join(filter(None, (image and f"({image})", str(service.get("command") or ""))))

@@ -13,7 +13,7 @@ from ..arguments.options import json_option
 from ..client.names import complete_names
 from ..group import Group
 from ..views.output import note, print_json, print_table
-from .editing import one_line, open_listings, open_store, report
+from .editing import one_line, open_listings, open_store, report, what_runs
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -21,6 +21,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = (
     click.option("--command", "command", metavar="COMMAND", help="The command to run."),
     click.option("--cwd", metavar="DIR", help="Its folder, relative to the one that has .runeya."),
+    click.option("--image", metavar="IMAGE", help="Run it as a container of this image."),
+    click.option(
+        "--volume", "volumes", metavar="NAME:PATH", multiple=True, help="A volume for the image."
+    ),
     click.option("--shell/--no-shell", default=None, help="Run the command with sh -c."),
     click.option("--task/--no-task", default=None, help="It runs to completion at every up."),
     click.option("--once/--no-once", default=None, help="The task runs until it has succeeded."),
@@ -132,12 +136,13 @@ def add(
       runeya service add web "npm run dev" --port 3000 --cwd frontend
       runeya service add migrate "alembic upgrade head" --task --depends-on db
       runeya service add docs --port auto -- python -m http.server {{port}}
+      runeya service add cache --image redis:7 --port auto:6379
       runeya service add db "postgres -D data" stopSignal=SIGINT
     """
     from ...controller.state.edits.services import add_service
 
     command, assignments = options.pop("command"), words
-    if command is None:
+    if command is None and not (options["image"] and all(map(_FIELD.match, words))):
         command, assignments = _split_off_command(words)
     fields = fields_from_options(options) | read_fields([*assignments, *extra])
     report(add_service(open_store(), {"name": name, "command": command} | fields, plain=plain))
@@ -204,13 +209,20 @@ def _split_off_command(words: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
     return shlex.join(words), ()
 
 
+def _spell_port(port: Any) -> str:
+    if not isinstance(port, dict):
+        return str(port)
+    name, target = port.get("name"), port.get("target")
+    return f"{name + '=' if name else ''}{port['port']}{f':{target}' if target else ''}"
+
+
 def _row(entry: dict[str, Any]) -> list[str]:
-    ports = (f"{p['name']}={p['port']}" if isinstance(p, dict) else str(p) for p in entry["ports"])
+    ports = map(_spell_port, entry["ports"])
     return [
         entry["name"],
         entry["project"],
         entry["kind"] + (f" x{entry['replicas']}" if entry["replicas"] > 1 else ""),
         ",".join(ports) or "-",
         ",".join(dependency["service"] for dependency in entry["dependsOn"]) or "-",
-        one_line(entry["command"]),
+        one_line(what_runs(entry)),
     ]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...core.wording import counted
-from ..commands.editing import one_line
+from ..commands.editing import one_line, what_runs
 from .output import print_table, result, warn
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def show_outcome(outcome: "Outcome", *, is_offer: bool = False) -> None:
             "CHANGE": click.style(change, fg=_COLOURS.get(change)),
             "ADDRESS": one_line(_address(service)),
             "NOTES": one_line(_traits(service)),
-            "COMMAND": one_line(str(service.get("command"))),
+            "COMMAND": one_line(what_runs(service)),
         }
         for service, change in pairs
     ]

@@ -17,6 +17,8 @@ def plan_check(replica: Replica, addresses: Addresses) -> Check | None:
     written = replica.service.health_check
     if written is None:
         port = addresses.port(replica) if replica.service.kind is Kind.SERVICE else None
+        if replica.service.is_container and replica.service.kind is Kind.SERVICE:
+            return Check(CheckType.CONTAINER, port=port or 0, timeout_ms=10_000)
         return Check(CheckType.TCP, port=port) if port else None
     if written.type is CheckType.NONE:
         return None
@@ -28,6 +30,8 @@ def plan_check(replica: Replica, addresses: Addresses) -> Check | None:
         retries=written.retries,
         restart=written.restart,
     )
+    if written.type is CheckType.CONTAINER:
+        return replace(check, port=_port(written, replica, addresses) or 0)
     if written.type is CheckType.EXEC:
         return replace(check, argv=side_command_words(written.command or "", replica, addresses))
     if written.type is CheckType.LOG:

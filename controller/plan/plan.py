@@ -92,6 +92,8 @@ def spec_digest(stack_id: str, agent: str, spec: ProcessSpec) -> str:
     # Newer fields count only where they are used, so that an upgrade outdates no service.
     if spec.restart.start_retries is None:
         del fields["restart"]["startRetries"]
+    if not spec.container:
+        del fields["container"]
     if not spec.watch_ignored:
         del fields["watchIgnored"]
     content = json.dumps([stack_id, agent, fields], sort_keys=True)

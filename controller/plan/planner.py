@@ -5,11 +5,18 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ...core.errors import InvalidState, RuneyaError
-from ...core.protocol.spec import Kind, ProcessSpec, RestartPolicy, StopPolicy, inherited
+from ...core.protocol.spec import (
+    ContainerSpec,
+    Kind,
+    ProcessSpec,
+    RestartPolicy,
+    StopPolicy,
+    inherited,
+)
 from ...core.protocol.unit import LOCAL_AGENT, Dependency, Unit
 from ..proxy.settings import ProxySettings
 from ..state.checkouts.git import git_folders
-from ..state.checkouts.naming import checkout_name
+from ..state.checkouts.naming import checkout_name, with_suffix
 from ..state.config.env_files import EnvFiles
 from ..state.config.stack import Stack
 from ..state.store.state_store import StateStore
@@ -35,12 +42,14 @@ class Planner:
         ports = PortTable(store, stack, remember=assign_ports)
         checkout = CheckoutValues(store.data.root, claim=assign_ports)
         self.addresses = Addresses(stack, ports, checkout, side)
-        self.domain = checkout_name(store.data.root, claim=assign_ports).domain
+        self._checkout = checkout_name(store.data.root, claim=assign_ports)
+        self.domain = self._checkout.domain
         self.sites = plan_sites(stack, self.domain, self.addresses.ports.declared)
         self.proxy = proxy = ProxySettings.load()
         self.addresses.named_urls = {key: proxy.url(s.hostname) for key, s in self.sites.items()}
         self.replicas = [Replica(s, index) for s in stack.services for index in range(s.replicas)]
         self._root = str(store.data.root)
+        self._stack_id = store.stack_id if assign_ports else lambda: stack.local.stack_id or ""
 
     def unit(self, replica: Replica) -> Unit:
         service, project = replica.service, self.stack.project_of(replica.service)
@@ -75,9 +84,10 @@ class Planner:
         if not service.env_files_override:
             defaults = {key: inherited(key, "-", value) for key, value in files.values.items()}
             files = replace(files, values=defaults)
-        layers = stack_layers(
-            self.stack, replica, files, self.addresses.port(replica, seen_from=self.addresses.side)
-        )
+        port = self.addresses.port(replica, seen_from=self.addresses.side)
+        if service.is_container:  # to a Compose file, PORT is a variable of the user's
+            port = next(iter(self._targets(replica)), None) if service.image else None
+        layers = stack_layers(self.stack, replica, files, port)
         resolver = Resolver(layers, self.keyring, lambda n: self.addresses.resolve(n, replica))
         resolver.secrets |= files.secrets
         return resolver
@@ -94,7 +104,9 @@ class Planner:
         return ProcessSpec(
             id=unit.id,
             name=unit.label,
-            argv=command_words(service.command, replica, addresses, shell=service.shell),
+            argv=command_words(service.command, replica, addresses, shell=service.shell)
+            if service.command
+            else (),
             cwd=unit.cwd,
             env=env,
             secrets=tuple(sorted(resolver.secrets)),
@@ -118,6 +130,7 @@ class Planner:
             tty=service.tty,
             watch=tuple(service.watch),
             watch_ignored=service.watch_ignored,
+            container=self._container(replica),
         )
 
     def _check_sharing(self, replica: Replica, unit: Unit) -> None:
@@ -132,6 +145,41 @@ class Planner:
                     f"It is shared, and depends on '{needed.name}', which ends with its checkout.",
                     f"Set \"shared\" on '{needed.name}' too, or remove the dependency.",
                 )
+
+    def _container(self, replica: Replica) -> ContainerSpec | None:
+        service = replica.service
+        if not service.is_container:
+            return None
+        checkout = replace(self._checkout, worktree=None) if service.shared else self._checkout
+        if compose := service.compose:
+            # The file decides, except where a port is "auto" or has a personal override.
+            fixed = {port.port for port in service.ports}
+            numbers = self.addresses.ports.numbers(service, replica.index)
+            pairs = zip(self._targets(replica), numbers, strict=True)
+            return ContainerSpec(
+                tuple(0 if number in fixed else target for target, number in pairs),
+                compose_service=compose.service,
+                compose_files=tuple(compose.files),
+                worktree=checkout.worktree or "",
+            )
+        owner = checkout.domain.removesuffix(".localhost")
+        if self.addresses.agent_name(service) != LOCAL_AGENT:
+            owner = with_suffix(owner, self._stack_id())  # others' checkouts have this name too
+        return ContainerSpec(
+            self._targets(replica),
+            image=service.image or "",
+            volumes=tuple(service.volumes),
+            owner=owner,
+            alias=service.name,
+        )
+
+    def _targets(self, replica: Replica) -> tuple[int, ...]:
+        """Give the ports inside a container, which no replica or personal override moves."""
+        service, ports = replica.service, self.addresses.ports
+        written = [port.target or port.port for port in service.ports]
+        written += [port.target or port.port for port in ports.declared(service)[len(written) :]]
+        pairs = zip(written, ports.numbers(service, replica.index), strict=True)
+        return tuple(target if isinstance(target, int) else number for target, number in pairs)
 
     def _needs(self, replica: Replica) -> tuple[Dependency, ...]:
         needs: dict[str, Dependency] = {}

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from ...core.protocol.spec import Kind
-from ...core.protocol.status import Health, ProcessStatus, ServiceRow, Status, Usage
+from ...core.protocol.status import CONTAINER_LEFT, Health, ProcessStatus, ServiceRow, Status, Usage
 from ...core.protocol.unit import Condition, Dependency, Unit
 from ..state.applied import Action, Target, UnitState
 from .cron_table import Slot
@@ -124,6 +124,8 @@ def _status(stack: StackState, state: UnitState, silent: Collection[str]) -> Pro
     if state.target is Target.DONE:
         done = _without_process(Status.COMPLETED, "succeeded earlier")
         return replace(done, ready=True, exit_code=0)
+    if process and process.reason.startswith(CONTAINER_LEFT):
+        return process
     if state.observed.lost:
         return _without_process(Status.STOPPED, "ended when the daemons died; run: runeya up -d")
     if (process and process.status is not Status.STOPPED) or (

@@ -183,10 +183,17 @@ class RuntimeDir:
     def has_remains(self) -> bool:
         """Whether anything but the controller is left of a stack."""
         self.recover()
-        return bool(self.agent.holder() or self.keeper.holder()) or self.ledger.exists()
+        held = self.agent.holder() or self.keeper.holder()
+        return bool(held or self.ledger.exists() or self.container_notes())
+
+    def container_notes(self) -> list[Path]:
+        """List the notes of the containers that no engine has yet called gone."""
+        return list(self.path.glob("container-*.json"))
 
     def clear(self) -> None:
         """Remove everything but logs that have something to say."""
+        if self.container_notes():
+            return
         if self._started_in:
             with suppress(OSError):
                 self._started_in.unlink()

@@ -34,6 +34,7 @@ class CheckType(StrEnum):
     TCP = "tcp"
     EXEC = "exec"
     LOG = "log"
+    CONTAINER = "container"
     NONE = "none"
 
 
@@ -71,6 +72,20 @@ class StopPolicy(Wire):
 
 
 @dataclass(frozen=True, slots=True)
+class ContainerSpec(Wire):
+    """A container, defined by an image or else by a service of Compose files."""
+
+    targets: tuple[int, ...] = ()  # for each port, the one inside; 0 leaves it to Compose
+    image: str = ""
+    volumes: tuple[str, ...] = ()
+    owner: str = ""  # begins the names of its container, network and volumes
+    alias: str = ""  # its host name for the owner's other containers
+    compose_service: str = ""
+    compose_files: tuple[str, ...] = ()  # none: those that Compose finds
+    worktree: str = ""  # ends the name of its Compose project
+
+
+@dataclass(frozen=True, slots=True)
 class ProcessSpec(Wire):
     """Everything that takes a restart to change. `env` holds layers 2 to 6, decrypted."""
 
@@ -90,6 +105,7 @@ class ProcessSpec(Wire):
     tty: bool = False
     watch: tuple[str, ...] = ()
     watch_ignored: bool = False
+    container: ContainerSpec | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from enum import StrEnum
 from .spec import Kind
 from .wire import Wire
 
+CONTAINER_LEFT = "its container may be left"  # begins the reason of a stop that failed
 KILLED_LATE = "killed, since it had not stopped after"  # begins the reason of such a stop
 
 

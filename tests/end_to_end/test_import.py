@@ -14,15 +14,6 @@ from support.programs import PYTHON, free_port, require
 from support.waiting import until
 
 SERVER = f"{PYTHON} -S -m http.server --bind 127.0.0.1"
-# Stands in for an engine: a container is a file, which outlives `up` as a real one would.
-DOCKER = """#!/bin/sh
-for name; do :; done
-case " $* " in
-  *" up "*) touch "$name.container"; while [ -e "$name.container" ]; do sleep 0.05; done ;;
-  *" stop "*) rm "$name.container" ;;
-  *" ps "*) [ -e "$name.container" ] && echo "running:$(cat "$name.health" 2>/dev/null)" ;;
-esac
-"""
 
 
 def write(checkout, name, content):
@@ -135,23 +126,3 @@ def test_a_supervisord_program_gets_the_variables_of_the_start(checkout):
     checkout.run("import", env={"WORD": "early"})
     checkout.up(env={"WORD": "late"})
     until_printed(checkout, "a late own")
-
-
-def test_a_container_is_judged_by_its_health_and_gone_after_a_stop(checkout):
-    (checkout.root / "bin").mkdir()
-    write(checkout, "bin/docker", DOCKER)
-    (checkout.root / "bin/docker").chmod(0o755)
-    checkout.env["PATH"] = f"{checkout.root}/bin:{checkout.env['PATH']}"
-    web = {"image": "web", "depends_on": {"db": {"condition": "service_healthy"}}}
-    write(checkout, "compose.yaml", {"services": {"db": {"image": "db"}, "web": web}})
-    write(checkout, "db.health", "starting")
-    checkout.run("import")
-    starting = checkout.spawn("up", "-d")
-    until((checkout.root / "db.container").exists)
-    assert checkout.run("wait", "db", "--timeout", "1", code=1)
-    assert checkout.row("web")["status"] == "waiting"
-    write(checkout, "db.health", "healthy")
-    assert starting.wait(120) == 0
-    assert len(list(checkout.root.glob("*.container"))) == 2
-    checkout.run("down")
-    assert not list(checkout.root.glob("*.container"))

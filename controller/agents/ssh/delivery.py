@@ -25,6 +25,7 @@ from .progress import Progress
 from .site import Site
 
 AGENT_NEEDS = {
+    "aiodocker": "aiodocker",
     "aiohttp": "aiohttp.web",
     "click": "click",
     "cryptography": "cryptography.x509",

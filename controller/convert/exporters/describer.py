@@ -20,6 +20,7 @@ from ...plan.resolution import Resolver
 from ...plan.selection import select
 from ...state.models.health_check import HealthCheck
 from ...state.models.local import Local
+from ...state.models.service import Service
 from ...state.store.state_store import StateStore
 from .description import (
     Dependency,
@@ -117,7 +118,9 @@ class Describer:
         label = self.stack.label(service)
         try:
             env = self._variables(replica, label)
-            words = command_words(service.command, replica, self._ports, shell=service.shell)
+            words = _container_words(service) or command_words(
+                service.command, replica, self._ports, shell=service.shell
+            )
             return Process(
                 name=self._names[replica.id],
                 stem=stem,
@@ -177,7 +180,7 @@ class Describer:
     def _probe(self, replica: Replica) -> Probe | None:
         service, own = replica.service, self._ports.of[replica.id]
         written = service.health_check
-        if written is None:
+        if written is None or written.type is CheckType.CONTAINER:
             implied = own and service.kind is Kind.SERVICE
             return Probe(HealthCheck.model_validate({}), port=own[0]) if implied else None
         if written.type is CheckType.NONE:
@@ -218,3 +221,14 @@ class Describer:
 
     def _text(self, text: str, replica: Replica) -> Text:
         return read_parts(text, self._ports, self.secrets, self._stems[replica.service.id])
+
+
+def _container_words(service: Service) -> tuple[str, ...]:
+    if service.image:
+        raise BadRequest("An image can't be exported.", "Name the other services to export.")
+    if not (compose := service.compose):
+        return ()
+    files, name = (word for file in compose.files for word in ("-f", file)), compose.service
+    # Our PORT is the published port, and not the file's variable.
+    command = ("env", "-u", "PORT", "docker", "compose", *files)
+    return (*command, "up", "--no-deps", "--no-log-prefix", "--exit-code-from", name, name)

@@ -22,6 +22,7 @@ class Table(dict[str, Any]):
         super().__init__()
         self.place = place
         self.places: dict[str, str] = {}
+        self.replacing: set[str] = set()  # keys that are tagged !override or !reset
 
     def put(self, key: str, value: Any, place: str) -> None:
         self[key], self.places[key] = value, place
@@ -32,7 +33,7 @@ class Table(dict[str, Any]):
         merged.update(self)
         merged.places.update(self.places)
         for key, value in other.items():
-            old = self.get(key)
+            old = None if key in other.replacing else self.get(key)
             if isinstance(old, Table) and isinstance(value, Table):
                 value = old.overlaid(value, joined)
             elif key in joined and isinstance(old, list) and isinstance(value, list):

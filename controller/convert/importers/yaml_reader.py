@@ -104,7 +104,7 @@ class _Builder:
 
     def _table(self, start: Any, items: list[tuple[Any, Any]]) -> Table:
         table, merged = Table(self._place(start)), []
-        for (event, key), (_, value) in zip(items[::2], items[1::2], strict=True):
+        for (event, key), (valued, value) in zip(items[::2], items[1::2], strict=True):
             if isinstance(key, dict | list):
                 fix = "Put a value that starts with { or [ in quotes."
                 raise self._error(event, "a key is not text", fix)
@@ -121,7 +121,9 @@ class _Builder:
                     raise self._error(event, f"the key {key[:80]} is there twice", "Remove one.")
                 complaint = f"the key {key[:80]} is there twice, and the last one counts."
                 self._on_repeat(self._place(event), complaint)
-            table.put(key, value, self._place(event))
+            if (tag := getattr(valued, "tag", None)) in ("!reset", "!override"):
+                table.replacing.add(key)
+            table.put(key, None if tag == "!reset" else value, self._place(event))
         for other in merged:  # a mapping's own keys win, and then the first that is merged
             for key in other:
                 if key not in table:

@@ -33,6 +33,8 @@ def recipe_of(
         "health check": mask(f"{check.type} {asked}") if check else "",
         "environment": environment or "",
     }
+    if spec.container:
+        settings |= {"image": spec.container.image, "volumes": ", ".join(spec.container.volumes)}
     key = _marking_key()
     return LaunchSummary(planned.digest, settings, _marks(spec, key), _mark(key, ""))
 

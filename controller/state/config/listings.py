@@ -62,4 +62,5 @@ class Listings:
 
 
 def _short(port: Port) -> Any:
-    return {"name": port.name, "port": port.port} if port.name else port.port
+    record = {"name": port.name, "port": port.port, "target": port.target}
+    return {k: v for k, v in record.items() if v} if port.name or port.target else port.port

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
-from .base import Invalid, Model, Name, Text, as_list
+from .base import Invalid, Model, Name, Text, Whole, as_list
 from .command_line import UnclosedQuote, split_command
 
 AUTO = "auto"
@@ -84,6 +84,25 @@ def _check_cron(expression: str) -> str:
     return expression
 
 
+def _check_image(image: str) -> str:
+    if (
+        not re.fullmatch(r"[A-Za-z0-9][\w.:/@-]*", image := image.strip(), re.ASCII)
+        or ".." in image
+    ):
+        raise Invalid("is not the name of an image", "Write one such as postgres:17.")
+    return image
+
+
+def _check_volume(volume: str) -> str:
+    if not re.fullmatch(r"(?:[A-Za-z0-9][\w.-]*|[./~][^:]*):/[^:]+(?::[\w,]+)?", volume, re.ASCII):
+        raise Invalid(
+            "is not a volume", 'Write "NAME:/path" or "./folder:/path", with ":ro" to protect it.'
+        )
+    return volume
+
+
+Image = Annotated[Text, Field(max_length=512), AfterValidator(_check_image)]
+Volume = Annotated[Text, Field(max_length=2048), AfterValidator(_check_volume)]
 Command = Annotated[
     Text, Field(max_length=2048), AfterValidator(_not_blank), BeforeValidator(_join_words)
 ]
@@ -96,6 +115,8 @@ class Port(Model):
     """The name for `{{ports.PORTNAME}}`."""
     port: Annotated[int | Literal["auto"], PlainValidator(read_port)] = AUTO
     """A number from 1 to 65535, or `"auto"` for one that is chosen once for each checkout."""
+    target: Annotated[Whole, Field(ge=1, le=65535)] | None = None
+    """For a container, the port inside it; by default the same number."""
 
     @classmethod
     def from_shorthand(cls, data: Any) -> Any:

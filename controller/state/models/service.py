@@ -2,7 +2,14 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    model_validator,
+)
 
 from ....core.protocol.spec import CheckType, Kind, RestartStrategy, StopScope
 from ....core.protocol.unit import Condition
@@ -22,9 +29,20 @@ from .base import (
 )
 from .environment import Assignments, Key, Variable
 from .health_check import HealthCheck
-from .process_fields import Command, Cron, EnvDialect, Ports, Signal, check_quotes, count_cores
+from .process_fields import (
+    Command,
+    Cron,
+    EnvDialect,
+    Image,
+    Ports,
+    Signal,
+    Volume,
+    check_quotes,
+    count_cores,
+)
 
 MOST_SERVICES = 2000
+_RUNNABLE = ("command", "image", "compose")
 
 
 def _without_slash(name: str) -> str:
@@ -78,13 +96,31 @@ class Shortcut(Model):
     """What it runs, in the service's folder and with its variables."""
 
 
+class ComposeService(Model):
+    service: Annotated[Text, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$")]
+    """Its name in the Compose file. A name alone stands for this record."""
+    files: Texts = Field(default_factory=list)
+    """The files, relative to `cwd`; by default those that Compose finds there."""
+
+    @classmethod
+    def from_shorthand(cls, data: Any) -> Any:
+        return {"service": data} if isinstance(data, str) else data
+
+
 class Service(Record):
     name: Annotated[Name, AfterValidator(_without_slash)]
     """Unique in its project, and without `/`."""
     description: Annotated[Text, Field(max_length=512)] | None = None
     """What it is for."""
-    command: Command
-    """What to run, as text or a list of words. It is split as a shell would, and run directly."""
+    command: Command = ""
+    """What to run, as text or a list of words. It is split as a shell would, and run directly.
+    Only a container does without."""
+    image: Image | None = None
+    """Run it as a container of this image. `command` then replaces the image's own."""
+    volumes: Annotated[list[Volume], BeforeValidator(as_list)] = Field(default_factory=list)
+    """For an `image`: `NAME:/path` for a volume of this checkout, or `./folder:/path`."""
+    compose: ComposeService | None = None
+    """Run it as the container that a Compose file defines."""
     shell: Flag = False
     """Run it with `/bin/sh -c`, for `&&`, pipes, globs and `$VAR`."""
     cwd: Annotated[Text, Field(max_length=2048)] = "."
@@ -190,6 +226,42 @@ class Service(Record):
             return [self.name]
         return [f"{self.name}.{number}" for number in range(1, self.replicas + 1)]
 
+    @property
+    def is_container(self) -> bool:
+        return bool(self.image or self.compose)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _has_something_to_run(cls, data: Any, validate: ValidatorFunctionWrapHandler) -> Self:
+        """Report a missing command as any missing field is, together with the other faults."""
+        if not isinstance(data, dict) or any(data.get(key) not in (None, "") for key in _RUNNABLE):
+            return validate(data)
+        faults: list[Any] = [{"type": "missing", "loc": ("command",), "input": data}]
+        try:
+            validate(data)
+        except ValidationError as error:
+            faults += error.errors()
+        raise ValidationError.from_exception_data(cls.__name__, faults, hide_input=True)
+
+    @model_validator(mode="after")
+    def _container_fields_agree(self) -> Self:
+        if self.volumes and not self.image:
+            raise Invalid('needs "image"', "Name the image, or remove them.", field="volumes")
+        if not self.is_container:
+            if self.health_check and self.health_check.type is CheckType.CONTAINER:
+                raise Invalid("is only for a container", "Use another type.", field="healthCheck")
+            return self
+        unfit = {"daemon": self.daemon, "stopCommand": self.stop_command}
+        if self.compose:
+            unfit |= {"image": self.image, "command": self.command, "replicas": self.replicas > 1}
+        if field := next((name for name, given in unfit.items() if given), None):
+            kind = "compose" if self.compose else "image"
+            raise Invalid(f'does not go with "{kind}"', "Remove one of them.", field=field)
+        if any(port.port == "auto" and not port.target for port in self.ports):
+            fix = 'Name the port inside the container: {"port": "auto", "target": 5432}.'
+            raise Invalid('has "auto" with no target', fix, field="ports")
+        return self
+
     @model_validator(mode="after")
     def _apply_dependent_defaults(self) -> Self:
         given = set(self.model_fields_set)
@@ -203,7 +275,7 @@ class Service(Record):
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:
-        if not self.shell:
+        if self.command and not self.shell:
             check_quotes(self.command, "command")
             if self.stop_command:
                 check_quotes(self.stop_command, "stopCommand")

@@ -31,13 +31,14 @@ ROUTES = {
     "failed": [lc.Start(), lc.SpawnFailed("no")],
 }
 EVENTS = [lc.Start(), lc.Stop(), lc.Spawned(8), lc.SpawnFailed("no"), lc.Forked(9)]
-EVENTS += [lc.Exited(1), FAIL, lc.Tick(), lc.Gone(), SAVE]
+EVENTS += [lc.Exited(1), FAIL, lc.Tick(), lc.Gone(), SAVE, lc.Preparing("pulling")]
 # The next phase and the work to do. Every pair that is not here changes nothing.
 TABLE = {
     "stopped": {lc.Start: ("spawning", lc.Spawn)},
     "spawning": {
         lc.Start: ("ending", lc.EndTree),
         lc.Stop: ("ending", lc.EndTree),
+        lc.Preparing: ("spawning",),
         lc.Spawned: ("running", lc.Watch),
         lc.SpawnFailed: ("failed",),
     },

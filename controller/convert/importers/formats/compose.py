@@ -1,14 +1,14 @@
 """Compose files. Each container stays Compose's to define, and a service drives it."""
 
 import re
-import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from .....core.errors import InvalidState
 from ..proposal import Proposal, Reading
 from ..source import Source
-from ..tables import Section
+from ..tables import Section, Table
 from ..variables import settler, values_of
 from ..yaml_reader import read_yaml
 
@@ -27,23 +27,23 @@ _RESTART = {
 }
 _UNITS_MS = {"h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1, "us": 0.001}
 _DURATION = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)(h|ms|m|s|us)")
-_STOP_MARGIN_MS = 20_000  # for Compose to start, and to see the container go after its own timeout
+_OVERRIDES = [
+    f"{stem}compose.override.{end}" for stem in ("", "docker-") for end in ("yml", "yaml")
+]
+_JOINED = ("ports", "profiles", "links", "volumes", "volumes_from")
+_DEEPEST, _MOST_STEPS = 32, 20_000
 _MOST_PORTS = 64
 
 
 def read(source: Source) -> Reading:
     reading = Reading(source)
-    files = _files(source)
-    env = source.beside(".env")
-    known = values_of([env] if env else [])
-    services = _services(files, reading, known)
-    compose = shlex.join(["docker", "compose", *(w for f in files for w in ("-f", f.path.name))])
-    if any(re.search(r"\$\{?PORT\b|^\s*(?:- )?PORT:?\s*$", f.text, re.MULTILINE) for f in files):
-        compose = f"env -u PORT {compose}"  # ours is the published port, not the file's variable
+    known = _variables(source)
+    services = _services(source, reading, known)
+    files = [] if _is_default(source) else [source.path.name]
     active = {*re.split(r"\s*,\s*", known.get("COMPOSE_PROFILES", ""))}
     sections = {name: services.section(name, f"'{name}'") for name in services}
     proposals = {
-        name: _proposal(name, service, compose, source.folder, active, reading)
+        name: _proposal(name, service, files, source.folder, active, reading)
         for name, service in sections.items()
     }
     for name, service in sections.items():
@@ -54,7 +54,7 @@ def read(source: Source) -> Reading:
 
 def builds_images(source: Source) -> bool:
     """Whether it runs the repository's own code, and not only what that code needs."""
-    services = _services(_files(source), Reading(source), {})
+    services = _services(source, Reading(source), _variables(source))
     sections = [services.section(name) for name in services]
     return any(
         service.raw("build") or re.search(r"'\./?:", repr(service.raw("volumes")))
@@ -62,59 +62,134 @@ def builds_images(source: Source) -> bool:
     )
 
 
-def _files(source: Source) -> list[Source]:
-    names = (f"{source.path.stem}.override.{end}" for end in ("yml", "yaml"))
-    found = filter(None, map(source.beside, names)) if source.path.name in NAMES else ()
-    return [source, *found][:2]
+def _variables(source: Source) -> dict[str, str]:
+    env = source.beside(".env")
+    return values_of([env] if env else [])
 
 
-def _services(files: list[Source], reading: Reading, known: dict[str, str]) -> Section:
-    first, *others = (Section(read_yaml(file), "the file", file.place(1)) for file in files)
-    table = first.table
-    for other in others:
-        table = table.overlaid(other.table, ("ports", "depends_on", "profiles"))
-    project = Section(table, "the file", first.place, settler(reading, known))
-    if project.raw("include"):
-        reading.warn(project.place_of("include"), "import each included file by itself.")
-    return project.section("services", "services")
+def _is_default(source: Source) -> bool:
+    """Tell whether a plain `docker compose` reads this file, and so picks the others itself."""
+    if listed := _listed(source, _variables(source)):
+        return any(source.path == source.folder / name for name in listed)
+    return source.path.name == next((n for n in NAMES if (source.folder / n).is_file()), None)
+
+
+def _listed(source: Source, known: dict[str, str]) -> list[str]:
+    separator = known.get("COMPOSE_PATH_SEPARATOR") or ":"
+    return list(filter(None, known.get("COMPOSE_FILE", "").split(separator)))
+
+
+def _services(source: Source, reading: Reading, known: dict[str, str]) -> Section:
+    files = [source]
+    if _is_default(source):
+        files += list(filter(None, map(source.beside, _OVERRIDES)))[:1]
+        files = [_named(source, name) for name in _listed(source, known)] or files
+    settle = settler(reading, known)
+    return Section(_Merger(settle).services(files), "services", source.place(1), settle)
+
+
+def _named(near: Source, name: str) -> Source:
+    if found := near.beside(name):
+        return found
+    raise InvalidState(
+        f"Compose is to read {name[:200]} beside {near.label}, and there is no such file.",
+        "Create it, or correct COMPOSE_FILE, include or extends.",
+    )
+
+
+class _Merger:
+    """Merges services as Compose does, through override files, `include` and `extends`."""
+
+    def __init__(self, settle: Callable[[str, str], str]) -> None:
+        self._settle = settle
+        self._documents: dict[Path, Section] = {}
+        self._steps = 0
+
+    def services(self, files: list[Source], depth: int = 0) -> Table:
+        merged = Table(files[0].place(1))
+        for file in files:
+            document = self._document(file, depth)
+            entries = document.raw("include") or []
+            for entry in entries if isinstance(entries, list) else [entries]:
+                place = document.place_of("include")
+                long = Section(entry, "include", place) if isinstance(entry, dict) else None
+                names = long.texts("path") if long else [str(entry)]
+                if included := [_named(file, self._settle(name, place)) for name in names]:
+                    merged = merged.overlaid(self.services(included, depth + 1), _JOINED)
+            written = document.section("services", "services")
+            own = Table(written.place)
+            own.replacing = written.table.replacing
+            for name in written:
+                is_reset = name in own.replacing and written.raw(name) is None
+                service = None if is_reset else self._extended(file, name, depth)
+                own.put(name, service, written.place_of(name))
+            merged = merged.overlaid(own, _JOINED)
+        for name in [name for name, service in merged.items() if service is None]:
+            del merged[name]
+        return merged
+
+    def _extended(self, file: Source, name: str, depth: int) -> Table:
+        services = self._document(file, depth).section("services", "services")
+        if name not in services.table:
+            raise InvalidState(
+                f"{file.label} has no service {name[:80]!r} to extend.", "Correct the name."
+            )
+        service = services.section(name, f"'{name}'")
+        if isinstance(service.raw("depends_on"), list):  # as a mapping, it merges with one
+            needs = Table(place := service.place_of("depends_on"))
+            for needed in service.texts("depends_on"):
+                needs.put(needed, how := Table(place), place)
+                how.put("condition", "service_started", place)
+            service.table["depends_on"] = needs
+        if not service.raw("extends"):
+            return service.table
+        if isinstance(service.raw("extends"), dict):
+            base = service.section("extends")
+            other = _named(file, path) if (path := base.settled("file")) else file
+            extended = self._extended(other, base.settled("service"), depth + 1)
+        else:
+            extended = self._extended(file, service.settled("extends"), depth + 1)
+        merged = extended.overlaid(service.table, _JOINED)
+        merged.replacing = service.table.replacing
+        return merged
+
+    def _document(self, file: Source, depth: int) -> Section:
+        self._steps += 1
+        if depth > _DEEPEST or self._steps > _MOST_STEPS:
+            raise InvalidState(
+                f"{file.label}: include or extends goes round in a circle, or on for too long.",
+                "Remove one of the links.",
+            )
+        if file.path not in self._documents:
+            table = read_yaml(file)
+            self._documents[file.path] = Section(table, "the file", file.place(1), self._settle)
+        return self._documents[file.path]
 
 
 def _proposal(
-    name: str, service: Section, compose: str, folder: Path, active: set[str], reading: Reading
+    name: str, service: Section, files: list[str], folder: Path, active: set[str], reading: Reading
 ) -> Proposal:
-    if not any(service.raw(key) for key in ("image", "build", "extends", "provider")):
+    if not any(service.raw(key) for key in ("image", "build", "provider")):
         raise service.error("image", "is missing", "Give it an image or a build.")
     if not re.fullmatch(r"\w[\w.-]*", name, re.ASCII):
         raise InvalidState(
             f"{service.place}: Compose does not take {name[:80]!r} as a service's name.",
             "Use letters, digits, '.', '-' and '_'.",
         )
-    if service.raw("extends"):
-        message = (
-            f"'{name}' runs with what it extends, but those ports and dependencies are unread."
-        )
-        reading.warn(service.place_of("extends"), message)
-    command = f"{compose} up --no-deps --no-log-prefix --exit-code-from {name} {name}"
-    proposal = Proposal(name, service.place, command, folder, shell=False)
+    proposal = Proposal(name, service.place, "", folder, shell=False)
     profiles = service.texts("profiles")
     policy, _, limit = service.settled("restart").lower().partition(":")
     if (policy or limit) and not (policy in _RESTART and re.fullmatch("[0-9]{0,9}", limit)):
         fix = 'Write "no", always, unless-stopped or on-failure.'
         raise service.error("restart", "has an unknown value", fix)
-    # Compose reports no health for a container with no check, be it the file's or the image's.
-    state = f"{compose} ps --format '{{{{.State}}}}:{{{{.Health}}}}' {name}"
+    if max(service.number("scale", 1), service.section("deploy").number("replicas", 1)) > 1:
+        reading.warn(service.place, f"'{name}' runs as one container, and not as several.")
     proposal.fields.update(
+        compose={"service": name, "files": files} if files else name,
         ports=_ports(service, reading),
-        healthCheck={
-            "type": "exec",
-            "command": f"{state} | grep -Ex 'running:(healthy)?'",
-            "interval": 5000,
-            "timeout": 10_000,
-        },
         restartStrategy=_RESTART.get(policy, "none"),
         maxRestarts=int(limit) if limit else None,
-        stopCommand=f"{compose} stop {name}",
-        stopTimeoutMs=_grace_ms(service) + _STOP_MARGIN_MS,
+        stopTimeoutMs=_grace_ms(service),
         autostart=not profiles or bool(active & {"*", *profiles}),
         groups=[profile for profile in profiles if profile != name],
     )
@@ -128,9 +203,9 @@ def _grace_ms(service: Section) -> int:
     return round(sum(float(number) * _UNITS_MS[unit] for number, unit in _DURATION.findall(text)))
 
 
-def _ports(service: Section, reading: Reading) -> list[int]:
+def _ports(service: Section, reading: Reading) -> list[Any]:
     written, place = service.raw("ports") or [], service.place_of("ports")
-    ports: list[int] = []
+    ports: dict[int, int] = {}  # published: inside
     for entry in written if isinstance(written, list) else [written]:
         if isinstance(entry, dict):
             long = Section(entry, f"ports of {service.title}", place, service.settle)
@@ -145,10 +220,13 @@ def _ports(service: Section, reading: Reading) -> list[int]:
             raise service.error("ports", "has an entry that is no port", 'Write it as "8080:80".')
         engine_chooses = not span or not int(span[1]) or (span[2] and "-" not in target)
         if span and not engine_chooses and protocol.lower() in ("", "tcp"):
-            ports += range(int(span[1]), int(span[2] or span[1]) + 1)
+            first, inside = int(span[1]), re.match("[0-9]{1,5}", target)
+            for port in range(first, int(span[2] or first) + 1)[:_MOST_PORTS]:
+                ports.setdefault(port, port - first + int(inside[0]) if inside else port)
         else:
             reading.warn(place, f"{service.title} lists only its fixed TCP ports here.")
-    return list(dict.fromkeys(ports))[:_MOST_PORTS]
+    pairs = list(ports.items())[:_MOST_PORTS]
+    return [port if port == inside else {"port": port, "target": inside} for port, inside in pairs]
 
 
 def _link(
@@ -170,9 +248,6 @@ def _link(
             reading.warn(how.place, message)
             continue
         if target is None:
-            if re.search("^include:", reading.source.text, re.MULTILINE):
-                reading.warn(how.place, f"'{proposal.name}' does not wait for '{name}'.")
-                continue
             raise InvalidState(
                 f"{how.place}: '{proposal.name}' depends on '{name}', which is no service.",
                 "Correct the name, or remove the dependency.",
@@ -181,6 +256,6 @@ def _link(
         entry: dict[str, Any] = {"condition": "started"} if condition == "started" else {}
         proposal.needs[name] = entry | ({"restart": True} if how.flag("restart") else {})
         if condition == "succeeded":
-            target.fields.update(kind="task", healthCheck=None)
+            target.fields.update(kind="task")
             if target.fields["restartStrategy"] == "always":
                 target.fields["restartStrategy"] = "on-failure"

@@ -11,7 +11,7 @@ const checkIs =
   (...types) =>
   (/** @type {Json} */ values) =>
     types.includes(values["healthCheck.type"]);
-const probes = checkIs("http", "tcp", "exec");
+const probes = checkIs("http", "tcp", "exec", "container");
 
 /**
  * @param {Json[]} projects
@@ -28,7 +28,7 @@ export function serviceFields(projects) {
       half: true,
       options: projects.map(({ name }) => [name]),
     },
-    { name: "command", label: "Command", required: true, mono: true, placeholder: "npm run dev" },
+    { name: "command", label: "Command", mono: true, placeholder: "npm run dev" },
     { name: "shell", label: "Run it in a shell, for pipes, && and $VARIABLES", type: "checkbox" },
     { name: "cwd", label: "Folder", mono: true, half: true, hint: "Relative to the root." },
     {
@@ -78,6 +78,8 @@ export function serviceFields(projects) {
       placeholder: "3000, debug=auto",
       hint: "The first is its PORT.",
     },
+    { name: "image", label: "Container image", mono: true, half: true, placeholder: "postgres:17" },
+    { name: "volumes", label: "Volumes", mono: true, half: true, placeholder: "data:/data" },
     { name: "dependsOn", label: "Depends on", half: true, placeholder: "db, migrate" },
     { name: "groups", label: "Groups", half: true, placeholder: "backend" },
     { name: "replicas", label: "Replicas", type: "number", half: true },
@@ -100,6 +102,7 @@ export function serviceFields(projects) {
           ["tcp", "TCP"],
           ["exec", "A command"],
           ["log", "A line in its log"],
+          ["container", "Its container's state"],
           ["none", "None"],
         ],
       },

@@ -33,11 +33,15 @@ const SPELLINGS = {
   groups: { show: (names) => names.join(", "), read: (text) => items(text) },
   watch: { show: (globs) => globs.join("\n"), read: (text) => items(text, "\n") },
   envFiles: { show: (names) => names.join(", "), read: (text) => items(text) },
+  volumes: { show: (names) => names.join(", "), read: (text) => items(text) },
   parserIds: { show: (names) => names.join(", "), read: (text) => items(text) },
   ports: {
     show: (ports) =>
       ports
-        .map((/** @type {any} */ each) => (each.name ? `${each.name}=${each.port}` : each))
+        .map((/** @type {any} */ each) => {
+          const numbers = [each.port ?? each, each.target].filter(Boolean).join(":");
+          return each.name ? `${each.name}=${numbers}` : numbers;
+        })
         .join(", "),
     read: (text) =>
       items(text).map((item) => {
@@ -45,6 +49,9 @@ const SPELLINGS = {
           .split("=")
           .map((part) => part.trim())
           .reverse();
+        const [, outside, target] = /^(.+):(\d+)$/.exec(port) ?? [];
+        if (outside)
+          return { ...(name && { name }), port: numeric(outside), target: Number(target) };
         return name ? { name, port: numeric(port) } : numeric(port);
       }),
   },

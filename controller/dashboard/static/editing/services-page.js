@@ -120,7 +120,9 @@ function definition(service) {
       check.url ??
       (check.type === "http" ? check.path : check.port));
   const facts = {
-    Command: code(service.command),
+    Image: service.image && code(service.image),
+    Compose: service.compose && code(service.compose.service),
+    Command: service.command && code(service.command),
     Folder: code(service.cwd),
     Kind:
       service.kind === "task"

@@ -47,7 +47,10 @@ def check_programs(plan: Plan, base: Mapping[str, str]) -> Iterator[Finding]:
         level = _level_for(unit, plan)
         with suppress(RuneyaError):  # an undefined variable is reported with the files
             path = os.pathsep.join(os.get_exec_path(compose(spec, base)))
-            for argv in (spec.argv, spec.check.argv if spec.check else (), spec.stop.argv):
+            own = spec.argv
+            if spec.container:  # an image's command is not looked for on this machine
+                own = () if spec.container.image else ("docker",)
+            for argv in (own, spec.check.argv if spec.check else (), spec.stop.argv):
                 if not (os.path.isdir(spec.cwd) and (program := _program_of(argv, base))):
                     continue
                 if fault := fault_of(program, spec.cwd, path):

@@ -1,0 +1,1 @@
+"""Services that are containers. Only `notes` is imported before one has to run."""
