@@ -138,7 +138,10 @@ export function subscribe(route, opening, hear, lost) {
   /** @param {string} token */
   const open = (token) => {
     if (closed) return;
-    socket = new WebSocket(`${location.origin.replace("http", "ws")}${PREFIX}${route}`, ["runeya", `token.${token}`]);
+    socket = new WebSocket(`${location.origin.replace("http", "ws")}${PREFIX}${route}`, [
+      "runeya",
+      `token.${token}`,
+    ]);
     sockets.add(socket);
     socket.onopen = () => send(opening);
     socket.onclose = () => end(null);
