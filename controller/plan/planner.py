@@ -150,7 +150,7 @@ class Planner:
         service = replica.service
         if not service.is_container:
             return None
-        checkout = replace(self._checkout, worktree=None) if service.shared else self._checkout
+        checkout = self._checkout._replace(worktree=None) if service.shared else self._checkout
         if compose := service.compose:
             # The file decides, except where a port is "auto" or has a personal override.
             fixed = {port.port for port in service.ports}

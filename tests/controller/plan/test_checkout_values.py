@@ -61,3 +61,9 @@ def test_any_names_give_distinct_database_names_that_need_no_quotes():
     names = {database_name(CheckoutName("9" * 40, label)) for label in labels}
     assert len(names) == len(labels)
     assert all(re.fullmatch(r"[a-z][a-z0-9_]{0,57}", name) for name in names)
+
+
+def test_a_shared_service_belongs_to_the_main_checkout_as_does_its_container(trees):
+    main, tree = trees
+    spec = planned(tree, image="postgres", shared=True, env={"IN": "{{checkout.name}}"}).spec
+    assert (spec.cwd, spec.env["IN"], spec.container.owner) == (str(main.resolve()), "shop", "shop")
