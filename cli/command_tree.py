@@ -11,6 +11,7 @@ _SECTIONS = {
     "Every day": {
         "up": "up:up",
         "down": "down:down",
+        "tui": "tui:tui",
         "status": "status:status",
         "logs": "logs:logs",
         "restart": "control:restart",

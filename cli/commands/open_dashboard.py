@@ -28,11 +28,11 @@ def open_dashboard(service: str | None, only_print: bool) -> None:
     client = Client(DataDir.find(), may_start=not service)
     link = service_address(client, service) if service else dashboard_link(client)
     named = None if service else client.get("/info").get("namedUrl")
-    if named and (only_print or not _has_a_browser()):
+    if named and (only_print or not has_a_browser()):
         note(f"To bookmark it, open within a minute: {named}{_ticket(client)}")
     if only_print:
         return result(link)
-    if _has_a_browser():
+    if has_a_browser():
         import webbrowser
 
         address = link if service else named or client.address().url
@@ -47,7 +47,7 @@ def _ticket(client: Client) -> str:
     return f"/#ticket={client.post('/tickets', {})['ticket']}"
 
 
-def _has_a_browser() -> bool:
+def has_a_browser() -> bool:
     """Without a display, `webbrowser` would take over the terminal with a text browser."""
     hints = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
     return sys.platform == "darwin" or any(map(os.environ.get, hints))

@@ -28,6 +28,8 @@ def up(
     call started, and a second Ctrl-C kills it. NAME is a service, a group or a project. With
     no .runeya yet, it offers to run the Procfile, package.json or the like that it finds.
 
+    On a terminal, t opens the full-screen view, and d detaches and leaves the stack running.
+
     \b
     Examples:
       runeya up                  everything, until Ctrl-C

@@ -11,6 +11,7 @@ from ...core.clock import epoch_ms
 from ...core.errors import RuneyaError
 from ...core.logs.query import LogFilter, LogQuery
 from ...core.logs.stored import StoredLog
+from ...core.process.daemon import python_command
 from ...core.protocol.operations import Outcome, WaitRequest
 from ...core.protocol.status import Status
 from ...core.protocol.unit import LOCAL_AGENT
@@ -29,7 +30,10 @@ from ..views.logs import LogView
 from ..views.output import describe_error
 from ..views.progress import follow_wait
 from ..views.screen import Screen
-from .interrupts import catching
+from .interrupts import catching, run_on_terminal
+from .keys import Keyboard
+
+_KEYS = "Keys: t opens the full-screen view, d detaches and leaves the stack running."
 
 
 def run_in_foreground(
@@ -39,14 +43,28 @@ def run_in_foreground(
     start = {folder.name: StoredLog(folder).next_seq() for folder in data.logs.glob("*")}
     began = epoch_ms()
     signals: list[int] = []
+    detached = False
 
     def leave(number: int) -> None:
         signals.append(number)
         leaving.set()
 
-    with catching(leave):
+    def is_done() -> bool:
+        nonlocal detached
+        keys = keyboard.read()
+        if keys.strip() == b"t":
+            keyboard.release()
+            with screen.lent():
+                run_on_terminal([*python_command("runeya.cli"), "tui"], leave)
+        detached = keys.strip() == b"d"
+        return detached or leaving.is_set() or _was_taken_down(client)
+
+    with catching(leave), Keyboard() as keyboard:
         outcome = begin(client, "/up", names, environment)
         show_dashboard_link(client)
+        if keyboard.is_ours:
+            keyboard.read()  # what was typed ahead is not meant for us
+            screen.note(click.style(_KEYS, dim=True))
         if outcome.awaited == outcome.stopped:
             explain_empty_stack(client)
         started_stack, client = client.started_stack, Client(data)
@@ -69,7 +87,7 @@ def run_in_foreground(
                         screen.write,
                         lambda found: [u for u in found if u.id in shown or not names],
                     ),
-                    done=lambda: leaving.is_set() or _was_taken_down(client),
+                    done=is_done,
                 )
             except OSError:  # the terminal or the pipe is gone, which is a hang-up too
                 leaving.set()
@@ -79,7 +97,9 @@ def run_in_foreground(
             with _still_printing(reader, view, screen), suppress(NotRunning):
                 if asked:
                     _stop_what_we_started(client, screen, outcome, started_stack, signals)
-            if not asked:
+            if detached and not asked:
+                screen.note("Detached. The stack runs on. To stop it: runeya down")
+            elif not asked:
                 screen.note("The stack was taken down.")
 
 

@@ -11,7 +11,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextmanager
-def catching(callback: Callable[[int], None]) -> Iterator[None]:
+def catching(callback: Callable[[int], object]) -> Iterator[None]:
     """Call back on Ctrl-C, SIGTERM or a hang-up, unless nohup has asked to ignore that."""
     before = {number: signal.getsignal(number) for number in _SIGNALS}
     for number, handler in before.items():
@@ -43,3 +43,16 @@ def killing_on_interrupt(kill: Callable[[], object]) -> Iterator[None]:
 
     with catching(on_signal):
         yield
+
+
+def run_on_terminal(argv: list[str], on_termination: Callable[[int], object]) -> int:
+    """Run a child that takes over the terminal. Ctrl-C is for it alone; other signals end both."""
+    import subprocess
+
+    def on_signal(number: int) -> None:
+        if number != signal.SIGINT:
+            on_termination(number)
+            child.terminate()
+
+    with subprocess.Popen(argv) as child, catching(on_signal):
+        return child.wait()

@@ -3,8 +3,8 @@
 import os
 import sys
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from ...core.logs.ansi import strip_text_escapes
 from .output import coloured, note
@@ -36,6 +36,16 @@ class Screen:
             self.show([])
             for line in lines:
                 self.note(line)
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        """Hold back other threads' output while another program has the terminal."""
+        with self._lock:
+            self._control(self._erase())
+            try:
+                yield
+            finally:
+                self._control(self._draw())
 
     def note(self, text: str) -> None:
         with self._lock, suppress(OSError):  # after a hang-up there is nobody to tell

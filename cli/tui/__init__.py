@@ -1,0 +1,1 @@
+"""The full-screen terminal UI. Only `runeya tui` loads it."""
