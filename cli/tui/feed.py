@@ -61,19 +61,22 @@ class Feed:
         self._reset(dict.fromkeys(found["ends"], 0))
         self._append(found)
 
-    async def open_at(self, line: Line) -> Line | None:
-        """Load what surrounds `line`, and return the window's own copy of it."""
-        cursors = (await self._read(last=1, text="", level=None))["ends"]
-        for key in cursors.keys() - {line["id"]}:
-            since = str(line["ts"])
-            found = await self._read(service=[key], since=since, first=1, text="", level=None)
-            cursors |= {each["id"]: each["seq"] for each in found["lines"]}
-        cursors[line["id"]] = line["seq"]
-        older = await self._read(stop=cursors, last=PAGE)
-        newer = await self._read(start=cursors, first=PAGE)
-        self._reset(cursors)
-        self._prepend(older)
-        self._append(newer)
+    async def around(self, line: Line, search: Search) -> "Feed":
+        """Return a feed of what surrounds `line` in the same logs."""
+        cursors, others = {line["id"]: line["seq"]}, self._stop.keys() - {line["id"]}
+        while others:  # find where each of the other logs stood at that moment
+            anything = {"text": "", "level": None, "since": str(line["ts"]), "first": PAGE}
+            found = await self._read(service=list(others), **anything)
+            cursors |= {} if found["more"] else {key: found["ends"].get(key, 0) for key in others}
+            cursors |= {each["id"]: each["seq"] for each in reversed(found["lines"])}
+            others -= cursors.keys()
+        feed = Feed(self._address, search)
+        feed._reset(cursors)
+        await feed.load_older()
+        await feed.load_newer()
+        return feed
+
+    def find(self, line: Line) -> Line | None:
         return next((each for each in self.lines if _order(each) == _order(line)), None)
 
     async def load_older(self) -> None:

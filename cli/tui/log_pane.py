@@ -132,8 +132,10 @@ class LogPane(Widget, can_focus=True):
         self.refresh()
 
     async def _open_at(self, line: Line, search: Search) -> None:
-        feed = Feed(self._address, search)
-        if found := await feed.open_at(line):
+        feed = self.feed if search == self.feed.search and self.feed.find(line) else None
+        feed = feed or await self.feed.around(line, search)
+        if found := feed.find(line):
+            feed.has_newer = True
             self.feed, self.selected = feed, found
             self._top = feed.lines[max(0, self._index(found) - 3)]
 
@@ -197,7 +199,7 @@ class LogPane(Widget, can_focus=True):
     def _wrap(self, line: Line) -> list[tuple[Line | None, Strip]]:
         head, search = self._head(line), self.feed.search
         room = max(1, self.size.width - head.cell_len)
-        style = _LEVEL_STYLES.get(line["level"], "dim italic" * (line["stream"] == "system"))
+        style = _LEVEL_STYLES.get(line["level"]) or ("dim" if line["stream"] == "system" else "")
         text = safe_text(line.get("ansi", line["text"])[: room * _MOST_ROWS * 4], style)
         if search.text:
             exact = search.text != search.text.lower()

@@ -1,5 +1,6 @@
 """Take the manual's pictures from the example stack, in Chromium. See `make screenshots`."""
 
+import io
 import os
 import socket
 import sys
@@ -7,12 +8,16 @@ import tempfile
 from pathlib import Path
 
 from playwright.sync_api import Page, expect
+from rich.console import Console
+from rich.terminal_theme import MONOKAI
+from rich.text import Text
 
 ROOT = Path(__file__).parents[2]
 sys.path.insert(0, str(ROOT / "tests"))
 
 from support.browser import Dashboard, chromium  # noqa: E402
 from support.checkout import Checkout  # noqa: E402
+from support.tmux import Tmux  # noqa: E402
 
 MAILER = """
     print("INFO connecting to the mail server")
@@ -27,6 +32,25 @@ def save(page: Page, name: str, scratch: str) -> None:
         if private in text:
             sys.exit(f"The page for {name}.png shows {private}.")
     page.screenshot(path=ROOT / f"docs/images/{name}.png")
+
+
+def photograph_tui(checkout: Checkout, page: Page, scratch: str) -> None:
+    """Draw what a real tmux shows as a page, and save that."""
+    with Tmux(checkout, Path(scratch, "tmux"), size=(124, 26)) as tmux:
+        tmux.press("runeya tui", "Enter")
+        tmux.expect("mailer", "started (pid")
+        tmux.press("m")
+        tmux.expect("all services", "INFO")
+        screen = Text.from_ansi(tmux.screen("-e").rstrip())
+    console = Console(record=True, width=124, file=io.StringIO())
+    console.print(screen, end="")
+    style = "font: 16px/1.17 'DejaVu Sans Mono', monospace; margin: 12px; width: max-content"
+    layout = '<body style="color: {foreground}; background: {background}">'
+    layout += f'<pre style="{style}">{{code}}</pre>'
+    page.set_content(console.export_html(theme=MONOKAI, inline_styles=True, code_format=layout))
+    box = page.locator("pre").bounding_box()
+    page.set_viewport_size({side: int(box[side]) + 40 for side in ("width", "height")})
+    save(page, "tui", scratch)
 
 
 def photograph(checkout: Checkout, scratch: str) -> None:
@@ -49,6 +73,8 @@ def photograph(checkout: Checkout, scratch: str) -> None:
         dashboard.open(f"scenarios?id={checkout.json('scenario', 'list')[0]['id']}")
         expect(page.get_by_text("Diagnose").first).to_be_visible()
         save(page, "scenario", scratch)
+
+        photograph_tui(checkout, browser.new_page(), scratch)
 
 
 def main() -> None:
