@@ -11,11 +11,14 @@ from ..core.process.daemon import report_start, settle_in, take_pid_lock
 from ..core.process.loading import loading_quickly
 from ..core.process.runtime import RuntimeDir
 from ..core.process.spawning import avoid_fork
+from ..core.removal import FolderHandle
 from .agents.local_launch import launch_agent
 
 
 def main() -> None:
     data = DataDir(Path(sys.argv[1]))
+    # Opened before the slow imports and kept, so that a move during them is followed too.
+    _followed = FolderHandle.of(data.path)
     runtime = RuntimeDir.at(Path(sys.argv[2]), data)
     if not take_pid_lock(runtime.controller):
         return report_start()  # another command was quicker

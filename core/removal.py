@@ -61,9 +61,9 @@ class FolderHandle:
 
     @staticmethod
     def of(path: Path) -> "FolderHandle | None":
-        """Open a folder, or share the handle that is open on it."""
+        """Open a folder, or share the handle that was opened there, even if it has moved since."""
         with suppress(OSError):
-            if not ((handle := _handles.get(path)) and handle._is_at(path)):
+            if not (handle := _handles.get(path)) or (path.exists() and not handle._is_at(path)):
                 handle = _handles[path] = FolderHandle(path)
             return handle
         return None

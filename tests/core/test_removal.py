@@ -70,6 +70,13 @@ def test_a_folder_that_git_has_made_again_is_followed_when_its_checkout_moves(tm
     assert handle.follow(home) == opened_meanwhile.follow(home) == moved / ".runeya"
 
 
+def test_a_part_that_starts_after_a_move_follows_it_too(tmp_path):
+    (home := tmp_path / "shop/.runeya").mkdir(parents=True)
+    early = removal.FolderHandle.of(home)
+    moved = home.parent.rename(tmp_path / "moved")
+    assert removal.FolderHandle.of(home).follow(home) == early.follow(home) == moved / ".runeya"
+
+
 async def test_events_that_come_during_a_removal_are_written_after_it(tmp_path, monkeypatch):
     log = events.EventLog(path := tmp_path / "events.jsonl")
     log.add("before", {})
