@@ -62,6 +62,8 @@ _KEYS = (
     ("escape", "reset", "Esc", "Clear the filters, and follow"),
     ("z", "zoom", "z", "Hide or show the list"),
     ("q,ctrl+c", "quit", "q", "Quit. It stops nothing."),
+    ("up,k", "move(-1)", "", ""),
+    ("down,j", "move(1)", "", ""),
     ("E", "error(False)", "", ""),
     ("pagedown", "page(1)", "", ""),
     ("home,g", "oldest", "", ""),
@@ -76,6 +78,7 @@ class StackApp(App[None]):
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
     AUTO_FOCUS = "ServiceList, .dialog"
+    # With priority, keys act in the order typed. A widget's own bindings would lag behind these.
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(key, action, priority=True) for key, action, _, _ in _KEYS
     ]
@@ -126,7 +129,7 @@ class StackApp(App[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Leave the keys to a dialog or to the search field while one is open."""
-        return len(self.screen_stack) == 1 and (not self._search.display or action == "reset")
+        return action == "reset" or not (len(self.screen_stack) > 1 or self._search.display)
 
     def say(self, text: str) -> None:
         self._message.update(safe_text(text))
@@ -361,6 +364,9 @@ class StackApp(App[None]):
         self.pane.follow(replace(search, level=level))
 
     def action_reset(self) -> None:
+        if len(self.screen_stack) > 1:
+            self.pop_screen()
+            return
         if not self._search.display:
             self.pane.follow(replace(self.pane.feed.search, text="", level=None))
         self.screen.set_focus(self.services if self.services.display else self.pane)
@@ -388,7 +394,7 @@ class StackApp(App[None]):
 
     def action_expand(self) -> None:
         search = self.pane.feed.search
-        if not (self.pane.has_focus and (line := self._line())):
+        if not (self.screen.focused is self.pane and (line := self._line())):
             self.screen.set_focus(self.pane)
         elif search.text or search.level:
             self.pane.show_in_context(line)
@@ -398,8 +404,15 @@ class StackApp(App[None]):
     def _line(self) -> Line | None:
         return self.pane.selected or next(reversed(self.pane.feed.lines), None)
 
+    def action_move(self, step: int) -> None:
+        if self.screen.focused is self.pane:
+            self.pane.move(step)
+        elif (at := self.services.highlighted) is not None:
+            self.services.highlighted = max(0, at + step)
+            self._show_selection()
+
     def action_switch(self) -> None:
-        to_list = self.pane.has_focus and self.services.display
+        to_list = self.screen.focused is self.pane and self.services.display
         self.screen.set_focus(self.services if to_list else self.pane)
 
     def action_zoom(self) -> None:

@@ -14,7 +14,7 @@ from .text import safe_line
 
 
 class Dialog(ModalScreen[int | None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q", "dismiss")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "dismiss")]
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:

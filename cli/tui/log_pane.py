@@ -3,12 +3,10 @@
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import ClassVar
 
 from rich.style import Style
 from rich.text import Text
 from textual import events
-from textual.binding import Binding, BindingType
 from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
@@ -29,11 +27,6 @@ _MARGIN = 60  # lines from the window's edge at which the next page is loaded
 
 class LogPane(Widget, can_focus=True):
     """Follows the end while no line is selected, and holds still while one is."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)"),
-        Binding("down,j", "move(1)"),
-    ]
 
     class Notice(Message):
         def __init__(self, text: str) -> None:
@@ -79,7 +72,7 @@ class LogPane(Widget, can_focus=True):
     def show_in_context(self, line: Line) -> None:
         self._work(lambda: self._open_at(line, replace(self.feed.search, text="", level=None)))
 
-    def action_move(self, count: int, scroll: bool = False) -> None:
+    def move(self, count: int, scroll: bool = False) -> None:
         if not (lines := self.feed.lines) or (count > 0 and not self.selected):
             return None
         if not self.selected:
@@ -101,13 +94,13 @@ class LogPane(Widget, can_focus=True):
 
     def turn_page(self, direction: int) -> None:
         shown = {id(line) for line, _ in self._rows if line}
-        self.action_move(direction * max(1, len(shown) - 1), scroll=True)
+        self.move(direction * max(1, len(shown) - 1), scroll=True)
 
     def on_mouse_scroll_up(self) -> None:
-        self.action_move(-3, scroll=True)
+        self.move(-3, scroll=True)
 
     def on_mouse_scroll_down(self) -> None:
-        self.action_move(3, scroll=True)
+        self.move(3, scroll=True)
 
     def on_click(self, event: events.Click) -> None:
         at = event.get_content_offset(self)

@@ -1,9 +1,8 @@
 """The services on the left, two rows for each."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from rich.text import Text
-from textual.binding import Binding, BindingType
 from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
@@ -19,11 +18,6 @@ def address_of(row: Row) -> str:
 
 
 class ServiceList(OptionList):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("k", "cursor_up"),
-        Binding("j", "cursor_down"),
-    ]
-
     def __init__(self) -> None:
         super().__init__()
         self.rows: list[Row] = []

@@ -27,7 +27,10 @@ def test_up_opens_the_view_where_a_debugger_works_and_then_detaches(checkout, pr
 
         tmux.run("resize-window", "-x", "120", "-y", "30")
         until(lambda: "q quit" in tmux.screen().splitlines()[29])
-        tmux.press("j")
+        tmux.press("j", "w")  # typed at once, they still act in order
+        tmux.expect("why api")
+        tmux.press("q")
+        until(lambda: "why api" not in tmux.screen())
         tmux.expect("▌api", "(Pdb)")
         tmux.press("a")
         tmux.expect("Attached to api", "(Pdb)")
