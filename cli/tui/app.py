@@ -1,6 +1,7 @@
 """The screen, its keys, and the connection that keeps it current."""
 
 import asyncio
+import gc
 import os
 import signal
 import subprocess
@@ -106,6 +107,7 @@ class StackApp(App[None]):
             with catching(lambda _: loop.call_soon_threadsafe(self.exit)):
                 await self.run_async()
 
+        gc.freeze()  # or a full collection would walk all that is imported, and delay a key
         asyncio.run(run())
         return self.return_code or 0
 
