@@ -41,6 +41,18 @@ def composed(script, **fields):
     return {"image": "tiny:1", "init": True, "command": ["sh", "-c", script], **fields}
 
 
+def run(stack, *words):
+    subprocess.run(words, cwd=stack.root, env=stack.env, check=True, capture_output=True)
+
+
+def add_worktree(stack):
+    run(stack, "git", "init")
+    run(stack, "git", "add", "-A")
+    run(stack, "git", "-c", "user.name=a", "-c", "user.email=a@localhost", "commit", "-m", "a")
+    run(stack, "git", "worktree", "add", "../side")
+    return stack.root.parent / "side"
+
+
 def begin_up(stack):
     stack.spawn("up", "-d")
     until(lambda: (holder := stack.runtime.controller.holder()) and holder.url)
@@ -87,10 +99,9 @@ def test_image_services_go_up_and_down_and_leave_nothing(stack, engine):
 
 def test_a_compose_file_goes_up_and_down_and_adopts_what_runs(stack, engine):
     five_services(stack)
-    by_hand = ["docker", "compose", "up", "--detach", "--no-deps", "db"]
     for number in range(ROUNDS):
         if number % 3 == 0:
-            subprocess.run(by_hand, cwd=stack.root, env=stack.env, check=True, capture_output=True)
+            run(stack, "docker", "compose", "up", "--detach", "--no-deps", "db")
         before = {each["Id"] for each in engine.containers()}
         stack.up()
         running = {each["Id"] for each in engine.containers() if each["State"]["Running"]}
@@ -169,20 +180,13 @@ if IS_REAL:
         assert (stack.output().split(), other.output().split()) == (["2", "4"], ["2"])
 
     def test_a_worktree_gets_its_own_compose_volumes_and_the_main_checkout_the_users(stack):
-        def run(*words):
-            subprocess.run(words, cwd=stack.root, env=stack.env, check=True, capture_output=True)
-
         script = "echo >>/data/n; echo count $$(wc -l </data/n); exec sleep 600"
         db = composed(script, volumes=["data:/data"], container_name="mine", tty=True)
         project = {"services": {"db": db}, "volumes": {"data": {"name": "named"}}}
         (stack.root / "compose.yaml").write_text(json.dumps(project, indent=1))
-        run("docker", "compose", "run", "--rm", "db", "sh", "-c", "echo >/data/n")
+        run(stack, "docker", "compose", "run", "--rm", "db", "sh", "-c", "echo >/data/n")
         stack.run("import")
-        run("git", "init")
-        run("git", "add", "-A")
-        run("git", "-c", "user.name=a", "-c", "user.email=a@localhost", "commit", "-m", "a")
-        run("git", "worktree", "add", "../side")
-        side = stack.root.parent / "side"
+        side = add_worktree(stack)
         try:
             stack.up()
             stack.up(cwd=side)
@@ -190,6 +194,21 @@ if IS_REAL:
             assert stack.run("logs", "--plain", cwd=side).stdout.strip() == "count 1"
         finally:
             stack.run("down", cwd=side)
+
+    def test_a_shared_container_and_its_volume_belong_to_the_repository(stack, engine):
+        options = ["--image", "tiny:1", "--port", "auto:80", "--volume", "data:/data"]
+        stack.run("service", "add", "db", listen_on(80), *options, "shared=true")
+        side = add_worktree(stack)
+        try:
+            stack.up(cwd=side)
+            stack.up()
+            (db,) = engine.containers()
+            assert db["HostConfig"]["Binds"] == ["runeya-checkout_data:/data"]
+        finally:
+            stack.run("down", cwd=side)
+        assert [each["Id"] for each in engine.containers()] == [db["Id"]]
+        stack.run("down")
+        until(lambda: not engine.remains())
 
     def test_compose_builds_and_its_health_check_decides(stack):
         (stack.root / "Dockerfile").write_text("FROM tiny:1\nRUN sleep 3\n")
