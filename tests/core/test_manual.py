@@ -75,6 +75,8 @@ def test_the_examples_use_commands_and_options_that_exist(page):
     assert examples
     for example in examples:
         command, words = runeya, shlex.split(example)
+        if words[0].startswith("-"):
+            words = runeya.make_parser(click.Context(runeya)).parse_args(words)[1]
         while isinstance(command, click.Group) and words:
             command = command.get_command(click.Context(command), words.pop(0))
             assert command, example
