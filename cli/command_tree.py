@@ -24,6 +24,7 @@ _SECTIONS = {
         "stop": "control:stop",
         "wait": "control:wait",
         "attach": "attach:attach",
+        "run": "run:run",
         "exec": "execute:execute",
         "shortcut": "shortcut:shortcut",
     },

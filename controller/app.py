@@ -171,6 +171,7 @@ class Controller:
             result = await self.operations.await_stop(begun)
         except RuneyaError as error:
             result = error
+        await self.operations.remove_temporary()
         await self._remote.release()
         await self.hostnames.release()
         while not self.is_down:

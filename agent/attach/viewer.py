@@ -19,6 +19,7 @@ from ..keeper.client import Piece
 from ..logs.tap import RECENT_BYTES
 from ..supervision.hosted_stack import HostedStack
 from ..supervision.lifecycle import Phase
+from .terminal_queries import QUERY
 
 MOST_BYTES = 4 * 2**20
 _RECALLED_LINES = 10
@@ -34,11 +35,11 @@ class Backlog:
         self._skipped = False
 
     def recall(self, recent: Piece) -> None:
-        """The last lines from before the viewer came, which end in the prompt."""
+        """The last lines from before the viewer came, less the queries that were answered."""
         lines = self._streams[recent.stream].feed(recent.data, self._masker()).split(b"\n")
         shortened = len(recent.data) >= RECENT_BYTES  # so the first may begin inside a secret
         whole = lines[1:] if shortened else lines
-        self.add_masked(recent.stream, b"\n".join(whole[-_RECALLED_LINES:]))
+        self.add_masked(recent.stream, QUERY.sub(b"", b"\n".join(whole[-_RECALLED_LINES:])))
 
     def add(self, piece: Piece) -> None:
         self.add_masked(piece.stream, self._streams[piece.stream].feed(piece.data, self._masker()))
@@ -100,15 +101,15 @@ class _Viewer:
         for recent in supervisor.log.tap.recent:
             self._backlog.recall(recent)
         if not supervisor.log.tap.recent:
-            self._backlog.add_masked(STDOUT, self._stored_end())
+            self._backlog.add_masked(STDOUT, QUERY.sub(b"", self._stored_end()))
         supervisor.log.tap.listeners.append(self._printed)
-        supervisor.listeners.append(self._changed)
         try:
-            await self._channel.send(Notice(tty=supervisor.current.spec.tty))
-            await race(self._show(), self._listen())
+            with supervisor.attended(self._changed):
+                await self._channel.send(Notice(tty=supervisor.current.spec.tty))
+                await race(self._show(), self._listen())
         finally:
             supervisor.log.tap.listeners.remove(self._printed)
-            supervisor.listeners.remove(self._changed)
+            supervisor.terminals.discard(self)
 
     def _stored_end(self) -> bytes:
         """A prompt that was printed under an earlier agent is only in the log."""
@@ -169,4 +170,5 @@ class _Viewer:
     def _resize(self) -> None:
         rows, columns = self._window.rows, self._window.columns
         if 0 < rows < 2**16 and 0 < columns < 2**16:
+            self._supervisor.terminals.add(self)
             self._supervisor.resize(rows, columns)

@@ -26,17 +26,28 @@ _ASK = {
     CheckType.EXEC: ask_command,
     CheckType.CONTAINER: _ask_engine,
 }
+_PASSES_PER_STEP = 5
+_MOST_INTERVALS = 5
 
 
-def pause_before_next(check: Check, waited: float, was_healthy: bool) -> float:
-    """Until it is healthy, a tenth of the wait so far: readiness is seen at most 10% late."""
+def pause_before_next(check: Check, waited: float, was_healthy: bool, passes: int = 0) -> float:
+    """Until it is healthy, a tenth of the wait so far: readiness is seen at most 10% late.
+
+    Then it is the interval, which may grow with the `passes` in a row.
+    """
     interval = check.interval_ms / 1000
+    if check.backs_off:
+        interval *= min(1 + passes // _PASSES_PER_STEP, _MOST_INTERVALS)
     quickest = 0.1 if check.type in (CheckType.EXEC, CheckType.CONTAINER) else 0.025
     return interval if was_healthy else min(interval, max(quickest, waited / 10))
 
 
 async def monitor(
-    check: Check, subject: CheckTarget, was_healthy: bool, report: Callable[[bool, str], None]
+    check: Check,
+    subject: CheckTarget,
+    was_healthy: bool,
+    report: Callable[[bool, str], None],
+    unattended: asyncio.Event,
 ) -> None:
     if not was_healthy:
         await asyncio.sleep(check.initial_delay_ms / 1000)
@@ -48,12 +59,17 @@ async def monitor(
                 await asyncio.sleep(check.interval_ms / 1000)
             report(*answer)
         return
-    waited = 0.0
+    waited, passes = 0.0, 0
     while True:
+        if was_healthy:  # a probe would hit a breakpoint, or find the service paused at one
+            await unattended.wait()
         answer = await _ask(check, subject)
+        if was_healthy and not (answer.passed or unattended.is_set()):
+            continue
+        passes = passes + 1 if answer.passed else 0
         was_healthy |= answer.passed
         report(*answer)
-        waited += (pause := pause_before_next(check, waited, was_healthy))
+        waited += (pause := pause_before_next(check, waited, was_healthy, passes))
         await asyncio.sleep(pause)
 
 

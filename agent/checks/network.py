@@ -56,14 +56,17 @@ async def ask_http(check: Check, subject: CheckTarget) -> CheckResult:
         reader, writer = await asyncio.open_connection(address, port, **tls)
         peer = _local_peer(writer)
         try:
-            writer.write("\r\n".join([*headers, "", ""]).encode())
-            status = await _status_of(reader)
-            await _hear_out(reader)
+            with subject.log.recorder.probe_lines.probing():
+                writer.write("\r\n".join([*headers, "", ""]).encode())
+                status = await _status_of(reader)
+                await _hear_out(reader)
         finally:
             writer.transport.abort()
         if status is None:
             return CheckResult(False, f"{asked} got no HTTP answer"), peer
         passed = status in check.expected_status if check.expected_status else 200 <= status < 400
+        if passed:
+            subject.log.recorder.probe_lines.learn(check.method, target, status)
         return CheckResult(passed, f"{asked} answers {status}"), peer
 
     return await _on_any_address(check, subject, host, port, request)

@@ -25,6 +25,7 @@ from ...core.removal import PAUSE_S, BeingRemoved, FolderHandle
 from ...parsers.formats.errors import ErrorSpotter
 from ...parsers.sandbox.host import Batch, ParserHost
 from .lines import Cut
+from .probe_lines import NOTICE, ProbeLines
 from .writer import Chunk, LogWriter, Position
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
@@ -166,6 +167,7 @@ class Recorder:
         self.errors = ErrorTally(lambda burst: context.errors_came(folder.name, burst))
         self.losses = Losses(self.writer)
         self.dropped = self.losses.dropped  # and all since the agent started
+        self.probe_lines = ProbeLines()
         self._owner = folder.name
         self._context = context
         self._spotters: dict[Stream, ErrorSpotter] = defaultdict(ErrorSpotter)
@@ -182,11 +184,14 @@ class Recorder:
         if ids := settings.chains.get(self._owner):
             chain = [settings.parsers[each] for each in ids if each in settings.parsers]
             chunk, notices = await self._parse(chunk, chain)
-        errors = self._errors_in(chunk)
+        errors, folded = self._errors_in(chunk), self.probe_lines.folded
+        chunk = self.probe_lines.mark(chunk, errors)
         if await self._store(chunk._replace(errors=len(errors)), position) and errors:
             sample = _headline(chunk.text, errors[0])
             self.errors.add(len(errors), self.writer.next_seq - chunk.lines + errors[0], sample)
             self._context.counters_changed(self._owner)
+        if self.probe_lines.folded and not folded:
+            await self.record_own(NOTICE, None, ts)
         for notice in notices:
             await self.record_own(notice, Level.WARN, ts)
 

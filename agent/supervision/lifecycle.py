@@ -3,8 +3,10 @@
 It reads no clock and touches no process. docs/internals/architecture.md draws it.
 """
 
+import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from shlex import quote
 
 from ...core.clock import describe_seconds
 from ...core.logs.levels import Level
@@ -13,6 +15,14 @@ from ...core.protocol.status import KILLED_LATE, Cause, Health
 from ...core.protocol.wire import Wire
 from . import restart_policy
 from .restart_policy import Ending
+
+# On SIGTERM these wait for their clients or their jobs, or reload.
+_WANTED_SIGNALS = {
+    "postgres": "SIGINT",
+    "postmaster": "SIGINT",
+    "uwsgi": "SIGINT",
+    "celery": "SIGQUIT",
+}
 
 
 class Phase(StrEnum):
@@ -285,6 +295,15 @@ def _stopped(state: State, reason: str) -> State:
     return State(reason=reason, code=state.code, restarts=state.restarts)
 
 
+def _signal_advice(spec: ProcessSpec) -> str:
+    """Name the signal that a known program wants, if it was sent another."""
+    for program in (word.rpartition("/")[2] for part in spec.argv for word in part.split()):
+        if (wanted := _WANTED_SIGNALS.get(program)) and wanted != spec.stop.signal:
+            fix = f"runeya service set {quote(re.sub(r'[.][0-9]+$', '', spec.name))}"
+            return f"; {program} stops on {wanted}, so run: {fix} stopSignal={wanted}"
+    return "; if it wants another signal, set stopSignal"
+
+
 def _gone(spec: ProcessSpec, state: State, gone: Gone, now: float) -> Step:
     state = replace(state, code=gone.code)
     if gone.problem and state.then is not Then.START:
@@ -295,7 +314,7 @@ def _gone(spec: ProcessSpec, state: State, gone: Gone, now: float) -> Step:
     said, reason = Log("stopped"), "stopped on request"
     if gone.timed_out:
         grace = describe_seconds(spec.stop.timeout_ms / 1000)
-        reason = f"{KILLED_LATE} {grace}"
+        reason = f"{KILLED_LATE} {grace}{_signal_advice(spec)}"
         said = Log(reason, Level.WARN)
     if state.then is Then.START:
         reason = state.reason if state.change else "starting"

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from shlex import quote
 from typing import TYPE_CHECKING, Any, Protocol
@@ -16,10 +17,11 @@ from ...core.protocol.control import Command
 from ...core.protocol.spec import Kind
 from ...core.protocol.status import Cause, Health, ProcessStatus
 from ...core.protocol.wire import Wire
+from ..attach.terminal_queries import TerminalQueries
 from ..checks.monitor import monitor
 from ..checks.ownership import Ownership
 from ..checks.target import CheckTarget
-from ..keeper.client import Run
+from ..keeper.client import Piece, Run
 from ..logs.pipeline import LogPipeline
 from . import daemons, lifecycle
 from .lifecycle import Effect, Event, Phase, State
@@ -58,6 +60,11 @@ class Supervisor:
         self.tree: Tree | None = None
         self.log = log
         self.listeners: list[Callable[[], None]] = []  # told of each change of state
+        self.terminals: set[object] = set()  # the viewers that answer a program's queries
+        self._unattended = asyncio.Event()
+        self._unattended.set()
+        self._queries = TerminalQueries()
+        log.tap.listeners.append(self._answer_queries)
         self._launcher = launcher
         self._home = home
         self._run: Run | None = None
@@ -129,6 +136,26 @@ class Supervisor:
     def send_input(self, data: bytes) -> None:
         self.require_running().write(data)
 
+    @contextmanager
+    def attended(self, listener: Callable[[], None]) -> Iterator[None]:
+        """Tell a viewer of each change, and hold the health checks for as long as it stays."""
+        self.listeners.append(listener)
+        self._viewers_changed()
+        try:
+            yield
+        finally:
+            self.listeners.remove(listener)
+            self._viewers_changed()
+
+    def _viewers_changed(self) -> None:
+        (self._unattended.clear if self.listeners else self._unattended.set)()
+        self._home.changed(self)
+
+    def _answer_queries(self, piece: Piece) -> None:
+        asks_us = self.current.spec.tty and not self.terminals
+        if self._run and asks_us and (answer := self._queries.answer(piece.data)):
+            self._run.write(answer)
+
     def resize(self, rows: int, columns: int) -> None:
         if self._run and self.current.spec.tty:
             self._run.resize(rows, columns)
@@ -141,6 +168,8 @@ class Supervisor:
             errors=self.log.errors.total,
             dropped_lines=self.log.dropped_lines,
         )
+        if self.listeners and status.health in (Health.HEALTHY, Health.UNHEALTHY):
+            status = replace(status, reason=f"{status.reason}; checks are held while attached")
         if not (pid := self._suspended) or self.state.phase is not Phase.RUNNING:
             return status
         health = Health.UNHEALTHY if status.health is Health.HEALTHY else status.health
@@ -281,6 +310,7 @@ class Supervisor:
         self.record = replace(self.record, run=run_id)
         self._note("record", self.record)
         self.log.expect_run()
+        self.log.recorder.probe_lines.reset()
         self._run = launcher.spawn(run_id, recipe.spec, self._home.environment(recipe.base))
         launcher.ports.claim(self.key, recipe.spec.name, recipe.spec.ports)
         return self._run
@@ -309,7 +339,7 @@ class Supervisor:
                 )
                 was_healthy = self.state.health is not Health.STARTING
                 checking = group.create_task(
-                    monitor(spec.check, subject, was_healthy, self._checked)
+                    monitor(spec.check, subject, was_healthy, self._checked, self._unattended)
                 )
             if container:
                 exited = await container.until_exit()

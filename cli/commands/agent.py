@@ -154,7 +154,8 @@ def rm(name: str, force: bool) -> None:
 @click.argument("service")
 @click.argument("name", metavar="[AGENT]", required=False)
 @click.option("--reset", is_flag=True, help="Go back to what services.json says.")
-def place(service: str, name: str | None, reset: bool) -> None:
+@click.option("--sync", is_flag=True, help="Also copy your files there, and keep them current.")
+def place(service: str, name: str | None, reset: bool, sync: bool) -> None:
     """Run a service on another agent, for you alone.
 
     It is a personal override, which stays out of git.
@@ -162,13 +163,16 @@ def place(service: str, name: str | None, reset: bool) -> None:
     \b
     Examples:
       runeya agent place db local
+      runeya agent place api buildbox --sync
       runeya agent place db --reset
     """
     from ...controller.state.edits.agents import place_service
 
     if reset == (name is not None):
         raise BadRequest("Give either an agent or --reset.", "'local' is this machine.")
-    report(place_service(open_store(), service, name))
+    if sync and name in (None, "local"):
+        raise BadRequest("--sync is for another machine.", "Name its agent, or leave --sync out.")
+    report(place_service(open_store(), service, name, sync=sync))
 
 
 def _store_with(name: str) -> "StateStore":

@@ -35,6 +35,9 @@ def down(context: click.Context, everywhere: bool, kill: bool) -> None:
         if holder := client.runtime.controller.holder():
             client.runtime.controller.evict(holder.pid)
     if not (client.runtime.is_live() or client.resume_for_other_machines()):
+        from .editing import open_store
+
+        open_store(data).forget_temporary_services()  # as after a reboot
         return note("Nothing is running.")
     from ..client.operations import take_down
     from ..views.screen import Screen

@@ -8,6 +8,7 @@ import click
 
 from ...core.errors import BadRequest, RuneyaError
 from ...core.paths import DataDir
+from ...core.protocol.spec import ProcessSpec
 from ..client.names import complete_names
 from ..views.output import note, show_error
 
@@ -28,13 +29,9 @@ def execute(service: str, command: tuple[str, ...]) -> int:
       runeya exec api -- python manage.py shell
       runeya exec db -- sh -c 'psql -p $PORT'
     """
-    import asyncio
-
     from ...controller.plan.plan import make_plan
-    from ...controller.plan.secret_commands import commands_in, fill_spec, run_commands
     from ...controller.plan.selection import select
     from ...controller.state.store.state_store import StateStore
-    from ...core.process.environment import compose, inheritable
     from ...core.protocol.unit import LOCAL_AGENT
 
     if not (argv := command[1:] if command[0] == "--" else command):
@@ -55,10 +52,7 @@ def execute(service: str, command: tuple[str, ...]) -> int:
         )
         folder = store.data.root / stack.service(planned.unit.service_id).cwd
         spec = replace(spec, cwd=str(folder if folder.is_dir() else store.data.root))
-    if commands := commands_in(spec.env.values()):
-        secrets = asyncio.run(run_commands(commands, inheritable(os.environ), store.data.root))
-        spec = fill_spec(spec, secrets)
-    environment = compose(spec, inheritable(os.environ))
+    environment = environment_of(spec, store.data)
     if not os.path.isdir(spec.cwd):
         raise RuneyaError(f"The folder of {service}, {spec.cwd}, does not exist.", "Create it.")
     os.chdir(spec.cwd)
@@ -67,7 +61,25 @@ def execute(service: str, command: tuple[str, ...]) -> int:
     try:
         os.execvpe(argv[0], argv, environment)
     except OSError as error:
-        missing = isinstance(error, FileNotFoundError)
-        cause = "command not found" if missing else str(error.strerror).lower()
-        show_error(RuneyaError(f"{argv[0]}: {cause}.", "For shell syntax, write: -- sh -c '...'"))
-        return 127 if missing else 126
+        return report_exec_error(argv[0], error)
+
+
+def environment_of(spec: ProcessSpec, data: DataDir) -> dict[str, str]:
+    """Compose a spec's variables over ours, with the secrets that come from commands."""
+    import asyncio
+
+    from ...controller.plan.secret_commands import commands_in, fill_spec, run_commands
+    from ...core.process.environment import compose, inheritable
+
+    if commands := commands_in(spec.env.values()):
+        secrets = asyncio.run(run_commands(commands, inheritable(os.environ), data.root))
+        spec = fill_spec(spec, secrets)
+    return compose(spec, inheritable(os.environ))
+
+
+def report_exec_error(program: str, error: OSError) -> int:
+    """Say why a program did not start, and return the code that a shell would."""
+    missing = isinstance(error, FileNotFoundError)
+    cause = "command not found" if missing else str(error.strerror).lower()
+    show_error(RuneyaError(f"{program}: {cause}.", "For shell syntax, write: -- sh -c '...'"))
+    return 127 if missing else 126

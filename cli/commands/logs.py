@@ -33,7 +33,14 @@ class _LevelName(click.Choice):
     "-g", "--grep", metavar="REGEX", default="", help="Lines that match this regular expression."
 )
 @click.option("-F", "--text", metavar="TEXT", default="", help="Lines that contain this as it is.")
-@click.option("-i", "--ignore-case", is_flag=True, help="For --grep and --text.")
+@click.option(
+    "-x",
+    "--exclude",
+    metavar="REGEX",
+    multiple=True,
+    help="Leave out lines that match. Repeatable.",
+)
+@click.option("-i", "--ignore-case", is_flag=True, help="For --grep, --text and --exclude.")
 @click.option(
     "--level",
     type=_LevelName([level.value for level in Level]),
@@ -60,7 +67,7 @@ class _LevelName(click.Choice):
     metavar="N",
     help="Also print N lines around each match.",
 )
-@click.option("--raw", is_flag=True, help="Print lines as they were before parsers.")
+@click.option("--raw", is_flag=True, help="Lines as they were before parsers, none folded.")
 @click.option("--plain", is_flag=True, help="The services' own text alone.")
 @json_option
 def logs(
@@ -71,6 +78,7 @@ def logs(
     until: str | None,
     grep: str,
     text: str,
+    exclude: tuple[str, ...],
     ignore_case: bool,
     level: str | None,
     streams: tuple[str, ...],
@@ -104,6 +112,8 @@ def logs(
         since=parse_moment(since, epoch_ms()) if since else None,
         until=parse_moment(until, epoch_ms()) if until else None,
         raw=raw,
+        exclude=exclude,
+        probes=plain or as_json,
     )
     everything = since or (wanted.searches and not follow)
     count = (ALL if everything else _DEFAULT_LINES) if lines is None else lines
@@ -120,7 +130,7 @@ def logs(
     )
     view = JsonView(labels) if as_json else LogView(labels)
     if plain and not as_json:
-        view = PlainView(labels, whole=not wanted.searches)
+        view = PlainView(labels, whole=not (wanted.searches or exclude))
     catch_up(client)
     with StackReader(client, units, query, warn) as reader:
         view.print(reader.history(), _write)

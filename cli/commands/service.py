@@ -122,9 +122,15 @@ def list_services(as_json: bool) -> None:
 @click.argument("words", metavar="COMMAND [FIELD=VALUE]...", nargs=-1)
 @service_options
 @click.option("--set", "extra", metavar="FIELD=VALUE", multiple=True, help="Any other field.")
+@click.option("--personal", is_flag=True, help="For this checkout only, and out of git.")
 @_plain
 def add(
-    name: str, words: tuple[str, ...], extra: tuple[str, ...], plain: bool, **options: Any
+    name: str,
+    words: tuple[str, ...],
+    extra: tuple[str, ...],
+    personal: bool,
+    plain: bool,
+    **options: Any,
 ) -> None:
     """Add a service or a task.
 
@@ -138,14 +144,17 @@ def add(
       runeya service add docs --port auto -- python -m http.server {{port}}
       runeya service add cache --image redis:7 --port auto:6379
       runeya service add db "postgres -D data" stopSignal=SIGINT
+      runeya service add --personal tunnel     keep one of `runeya start --name`
     """
-    from ...controller.state.edits.services import add_service
+    from ...controller.state.edits.services import add_personal_service, add_service
 
     command, assignments = options.pop("command"), words
-    if command is None and not (options["image"] and all(map(_FIELD.match, words))):
+    needs_none = (options["image"] and all(map(_FIELD.match, words))) or (personal and not words)
+    if command is None and not needs_none:
         command, assignments = _split_off_command(words)
     fields = fields_from_options(options) | read_fields([*assignments, *extra])
-    report(add_service(open_store(), {"name": name, "command": command} | fields, plain=plain))
+    fields = {"name": name} | ({} if command is None else {"command": command}) | fields
+    report((add_personal_service if personal else add_service)(open_store(), fields, plain=plain))
 
 
 @service.command("set")
@@ -219,7 +228,7 @@ def _spell_port(port: Any) -> str:
 def _row(entry: dict[str, Any]) -> list[str]:
     ports = map(_spell_port, entry["ports"])
     return [
-        entry["name"],
+        entry["name"] + " (personal)" * entry["personal"],
         entry["project"],
         entry["kind"] + (f" x{entry['replicas']}" if entry["replicas"] > 1 else ""),
         ",".join(ports) or "-",

@@ -34,6 +34,7 @@ class LogArguments(Wire):
     services: list[str] = field(default_factory=list, metadata=_ANY_NAMES)
     text: str = field(default="", metadata=_about("Lines that contain this.", max_length=1000))
     regex: str = field(default="", metadata=_about("Lines that match this.", max_length=1000))
+    exclude: str = field(default="", metadata=_about("Not those that match this.", max_length=1000))
     ignore_case: bool = True
     level: Literal["trace", "debug", "info", "warn", "error", "fatal"] | None = field(
         default=None, metadata=_about("That level or worse.")
@@ -80,6 +81,19 @@ class WaitArguments(Wire):
 @dataclass(frozen=True)
 class StartArguments(Wire):
     services: list[str] = field(metadata=_about(f"{_NAMES}; [] for the whole stack."))
+    timeout: float = field(default=_DEFAULT_TIMEOUT, metadata=_TIMEOUT)
+
+
+@dataclass(frozen=True)
+class SuperviseArguments(Wire):
+    name: str = field(metadata=_about("The service's name.", min_length=1, max_length=128))
+    command: str = field(metadata=_about("A command line, as for a shell.", min_length=1))
+    cwd: str = field(default=".", metadata=_about("Its folder, relative to the stack's root."))
+    port: int | None = field(
+        default=None,
+        metadata=_about("Ready once it listens here. 0 picks one, passed as PORT.", ge=0, le=65535),
+    )
+    keep: bool = field(default=False, metadata=_about("Keep it after the stack is taken down."))
     timeout: float = field(default=_DEFAULT_TIMEOUT, metadata=_TIMEOUT)
 
 

@@ -87,7 +87,7 @@ class Calls:
         return answer
 
     async def _run(self, setting: Setting, name: str, arguments: dict[str, Any]) -> Answer:
-        tool = find_tool(name, read_only=self._read_only)
+        tool = find_tool(name, read_only=self._read_only, own_run=bool(self._conversation_id))
         # Models often spell "not given" as null.
         given = parse(tool.arguments, {k: v for k, v in arguments.items() if v is not None})
         if len(self._running) > MOST_AT_ONCE:

@@ -2,15 +2,18 @@
 
 from contextlib import suppress
 
+from ...controller.state.edits.services import add_personal_service, command_fields
+from ...controller.state.store.state_store import StateStore
 from ...core.errors import RuneyaError
 from ...core.protocol.operations import WaitRequest
 from ..client.connection import Client, NotRunning
 from ..client.names import resolve_names
 from ..client.operations import begin, stop_services
+from ..views.output import warn
 from ..views.progress import follow_wait, last_lines
 from ..views.screen import Screen
 from .answers import STACK_IS_DOWN, Failure, Setting, clip, flat, paragraphs
-from .arguments import StartArguments, StopArguments, WaitArguments
+from .arguments import StartArguments, StopArguments, SuperviseArguments, WaitArguments
 from .rows import describe_rows
 
 _ROOM = 6000
@@ -18,6 +21,16 @@ _ROOM = 6000
 
 def start(setting: Setting, given: StartArguments) -> str:
     return _begin(setting, "/start", given)
+
+
+def supervise(setting: Setting, given: SuperviseArguments) -> str:
+    store, root = StateStore(setting.data), setting.data.root
+    fields = {"name": given.name} | command_fields([given.command], root / given.cwd, root)
+    if given.port is not None:
+        fields["ports"] = [given.port or "auto"]
+    for warning in add_personal_service(store, fields, temporary=not given.keep).warnings:
+        warn(warning)
+    return start(setting, StartArguments([given.name.strip()], given.timeout))
 
 
 def restart(setting: Setting, given: StartArguments) -> str:

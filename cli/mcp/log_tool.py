@@ -64,6 +64,7 @@ def _filter_of(given: LogArguments) -> LogFilter:
     return LogFilter(
         *(given.text, given.regex, given.ignore_case, given.level and Level(given.level)),
         where=tuple(given.where),
+        exclude=(given.exclude,) if given.exclude else (),
         since=parse_moment(given.since, epoch_ms()) if given.since else None,
         until=parse_moment(given.until, epoch_ms()) if given.until else None,
     )

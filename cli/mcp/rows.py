@@ -6,7 +6,7 @@ from typing import Any
 
 from ...core.clock import describe_seconds, epoch_ms
 from ...core.protocol.unit import LOCAL_AGENT
-from ..views.badges import stage_of
+from ..views.badges import Causes, stage_of
 from .answers import Setting, clip, fitting, flat, paragraphs
 
 Row = dict[str, Any]
@@ -20,7 +20,8 @@ def describe_rows(
     """With an `offset`, this is a page of the status tool."""
     ordered = sorted(rows, key=lambda row: _URGENCY.get(stage_of(row), 1))
     counts = ", ".join(f"{n} {stage}" for stage, n in Counter(map(stage_of, ordered)).items())
-    lines = fitting((_line(setting, row) for row in ordered[offset:]), room)
+    page = map(Causes().shorten, ordered[offset:])
+    lines = fitting((_line(setting, row) for row in page), room)
     reached = (offset or 0) + len(lines)
     more = "Call status" if offset is None else f"Name them, or call again with offset={reached}"
     return paragraphs(

@@ -21,6 +21,7 @@ class Effect(Enum):
     LEARNS = auto()  # it adds to the memory, and to nothing else
     ADDS = auto()
     DESTROYS = auto()
+    EXECUTES = auto()  # any command that the model writes
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,12 @@ TOOLS = (
         "are left alone. A failure names the culprit and shows its last lines.",
     ),
     Tool(
+        *(control_tools.supervise, "Run a command in the background", Effect.EXECUTES),
+        "Run a long-lived command, such as a dev server, a watcher or a tunnel, as a personal "
+        "service, and wait until it is ready. Use it instead of nohup or &: the other tools then "
+        "work on it, and it ends with the stack. No committed file changes.",
+    ),
+    Tool(
         *(control_tools.restart, "Restart services", Effect.DESTROYS),
         "Restart services from what the files say now, and wait until they are ready. Use it to "
         "apply and verify a fix. A failure names the culprit and shows its last lines.",
@@ -114,16 +121,18 @@ TOOLS = (
 )
 
 
-def offered(*, read_only: bool) -> list[Tool]:
+def offered(*, read_only: bool, own_run: bool = False) -> list[Tool]:
+    """List the tools. Our own AI runs approve every call, so none of theirs runs a command."""
     harmless = (Effect.READS, Effect.LEARNS)
-    return [tool for tool in TOOLS if tool.effect in harmless or not read_only]
+    tools = [tool for tool in TOOLS if not (own_run and tool.effect is Effect.EXECUTES)]
+    return [tool for tool in tools if tool.effect in harmless or not read_only]
 
 
-def find_tool(name: str, *, read_only: bool) -> Tool:
-    tools = {tool.name: tool for tool in offered(read_only=read_only)}
+def find_tool(name: str, *, read_only: bool, own_run: bool = False) -> Tool:
+    tools = {tool.name: tool for tool in offered(read_only=read_only, own_run=own_run)}
     if name in tools:
         return tools[name]
-    if any(tool.name == name for tool in TOOLS):
+    if read_only and any(tool.name == name for tool in TOOLS):
         raise Forbidden(
             f"This server is read-only, so '{name}' was not run.",
             "Tell the user what you would do, or ask them to allow changes.",

@@ -36,3 +36,16 @@ def stage_of(row: Mapping[str, Any]) -> str:
     if row["health"] == "unhealthy":
         return "unhealthy"
     return "running" if row["kind"] == "task" else "starting"
+
+
+class Causes:
+    """Says why services can't start once for each cause, and then refers to the first of them."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+
+    def shorten(self, row: dict[str, Any]) -> dict[str, Any]:
+        if row["status"] != "failed" or row["exitCode"] is not None or row["signal"]:
+            return row
+        first = self._first.setdefault(row["reason"], row["label"])
+        return row if first == row["label"] else row | {"reason": f"same cause as {first}"}

@@ -14,7 +14,7 @@ from ...core.errors import RuneyaError, error_from_json
 from ...core.logs.ansi import keep_only_colours
 from ...core.protocol.operations import Until, WaitRequest
 from ..client.connection import Client
-from .badges import badge, stage_of
+from .badges import Causes, badge, stage_of
 from .output import pad, width
 from .screen import Screen
 
@@ -28,6 +28,7 @@ class ProgressView:
     def __init__(self, screen: Screen) -> None:
         self.rows: dict[str, Row] = {}
         self._screen = screen
+        self._causes = Causes()
         self._told: dict[str, tuple[str, str]] = {}
 
     def update(self, rows: Sequence[Row]) -> None:
@@ -37,7 +38,7 @@ class ProgressView:
             return self._screen.show(self._table(size))
         news = [row for row in rows if self._is_news(row)]
         if news:
-            self._screen.note("\n".join(_line(row, size) for row in news))
+            self._screen.note("\n".join(_line(self._causes.shorten(row), size) for row in news))
         return None
 
     def _is_news(self, row: Row) -> bool:
@@ -56,6 +57,7 @@ class ProgressView:
             counts = Counter(map(stage_of, rows))
             summary = ["  " + ", ".join(f"{n} {badge(stage)}" for stage, n in counts.items())]
             rows = [row for row in rows if stage_of(row) not in _SETTLED][: room - 1]
+        rows = list(map(Causes().shorten, rows))
         return [f"{_mark(row)} {_line(row, size)}" for row in rows] + summary
 
 
@@ -93,7 +95,7 @@ def wait_for(client: Client, request: WaitRequest) -> dict[str, Row]:
     rows, error, culprit = follow_wait(client, screen, request)
     if error:
         if culprit and request.until is Until.READY:
-            _show_last_lines(client, screen, culprit)
+            show_last_lines(client, screen, culprit)
         if culprit in rows and request.until is Until.READY:
             screen.note(f"To see why: runeya why {quote(rows[culprit]['label'])}")
         raise error
@@ -119,7 +121,7 @@ def last_lines(client: Client, screen: Screen, unit_id: str) -> tuple[str, list[
     return row["label"], lines
 
 
-def _show_last_lines(client: Client, screen: Screen, unit_id: str) -> None:
+def show_last_lines(client: Client, screen: Screen, unit_id: str) -> None:
     label, lines = last_lines(client, screen, unit_id)
     if lines:
         bar = click.style("│", dim=True)

@@ -8,7 +8,7 @@ from ...core.clock import describe_seconds, epoch_ms
 from ...core.errors import RuneyaError
 from ...core.paths import DataDir
 from ..client.connection import Client, NotRunning, find_stack
-from .badges import badge
+from .badges import Causes, badge
 from .output import note, print_json, print_table, styled, warn
 
 Row = dict[str, Any]
@@ -19,7 +19,7 @@ def show_status(names: tuple[str, ...], as_json: bool) -> None:
     if as_json:
         print_json(rows)
     elif rows:
-        _print(rows)
+        _print(list(map(Causes().shorten, rows)))
     else:
         note('There are no services yet. Add one: runeya service add web "npm start"')
     for row in rows:

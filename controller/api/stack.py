@@ -67,6 +67,12 @@ async def start(controller: Controller, body: StartRequest) -> Outcome:
     return await controller.operations.start(body)
 
 
+@routes.add("POST", "/ensure", internal=True)
+async def ensure(controller: Controller, body: StartRequest) -> Outcome:
+    """Start only what is missing, and restart nothing."""
+    return await controller.operations.ensure(body)
+
+
 @routes.add("POST", "/restart")
 async def restart(controller: Controller, body: StartRequest) -> Outcome:
     """Stop services, and start them from what the files say now."""

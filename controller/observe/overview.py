@@ -44,7 +44,7 @@ def overview(state: LiveState, units: list[Unit]) -> Overview:
     for unit in units:
         service = described.get(unit.service_id)
         local = unit.agent == LOCAL_AGENT
-        has_our_files = local or (service and service.sync)
+        has_our_files = local or (stack and service and stack.syncs(service))
         services[unit.service_id] = Details(
             description=mask(service.description) if service and service.description else None,
             branch=branch(unit.cwd if local else "") if has_our_files else None,

@@ -19,7 +19,7 @@ def plan_check(replica: Replica, addresses: Addresses) -> Check | None:
         port = addresses.port(replica) if replica.service.kind is Kind.SERVICE else None
         if replica.service.is_container and replica.service.kind is Kind.SERVICE:
             return Check(CheckType.CONTAINER, port=port or 0, timeout_ms=10_000)
-        return Check(CheckType.TCP, port=port) if port else None
+        return Check(CheckType.TCP, port=port, backs_off=True) if port else None
     if written.type is CheckType.NONE:
         return None
     check = Check(
@@ -29,6 +29,7 @@ def plan_check(replica: Replica, addresses: Addresses) -> Check | None:
         initial_delay_ms=written.initial_delay,
         retries=written.retries,
         restart=written.restart,
+        backs_off="interval" not in written.model_fields_set,
     )
     if written.type is CheckType.CONTAINER:
         return replace(check, port=_port(written, replica, addresses) or 0)

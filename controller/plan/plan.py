@@ -9,7 +9,7 @@ from typing import Any
 
 from ...core.errors import RuneyaError
 from ...core.protocol.spec import LogSettings, ParserSource, ProcessSpec
-from ...core.protocol.unit import Unit
+from ...core.protocol.unit import LOCAL_AGENT, Unit
 from ..proxy.settings import ProxySettings
 from ..state.config.references import Reference, split_references
 from ..state.config.stack import Stack
@@ -38,6 +38,7 @@ class Plan:
     git_files: list[Path] = field(default_factory=list)  # that `{{checkout.…}}` was read from
     environment: str | None = None
     secrets: tuple[str, ...] = field(default=(), repr=False)
+    unsynced: frozenset[str] = frozenset()  # the units on machines that get no copy of our files
     warnings: list[str] = field(default_factory=list)  # the stack's own come first
     proxy: ProxySettings = field(default_factory=ProxySettings)
     domain: str = ""  # what its hostnames end in
@@ -64,6 +65,11 @@ def make_plan(
         git_files=sorted(planner.addresses.checkout.files_read),
         environment=active.name if active else None,
         secrets=known_secrets(planner),
+        unsynced=frozenset(
+            each.id
+            for each in planner.replicas
+            if units[each.id].unit.agent != LOCAL_AGENT and not stack.syncs(each.service)
+        ),
         warnings=[*stack.warnings, *dict.fromkeys(doubts)],
         proxy=planner.proxy,
         domain=planner.domain,
@@ -94,6 +100,8 @@ def spec_digest(stack_id: str, agent: str, spec: ProcessSpec) -> str:
         del fields["restart"]["startRetries"]
     if not spec.container:
         del fields["container"]
+    if spec.check:
+        del fields["check"]["backsOff"]
     if not spec.watch_ignored:
         del fields["watchIgnored"]
     content = json.dumps([stack_id, agent, fields], sort_keys=True)

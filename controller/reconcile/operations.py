@@ -95,6 +95,9 @@ class Operations:
     async def start(self, request: StartRequest) -> Outcome:
         return await self._start("start", request, lambda requests: requests.start(request.names))
 
+    async def ensure(self, request: StartRequest) -> Outcome:
+        return await self._start("run", request, lambda requests: requests.ensure(request.names))
+
     async def restart(self, request: StartRequest) -> Outcome:
         return await self._start(
             "restart", request, lambda requests: requests.restart(request.names)
@@ -123,6 +126,15 @@ class Operations:
             outcome = replace(requests.stop(request.names, request.kill), warnings=tuple(warnings))
             self._announce(name, request.names)
         return await self.await_stop(outcome) if request.wait else outcome
+
+    async def remove_temporary(self) -> None:
+        """Forget the services that last until `down`."""
+        if (stack := self._state.stack) and stack.local.temporary_services:
+            ids = {service.id for service in stack.local.temporary_services}
+            states = [e for e in self._stack.units.values() if e.unit.service_id in ids]
+            self._reconciler.orchestrator.remove(states)
+            self._reconciler.reconcile()
+            await asyncio.to_thread(self._state.store.forget_temporary_services)
 
     async def _hear_unrecorded_agents(self) -> None:
         """Wait for a first try at agents with no applied state, which may have been deleted."""
@@ -304,6 +316,8 @@ class Operations:
             result = wait_results.readiness(self._stack, ids)
             if out_of_time and not result:
                 result = wait_results.timed_out(self._stack, ids, request.timeout)
+            unsynced = self._state.plan.unsynced
+            result = result and wait_results.with_sync_advice(self._stack, unsynced, result)
             return result and wait_results.with_kills(self._stack, ids, result)
         late = WaitResult(RuneyaError("Some services have not stopped yet.").to_json())
         return wait_results.all_stopped(self._stack, ids) or (late if out_of_time else None)

@@ -68,6 +68,12 @@ class Requests:
         scheduled = [unit for unit in named if unit.schedule]
         return self._bring_up(named, lambda u: u.id in due or self._is_missing(u), scheduled)
 
+    def ensure(self, names: Sequence[str]) -> Outcome:
+        """Start what neither runs nor has done its work, and leave all else as it is."""
+        units = self._units.values()
+        named = select(units, names) if names else [unit for unit in units if unit.autostart]
+        return self._bring_up(named, self._is_missing)
+
     def restart(self, names: Sequence[str]) -> Outcome:
         named = select(self._units.values(), names)
         if not names:

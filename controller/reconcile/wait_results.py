@@ -1,6 +1,6 @@
 """Whether a wait is over, and if it failed, whose fault that is."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from shlex import quote
 
@@ -9,7 +9,7 @@ from ...core.errors import Conflict, RuneyaError, Unreachable, error_from_json
 from ...core.protocol.operations import WaitResult
 from ...core.protocol.spec import Kind
 from ...core.protocol.status import Cause, Status
-from ...core.protocol.unit import LOCAL_AGENT
+from ...core.protocol.unit import LOCAL_AGENT, Unit
 from ..state.applied import Target, UnitState
 from .rows import row_of
 from .stack_state import StackState
@@ -43,6 +43,29 @@ def with_kills(stack: StackState, ids: Iterable[str], result: WaitResult) -> Wai
     killed = [stack.units[key].unit for key in ids if key in stack.kills and key in stack.units]
     said = (f"The previous run of {unit.label} was {stack.kills.pop(unit.id)}." for unit in killed)
     return replace(result, warnings=(*said, *result.warnings))
+
+
+def sync_advice(unit: Unit) -> str:
+    service = unit.label.removesuffix(unit.name) + unit.service
+    return (
+        f"Your files are not copied to '{unit.agent}'. If it needs them, run: "
+        f"runeya agent place {quote(service)} {quote(unit.agent)} --sync"
+    )
+
+
+def with_sync_advice(stack: StackState, unsynced: Container[str], result: WaitResult) -> WaitResult:
+    """Offer `sync` for a culprit that could not start, or ended early, without our files."""
+    state = stack.units.get(result.culprit or "")
+    process = state and stack.current(state)
+    if not (result.error and state and process and state.unit.id in unsynced):
+        return result
+    lacks_a_file = "does not exist" in process.reason or "is no file" in process.reason
+    if not (lacks_a_file or process.cause is Cause.CRASHED):
+        return result
+    fix = ". ".join(
+        filter(None, ((result.error.get("fix") or "").rstrip("."), sync_advice(state.unit)))
+    )
+    return replace(result, error=result.error | {"fix": fix})
 
 
 def without_side_tasks(stack: StackState, ids: list[str]) -> list[str]:

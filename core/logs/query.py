@@ -23,11 +23,17 @@ class LogFilter(Wire):
     since: int | None = None  # epoch ms
     until: int | None = None
     raw: bool = False  # as it was before parsers, hidden lines included
+    exclude: tuple[str, ...] = ()  # patterns that a line must not match
+    probes: bool = False  # with our health probes' access lines, as in a search for text
 
     @property
     def searches(self) -> bool:
         """Whether it looks at what lines say."""
         return bool(self.text or self.pattern or self.level or self.where)
+
+    @property
+    def folds_probes(self) -> bool:
+        return not (self.probes or self.text or self.pattern or self.where)
 
 
 @dataclass(frozen=True, slots=True)

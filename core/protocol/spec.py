@@ -53,6 +53,7 @@ class Check(Wire):
     initial_delay_ms: int = 0
     retries: int = 3
     restart: bool = False
+    backs_off: bool = False  # the interval grows while it passes
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from ...core.logs.ansi import strip_escapes
 from ...core.logs.chunk import Reading, Stream
-from ...core.logs.levels import LEVEL_OF_MARK, NO_MARK, Level
+from ...core.logs.levels import LEVEL_OF_MARK, NO_MARK, PROBE_MARK, Level
 from ...core.logs.stored import StoredChunk, StoredLog
 from ..formats.classifier import Classifier
 from ..formats.errors import may_reach
@@ -36,7 +36,8 @@ class Annotator:
             map(self._classifiers[log_chunk.stream].read, lines[start:stop])
         )
         self._next = log_chunk.seq + stop
-        return with_verdicts(readings, chunk.marks[start:stop], fields[start:stop])
+        marks = chunk.marks[start:stop].replace(bytes([PROBE_MARK]), bytes([NO_MARK]))
+        return with_verdicts(readings, marks, fields[start:stop])
 
     def _catch_up(self, chunk: StoredChunk, seq: int) -> None:
         if not 0 <= seq - self._next <= WARM_UP:

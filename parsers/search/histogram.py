@@ -55,7 +55,7 @@ def histogram(logs: Path, query: LogQuery) -> dict[str, Any]:
     counted = []
     for log in stored:
         span = (query.start.get(log.owner, 0), query.stop.get(log.owner, NO_END))
-        count = _count_matches if wanted.searches else _count_from_index
+        count = _count_matches if wanted.searches or wanted.exclude else _count_from_index
         counted.append((log, span[0], *count(bars, log, wanted, *span)))
     total = sum(lines for _, _, lines, _ in counted)
     for log, low, lines, high in counted if not _is_about_troubles(wanted) else ():
@@ -114,7 +114,7 @@ def _count_levels(
     reached, budget = max(start, stop - most), _MOST_LEVELLED
     for chunk in Scanner(log.folder, replace(wanted, level=Level.WARN)).backward(reached, stop):
         if chunk.role is Role.MATCH:
-            bars.add_levels(chunk, errors=wanted.searches)
+            bars.add_levels(chunk, errors=wanted.searches or bool(wanted.exclude))
             if (budget := budget - chunk.count) <= 0:
                 reached = chunk.seq
                 break

@@ -134,6 +134,7 @@ class Matcher:
         self._patterns: list[re.Pattern[str]] = []
         self._needles: list[bytes] = []
         self._folded_needles: list[bytes] = []
+        self._excluded = [compile_pattern(p, wanted.ignore_case) for p in wanted.exclude if p]
         if wanted.text and wanted.ignore_case and not wanted.text.isascii():
             self._patterns.append(re.compile(re.escape(wanted.text), re.IGNORECASE))
         elif wanted.text:
@@ -150,7 +151,7 @@ class Matcher:
         (self._folded_needles if fold else self._needles).append(needle.lower() if fold else needle)
 
     def __bool__(self) -> bool:
-        return bool(self._patterns or self._needles or self._folded_needles)
+        return bool(self._patterns or self._excluded or self._needles or self._folded_needles)
 
     def may_match(self, text: bytes) -> bool:
         if not (self._needles or self._folded_needles):
@@ -168,11 +169,14 @@ class Matcher:
                 hits = lines_holding(needle, text.lower() if fold else text)
                 found = set(hits) if found is None else found.intersection(hits)
         indexes = sorted(found) if found is not None else range(text.count(b"\n"))
-        if self._patterns and indexes:
+        if (self._patterns or self._excluded) and indexes:
             lines = text.decode(errors="replace").split("\n")
             for pattern in self._patterns:
                 with time_limit(pattern):
                     indexes = [index for index in indexes if pattern.search(lines[index])]
+            for pattern in self._excluded:
+                with time_limit(pattern):
+                    indexes = [index for index in indexes if not pattern.search(lines[index])]
         return list(indexes)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...core.logs.ansi import strip_escapes
 from ...core.logs.chunk import LogChunk, Reading, Role
-from ...core.logs.levels import HIDDEN_MARKS, Level
+from ...core.logs.levels import HIDDEN_MARKS, PROBE_MARK, Level
 from ...core.logs.query import LogFilter
 from ...core.logs.stored import NO_END, Block, StoredChunk, StoredLog, count_of, notice
 from .matcher import Condition, Matcher, lines_holding
@@ -150,6 +150,8 @@ class Scanner:
             indexes = _among(indexes, holding)
         if chunk.marks.translate(None, _VISIBLE_MARKS):
             indexes = [index for index in indexes if chunk.marks[index] not in HIDDEN_MARKS]
+        if self._wanted.folds_probes and PROBE_MARK in chunk.marks:
+            indexes = [index for index in indexes if chunk.marks[index] != PROBE_MARK]
         return indexes
 
     def _passing(self, chunk: LogChunk) -> Iterator[LogChunk]:

@@ -90,6 +90,7 @@ RUNNING = {
     "POST /stop": {"names": ["web"], "kill": False, "wait": True},
     "POST /up": _START,
     "POST /start": _START,
+    "POST /ensure": _START,
     "POST /restart": _START,
     "POST /use-environment": _START,
     "POST /wait": {"names": ["web"], "until": "ready", "timeout": 1},

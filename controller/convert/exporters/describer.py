@@ -75,7 +75,8 @@ class Describer:
     def describe(self, names: Sequence[str], name: str | None, root: str | None) -> Description:
         replicas = {self._names[replica.id]: replica for replica in self._planner.replicas}
         units = {key: self._planner.unit(replica) for key, replica in replicas.items()}
-        chosen = select(units.values(), names)
+        personal = {s.id for s in self.stack.services if self.stack.is_personal(s)}
+        chosen = [u for u in select(units.values(), names) if names or u.service_id not in personal]
         if not chosen:
             raise BadRequest("There is no service to export.", "Add one with: runeya service add")
         found: dict[str, Process] = {}

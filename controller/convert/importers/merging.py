@@ -88,7 +88,7 @@ class Import:
         home, taken = stack.projects[0].id, {service.id for service in stack.services}
         present = {
             service.name: raw
-            for service, raw in zip(stack.services, services, strict=True)
+            for service, raw in zip(stack.services, services, strict=False)  # no personal one
             if isinstance(raw, dict) and (service.project_id == home or _origin(raw))
         }
         self._add_environments(draft)

@@ -16,6 +16,7 @@ from ....core.logs.query import LogFilter, LogQuery
 from ....core.protocol.status import Status
 from ....core.protocol.unit import LOCAL_AGENT
 from ...plan.selection import select
+from ...reconcile.wait_results import sync_advice
 from ...state.checkouts.git import HASH, run_git
 from . import wording
 from .answer import Change, Diagnosis, Fault, Line, Step
@@ -37,6 +38,12 @@ _FRAME = re.compile(r"\s+at \S")
 # A dependency that is down explains these. Anything else is the service's own fault.
 _MOST_FILES = 6
 _CONTAGIOUS = (None, Fault.CONNECTION_REFUSED, Fault.CHECK_FAILS)
+_LACKS_FILES = (
+    Fault.MISSING_FILE,
+    Fault.MISSING_MODULE,
+    Fault.MISSING_SCRIPT,
+    Fault.COMMAND_NOT_FOUND,
+)
 
 
 def query_for(unit_id: str, memory: RunHistory) -> LogQuery:
@@ -196,6 +203,8 @@ async def _examine(context: DiagnosisContext, subject: Subject) -> _Examined:
         return _Examined(wording.timeout(context, subject), telling(lines, None), notes)
     texts = [line.text for line in lines[recent:]]
     finding = await asyncio.to_thread(lambda: conclude(_evidence(context, subject, trouble, texts)))
+    if finding.cause in _LACKS_FILES and subject.unit.id in context.plan.unsynced:
+        finding = finding._replace(fix=f"{finding.fix or ''} {sync_advice(subject.unit)}".strip())
     told = None if finding.line is None else recent + finding.line
     return _Examined(finding, telling(lines, told), notes)
 

@@ -3,7 +3,7 @@
 import asyncio
 import base64
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -35,6 +35,7 @@ class Search(Wire):
     since: str | None = None
     until: str | None = None
     raw: bool = False
+    exclude: tuple[str, ...] = ()
 
     def filter(self) -> LogFilter:
         now = epoch_ms()
@@ -46,6 +47,7 @@ class Search(Wire):
             since=since,
             until=until,
             raw=self.raw,
+            exclude=self.exclude,
         )
 
 
@@ -70,7 +72,7 @@ async def search_page(logs: StackLogs, units: list[Unit], search: PagedSearch) -
     stop = _read_cursor(search.cursor) if search.cursor else {}
     query = LogQuery(
         tuple(key for key in labels if key in stop or not search.cursor),
-        search.filter(),
+        replace(search.filter(), probes=True),
         stop=stop,
         last=search.limit,
         context=search.context,

@@ -99,7 +99,8 @@ async def as_text(
     logs: StackLogs, units: list[Unit], asked: Stretch
 ) -> AsyncGenerator[bytes, None]:
     labels = {unit.id: unit.label for unit in units}
-    async with aclosing(logs.stream(replace(asked.query(units), annotate=False))) as answer:
+    query = replace(asked.query(units), filter=replace(asked.filter(), probes=True), annotate=False)
+    async with aclosing(logs.stream(query)) as answer:
         async for chunks, summary in answer:
             yield b"".join(_with_heads(chunk, labels[chunk.owner]) for chunk in chunks)
             for agent, why in summary.get("unreachable", {}).items():

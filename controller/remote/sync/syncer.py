@@ -111,7 +111,7 @@ class Syncer:
         if unit.agent == LOCAL_AGENT or not stack:
             return False
         service = stack.find_service(unit.service_id)
-        return bool(service and service.sync)
+        return bool(service and stack.syncs(service))
 
     async def _mirror(self, agent: str, link: Link) -> None:
         progress = self._mirrors[agent]

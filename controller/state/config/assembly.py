@@ -28,9 +28,11 @@ from ..store.layout import (
     AGENTS,
     ENVIRONMENTS,
     LOCAL,
+    PERSONAL,
     PROJECTS,
     SERVICES,
     SETTINGS,
+    TEMPORARY,
     default_content,
 )
 from .agent_records import local_record
@@ -57,7 +59,7 @@ def check_consistency(stack: Stack, findings: Findings) -> None:
         place = f"{ENVIRONMENTS}, environment '{environment.name}'"
         _check_keys(place, list(environment.variables.values()), findings)
     for service in stack.services:
-        place = f"{SERVICES}, service '{stack.label(service)}'"
+        place = f"{stack.file_of(service)}, service '{stack.label(service)}'"
         _check_references(stack, service, place, findings)
         findings.warnings += (f"{place}: {doubt}" for doubt in _doubts(stack, service))
     _check_order(stack, findings)
@@ -93,8 +95,10 @@ def _distinct_services(stack: Stack, findings: Findings) -> None:
         for service in stack.services
         for name in dict.fromkeys([service.name, *service.replica_names])
     )
+    personal = {service.name for service in stack.services if stack.is_personal(service)}
     for project, name in names:
-        message = f"{SERVICES}: two services or replicas of project '{project}' are named '{name}'."
+        files = f"{SERVICES} and {LOCAL}" if name in personal else SERVICES
+        message = f"{files}: two services or replicas of project '{project}' are named '{name}'."
         findings.problems.append(Problem(message, "Rename or remove one.", "name"))
     for shared in () if names else _repeated(service.id for service in stack.services):
         message = f"{SERVICES}: two services have the id {shared}."
@@ -130,6 +134,10 @@ def _check_references(stack: Stack, service: Service, place: str, findings: Find
         matches = stack.matching_services(dependency.service, service)
         if len({match.project_id for match in matches}) != 1:
             report("dependsOn", dependency.service, stack.service)
+        elif all(map(stack.is_personal, matches)) and not stack.is_personal(service):
+            message = f"{place}: dependsOn: '{dependency.service}' is personal, so others lack it."
+            fix = f"Move it from {LOCAL} to {SERVICES}, or remove the dependency."
+            findings.problems.append(Problem(message, fix, "dependsOn"))
     for link in service.environments:
         if not stack.find_environment(link.reference):
             report("environments", link.reference, stack.environment)
@@ -195,6 +203,7 @@ def _check_personal_choices(stack: Stack, findings: Findings) -> None:
         )
     overrides = stack.local.overrides
     named = (*overrides.ports, *overrides.agents, *(v.service for v in overrides.variables))
+    named += tuple(overrides.sync)
     findings.warnings += (
         f"{LOCAL}: the override for '{name}' matches no single service, and has no effect."
         for name in named
@@ -222,10 +231,14 @@ def inspect(read: Callable[[str], Document]) -> Inspection:
     projects = _records(Project, files[PROJECTS], findings) or [Project(name=DEFAULT_PROJECT)]
     environments = _records(Environment, files[ENVIRONMENTS], findings)
     _fill_ids(projects, lambda _: "project")
-    services = _records(Service, files[SERVICES], findings, project_defaults(projects, findings))
+    complete = project_defaults(projects, findings)
+    services = _records(Service, files[SERVICES], findings, complete)
     agents = _usable(Agent, files[AGENTS].value, AGENTS, findings)
     _fill_ids(environments, lambda _: "environment")
     local, settings = _local(files[LOCAL], findings), _settings(files, findings)
+    local.services = _personal(files[LOCAL], PERSONAL, findings, complete)
+    local.temporary_services = _personal(files[LOCAL], TEMPORARY, findings, complete)
+    services += local.services + local.temporary_services
     schedules = files[LOCAL].value.get(SCHEDULES)
     local.scenario_schedules = read_schedules(schedules, settings.scenarios, findings)
     stack = Stack(projects, services, environments, agents, settings, local)
@@ -296,6 +309,20 @@ def _records(
     ]
 
 
+def _personal(
+    document: Document, key: str, findings: Findings, complete: Callable[[Any], Any]
+) -> list[Service]:
+    if not isinstance(entries := document.value.get(key) or [], list):
+        message = f"{LOCAL}: {key} must be an array."
+        findings.problems.append(Problem(message, "Write it as [{...}, {...}].", key))
+        return []
+    return [
+        findings.validate(Service, complete(raw), _place(LOCAL, Service, raw, index))
+        or _stand_in(Service, raw, index)
+        for index, raw in enumerate(entries)
+    ]
+
+
 def _stand_in(model: type[R], raw: Any, index: int) -> R:
     """Enough of an invalid record for others to refer to it, and for a command to fix it."""
     given = raw if isinstance(raw, dict) else {}
@@ -334,7 +361,8 @@ def _settings(files: dict[str, Document], findings: Findings) -> Settings:
 
 
 def _local(document: Document, findings: Findings) -> Local:
-    raw = {key: value for key, value in document.value.items() if key not in (HEARTBEAT, SCHEDULES)}
+    read_apart = (HEARTBEAT, SCHEDULES, PERSONAL, TEMPORARY)
+    raw = {key: value for key, value in document.value.items() if key not in read_apart}
     entry = raw.pop("backup", None) or {}
     local = findings.validate(Local, raw, LOCAL) or Local()
     if entry:

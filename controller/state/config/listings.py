@@ -33,6 +33,7 @@ class Listings:
         return [
             self._show(service)
             | {"project": self.stack.project_of(service).name}
+            | {"personal": self.stack.is_personal(service)}
             | {"ports": [_short(port) for port in service.ports]}
             for service in self.stack.services
         ]

@@ -13,6 +13,7 @@ from ..models.environment import Environment
 from ..models.local import Local
 from ..models.service import Service
 from ..models.settings import Parser, Project, Settings
+from ..store.layout import LOCAL, SERVICES
 
 Named = TypeVar("Named", Project, Environment, Agent, Parser)
 
@@ -77,6 +78,17 @@ class Stack:
                 f"Write {' or '.join(map(self.label, matches))}.",
             )
         return matches[-1]
+
+    def is_personal(self, service: Service) -> bool:
+        own = (*self.local.services, *self.local.temporary_services)
+        return any(service is each for each in own)
+
+    def file_of(self, service: Service) -> str:
+        return LOCAL if self.is_personal(service) else SERVICES
+
+    def syncs(self, service: Service) -> bool:
+        chosen = map(self.find_service, self.local.overrides.sync)
+        return service.sync or any(service is each for each in chosen)
 
     def project_of(self, service: Service) -> Project:
         return self.find_project(service.project_id) or self.projects[0]

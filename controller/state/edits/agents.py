@@ -96,8 +96,10 @@ def remove_agent(store: StateStore, name: str) -> Edited:
     return Edited.by(draft)
 
 
-def place_service(store: StateStore, service: str, agent: str | None) -> Edited:
-    """A personal override of the service's agentId. None removes it."""
+def place_service(
+    store: StateStore, service: str, agent: str | None, *, sync: bool = False
+) -> Edited:
+    """A personal override of the service's agentId, and of its sync. None removes them."""
     with store.edit("") as draft:
         stack = draft.before
         found = stack.service(service)
@@ -109,7 +111,14 @@ def place_service(store: StateStore, service: str, agent: str | None) -> Edited:
             del placed[key]
         if agent:
             placed[label] = agent
+        overrides = draft.local["overrides"]
+        listed = child(overrides, "sync", list)
+        listed[:] = [key for key in listed if stack.find_service(str(key)) is not found]
+        listed += [label] * sync
+        if not listed:
+            del overrides["sync"]
         where = agent or found.agent_id or LOCAL_AGENT
+        where += " with a copy of your files" * sync
         how = "in this checkout only" if agent else "as services.json says"
         draft.message = f"'{label}' is placed on {where}, {how}. To apply that: runeya up -d"
     return Edited.by(draft)

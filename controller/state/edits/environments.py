@@ -54,7 +54,7 @@ def rename_environment(store: StateStore, name: str, new_name: str) -> Edited:
         pin_id(record, environment.id)
         record["name"] = new_name
         touch(record)
-        links = [link for s in objects_in(draft.services) for link in _links(s)]
+        links = [link for s in objects_in(draft.all_services) for link in _links(s)]
         for holder in (*links, draft.local, *personal_variables(draft)):
             for key in ("reference", "activateOn", "activeEnvironment", "environment"):
                 if holder.get(key) == environment.name:

@@ -38,6 +38,8 @@ def follow_renames(draft: Draft, renamed: Mapping[str, tuple[str, str]]) -> None
         for part in ("ports", "agents"):
             if isinstance(table := overrides.get(part), dict):
                 overrides[part] = {rewrite(name, None): value for name, value in table.items()}
+        if isinstance(synced := overrides.get("sync"), list):
+            overrides["sync"] = [rewrite(str(name), None) for name in synced]
         for variable in objects_in(overrides.get("variables")):
             variable.update(_in_addresses(draft, variable, rewrite, None))
             if variable.get("service"):
@@ -69,7 +71,7 @@ def dependency_name(entry: Any) -> str:
 
 
 def _rewrite_shared(draft: Draft, rewrite: Rewrite) -> None:
-    for service, raw in zip(draft.before.services, draft.services, strict=False):
+    for service, raw in zip(draft.before.services, draft.all_services, strict=False):
         if not isinstance(raw, dict):
             continue
         raw.update(_in_addresses(draft, raw, rewrite, service))

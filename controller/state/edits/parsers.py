@@ -146,7 +146,7 @@ def _use_in(
 
 
 def _rewrite_chains(draft: Draft, rewrite: Callable[[str, list[str]], list[str]]) -> None:
-    for service, raw in zip(draft.before.services, draft.services, strict=True):
+    for service, raw in zip(draft.before.services, draft.all_services, strict=True):
         if not isinstance(raw, dict):
             continue
         written = raw.get("parserIds") or []

@@ -62,7 +62,7 @@ def set_project(store: StateStore, name: str, changes: Mapping[str, Any]) -> Edi
             pin_id(record, project.id)
             members = (service for service in stack.services if service.project_id == project.id)
             follow_renames(draft, {service.id: (new_name, service.name) for service in members})
-            for service in objects_in(draft.services):
+            for service in objects_in(draft.all_services):
                 if service.get("projectId") == project.name:
                     service["projectId"] = new_name
     return Edited.by(draft)

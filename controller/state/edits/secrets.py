@@ -71,15 +71,16 @@ def encrypt_new_secrets(draft: Draft, record: dict[str, Any], before: dict[str, 
 
 def _put_secret(draft: Draft, record: dict[str, Any], key: str, value: str) -> None:
     entries = child(record, "envSecrets", list)
+    personal = any(record is each for own in draft.service_lists[1:] for each in own)
     if not any(entry.get("key") == key for entry in objects_in(entries)):
         entries.append({"key": key})
     for entry in objects_in(entries):
         if entry.get("key") == key:
-            entry["value"] = stored_value(draft, entry, key, value, secret=True)
+            entry["value"] = stored_value(draft, entry, key, value, secret=True, personal=personal)
 
 
 def _service_record(draft: Draft, name: str) -> dict[str, Any]:
-    services, stack = draft.services, draft.before
+    services, stack = draft.all_services, draft.before
     return raw_record(stack.service(name), stack.services, services)
 
 

@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from shlex import quote
+from pathlib import Path
+from shlex import join, quote
 from typing import Any
 
 from ....core.errors import BadRequest
 from ....core.protocol.unit import LOCAL_AGENT
 from ..config.identity import derived_id
 from ..config.stack import Stack
+from ..models.command_line import shell_syntax
 from ..models.service import Service
 from ..store.draft import Draft
-from ..store.records import Edited, append_record, apply_changes, pin_id, raw_record, touch
+from ..store.layout import PERSONAL, TEMPORARY
+from ..store.records import Edited, append_record, apply_changes, child, pin_id, raw_record, touch
 from ..store.state_store import StateStore
 from .mentions import dependencies_of, dependency_name, follow_renames, mentioners
 from .secrets import encrypt_new_secrets
@@ -27,11 +30,7 @@ def add_service(store: StateStore, fields: Mapping[str, Any], *, plain: bool = F
         _name_the_agent(draft, record, fields)
         project = stack.project(str(record.get("projectId") or stack.projects[0].id))
         if stack.matching_services(f"{project.id}/{name}"):
-            raise BadRequest(
-                f"There is already a service named '{name}'.",
-                f"Choose another name, or change it with: runeya service set {quote(name)}",
-                field="name",
-            )
+            raise _name_is_taken(name)
         service_id = derived_id(project.id, name, {service.id for service in stack.services})
         if stack.matching_services(name):
             follow_renames(draft, {service_id: (project.name, name)})
@@ -41,12 +40,53 @@ def add_service(store: StateStore, fields: Mapping[str, Any], *, plain: bool = F
     return Edited.by(draft)
 
 
+def add_personal_service(
+    store: StateStore, fields: Mapping[str, Any], *, temporary: bool = False, plain: bool = False
+) -> Edited:
+    """Add a service to local.private.json, in place of a temporary one of that name."""
+    name = str(fields.get("name", ""))
+    with store.edit(f"Added the service '{name}', in this checkout only.") as draft:
+        stack = draft.before
+        record: dict[str, Any] = {"name": name}
+        for other in stack.matching_services(name.strip()):
+            if not any(other is each for each in stack.local.temporary_services):
+                raise _name_is_taken(name)
+            replaced = raw_record(other, stack.services, draft.all_services)
+            draft.local[TEMPORARY].remove(replaced)
+            if "command" not in fields:
+                record = {key: value for key, value in replaced.items() if key != "autostart"}
+        apply_changes(record, {**fields, "autostart": False} if temporary else fields, Service)
+        _name_the_agent(draft, record, fields)
+        child(draft.local, TEMPORARY if temporary else PERSONAL, list).append(record)
+        if not plain:
+            encrypt_new_secrets(draft, record, {})
+    return Edited.by(draft)
+
+
+def command_fields(words: Sequence[str], folder: Path, root: Path) -> dict[str, Any]:
+    """Describe a command as it was typed in `folder`. A single word may be a line for a shell."""
+    command = words[0] if len(words) == 1 else join(words)
+    return {
+        "command": command,
+        "shell": len(words) == 1 and shell_syntax(command) is not None,
+        "cwd": str(folder.relative_to(root) if folder.is_relative_to(root) else folder),
+    }
+
+
+def _name_is_taken(name: str) -> BadRequest:
+    return BadRequest(
+        f"There is already a service named '{name}'.",
+        f"Choose another name, or change it with: runeya service set {quote(name)}",
+        field="name",
+    )
+
+
 def set_service(
     store: StateStore, name: str, changes: Mapping[str, Any], *, plain: bool = False
 ) -> Edited:
     """A change to None removes the field, so that its default applies."""
     with store.edit("") as draft:
-        services, stack = draft.services, draft.before
+        services, stack = draft.all_services, draft.before
         service = stack.service(name)
         draft.message = f"Changed the service '{stack.label(service)}'."  # `name` may be an id
         record = raw_record(service, stack.services, services)
@@ -69,7 +109,7 @@ def set_service(
 def remove_services(store: StateStore, names: Sequence[str], *, force: bool = False) -> Edited:
     """With `force`, those that depend on them lose that dependency."""
     with store.edit("") as draft:
-        services, stack = draft.services, draft.before
+        services, stack = draft.all_services, draft.before
         doomed = [stack.service(name) for name in names]
         ids = {service.id for service in doomed}
         listed = ", ".join(f"'{stack.label(service)}'" for service in doomed)
@@ -86,8 +126,9 @@ def remove_services(store: StateStore, names: Sequence[str], *, force: bool = Fa
                     field="name",
                 )
             draft.warnings.append(f"{user} still refers to {{{{services.{needed.name}...}}}}.")
-        pairs = zip(stack.services, services, strict=True)
-        services[:] = [raw for service, raw in pairs if not any(service is d for d in doomed)]
+        is_doomed = (any(service is each for each in doomed) for service in stack.services)
+        for records in draft.service_lists:
+            records[:] = [raw for raw in records if not next(is_doomed)]
     return Edited.by(draft)
 
 

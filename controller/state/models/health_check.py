@@ -51,7 +51,8 @@ class HealthCheck(Model):
     pattern: Annotated[Text, Field(max_length=2048), AfterValidator(_check_pattern)] | None = None
     """For `log`: a regular expression that a line of output must match."""
     interval: Annotated[Milliseconds, Field(ge=1)] = 2000
-    """Milliseconds between probes. They are faster until it is first healthy."""
+    """Milliseconds between probes. They are faster until it is first healthy. If left out, it
+    grows to 10 s while they pass."""
     timeout: Annotated[Milliseconds, Field(ge=1)] = 2000
     """Milliseconds for one probe."""
     initial_delay: Milliseconds = 0

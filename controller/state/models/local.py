@@ -10,6 +10,7 @@ from .base import Id, Model, Text, Texts, Whole
 from .channel import Channels
 from .environment import Key, VariableValue
 from .process_fields import Ports
+from .service import Service
 from .settings import Notifications
 
 PortNumber = Annotated[Whole, Field(ge=1, le=65535)]
@@ -31,6 +32,8 @@ class Overrides(Model):
     """By service: ports that replace its own."""
     agents: dict[str, Text] = Field(default_factory=dict)
     """By service: the agent that runs it, in place of `agentId`."""
+    sync: Texts = Field(default_factory=list)
+    """The services whose agent gets a copy of the root's files, as with `sync`."""
     notifications: Notifications = Field(default_factory=Notifications)
     """Those that are set here win over `settings.json`."""
     muted: Texts = Field(default_factory=list)
@@ -48,6 +51,10 @@ class Local(Model):
     """By agent: where another machine's port answers, if not on its own number."""
     overrides: Overrides = Field(default_factory=Overrides)
     """Your own changes to the committed files."""
+    services: list[Service] = Field(default_factory=list)
+    """Services of your own, written as in `services.json`."""
+    temporary_services: list[Service] = Field(default_factory=list)
+    """Those of `runeya start --name`, which `runeya down` removes."""
     channels: Channels = Field(default_factory=list)
     """Where notifications go."""
     backup: Backup = Field(default_factory=Backup)

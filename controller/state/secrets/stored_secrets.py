@@ -8,7 +8,7 @@ from ....core.secret_keys import credentials_in, is_placeholder
 from ..config.stack import Stack
 from ..models.channel import by_name
 from ..models.ciphertext import is_ciphertext
-from ..store.layout import ENVIRONMENTS, LOCAL, SERVICES
+from ..store.layout import ENVIRONMENTS, LOCAL
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ def stored_secrets(stack: Stack) -> Iterator[StoredSecret]:
                 yield StoredSecret(place, variable.key, variable.value, arguments)
     for service in stack.services:
         label = stack.label(service)
-        place = f"{SERVICES}, service '{label}'"
+        place = f"{stack.file_of(service)}, service '{label}'"
         for secret in service.env_secrets:
             yield StoredSecret(
                 place, secret.key, secret.value, ("secret", "set", label, secret.key)

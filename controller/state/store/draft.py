@@ -16,9 +16,11 @@ from .layout import (
     COMMITTED_FILES,
     ENVIRONMENTS,
     LOCAL,
+    PERSONAL,
     PROJECTS,
     SERVICES,
     SETTINGS,
+    TEMPORARY,
 )
 from .text_files import decode_text
 
@@ -50,6 +52,20 @@ class Draft:
         return self._editable(SERVICES)
 
     @property
+    def service_lists(self) -> list[list[Any]]:
+        """List the arrays that hold services: the shared one, then the personal ones."""
+        try:
+            personal = map(self.local.get, (PERSONAL, TEMPORARY))
+        except InvalidState:
+            personal = ()
+        return [self.services, *(each for each in personal if isinstance(each, list))]
+
+    @property
+    def all_services(self) -> list[Any]:
+        """List the records of `before.services`. Change the records, not the list."""
+        return [record for each in self.service_lists for record in each]
+
+    @property
     def environments(self) -> list[Any]:
         return self._editable(ENVIRONMENTS)
 
@@ -68,6 +84,12 @@ class Draft:
     @property
     def before(self) -> "Stack":
         return self._inspect_original().stack
+
+    @property
+    def after(self) -> "Stack":
+        from ..config.assembly import inspect
+
+        return inspect(self._document).stack
 
     def seal(self, secret: str, *, replacing: object = None, personal: bool = False) -> str:
         """The ciphertext to store for `secret`, in place of the stored value `replacing`."""

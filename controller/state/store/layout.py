@@ -18,6 +18,9 @@ KEY = ".encryption.key"
 IGNORE_FILE = ".gitignore"
 SINGLE_PROJECT = "project.json"  # of an older layout
 
+# The keys of local.private.json that hold services, which follow those of services.json.
+PERSONAL, TEMPORARY = "services", "temporaryServices"
+
 COMMITTED_FILES = (SCHEMA, PROJECTS, SERVICES, ENVIRONMENTS, SETTINGS)
 PRIVATE_FILES = (AGENTS, LOCAL)
 STATE_FILES = (*COMMITTED_FILES, *PRIVATE_FILES, KEY, TEAMMATES)

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ....core.errors import InvalidState
+from ....core.errors import InvalidState, RuneyaError
 from ....core.given_key import given_spellings
 from ....core.paths import DataDir
 from ..checkouts.git import exclude_private_files, main_checkout
@@ -20,7 +20,7 @@ from ..secrets.keyring import Keyring
 from .document import Document, read_document, refuse_unknown_schema
 from .draft import Draft
 from .folder import StateFolder
-from .layout import COMMITTED_FILES, LOCAL, SERVICES, STATE_FILES, default_content
+from .layout import COMMITTED_FILES, LOCAL, SERVICES, STATE_FILES, TEMPORARY, default_content
 
 if TYPE_CHECKING:
     from ..config.assembly import Inspection
@@ -83,6 +83,13 @@ class StateStore:
             if validate:
                 draft.refuse_new_problems()
             draft.save()
+
+    def forget_temporary_services(self) -> None:
+        """Remove the services that last until `down`. Files that can't be used stop no `down`."""
+        with suppress(RuneyaError, OSError):
+            if TEMPORARY in read_document(self.folder, LOCAL).value:
+                with self.edit("Forget the temporary services", validate=False) as draft:
+                    draft.local.pop(TEMPORARY, None)
 
     def keyring(self) -> Keyring:
         return Keyring(self.folder)

@@ -13,6 +13,56 @@ from support.agent_rig import FOREVER, eventually
 FLAG = ("test", "-e", "well")
 
 
+def unattended():
+    (event := asyncio.Event()).set()
+    return event
+
+
+async def test_probes_back_off_while_they_pass_and_a_failure_ends_that(monkeypatch):
+    answers, pauses = iter([True] * 30 + [False, True]), []
+
+    async def sleep(seconds):
+        pauses.append(seconds)
+        if len(pauses) == 32:
+            raise asyncio.CancelledError
+
+    async def ask(check, subject):
+        return CheckResult(next(answers), "")
+
+    monkeypatch.setattr(monitor, "asyncio", SimpleNamespace(sleep=sleep))
+    monkeypatch.setitem(monitor._ASK, CheckType.TCP, ask)
+    check = Check(CheckType.TCP, backs_off=True)
+    with pytest.raises(asyncio.CancelledError):
+        await monitor.monitor(check, None, True, lambda *_: None, unattended())
+    assert pauses[:30] == sorted(pauses[:30])
+    assert (pauses[0], pauses[29], pauses[30:]) == (2, 10, [2, 2])
+
+
+async def test_probes_are_held_while_attached_and_one_under_way_does_not_count(monkeypatch):
+    free, asked, reports = unattended(), [], []
+
+    async def ask(check, subject):
+        asked.append(True)
+        if len(asked) == 1:
+            free.clear()
+        return CheckResult(len(asked) > 1, "")
+
+    monkeypatch.setitem(monitor._ASK, CheckType.TCP, ask)
+    check = Check(CheckType.TCP, interval_ms=0)
+    probing = asyncio.create_task(
+        monitor.monitor(check, None, True, lambda passed, _: reports.append(passed), free)
+    )
+    for _ in range(50):
+        await asyncio.sleep(0)
+    assert (len(asked), reports) == (1, [])
+    free.set()
+    for _ in range(50):
+        await asyncio.sleep(0)
+    probing.cancel()
+    await asyncio.wait([probing])
+    assert set(reports) == {True}
+
+
 async def test_probing_is_fast_until_healthy_then_at_the_interval_for_good(monkeypatch):
     answers, pauses = iter([False] * 80 + [True, False, False]), []
 
@@ -28,7 +78,7 @@ async def test_probing_is_fast_until_healthy_then_at_the_interval_for_good(monke
     monkeypatch.setitem(monitor._ASK, CheckType.TCP, ask)
     check = Check(CheckType.TCP, interval_ms=60_000, initial_delay_ms=3000)
     with pytest.raises(asyncio.CancelledError):
-        await monitor.monitor(check, None, False, lambda *_: None)
+        await monitor.monitor(check, None, False, lambda *_: None, unattended())
     delay, starting, healthy = pauses[0], pauses[1:81], pauses[81:]
     assert (delay, starting[0], healthy) == (3, 0.025, [60, 60, 60])
     assert starting == sorted(starting) and 1 < starting[-1] < 60

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from runeya.agent.checks.network import ask_http, ask_tcp
+from runeya.agent.logs.probe_lines import ProbeLines
 from runeya.core.protocol.spec import Check, CheckType
 from support.programs import free_port
 
@@ -16,7 +17,10 @@ async def no_objection(address, port):
     return None
 
 
-ANYONE = SimpleNamespace(ownership=SimpleNamespace(objection=no_objection))
+ANYONE = SimpleNamespace(
+    ownership=SimpleNamespace(objection=no_objection),
+    log=SimpleNamespace(recorder=SimpleNamespace(probe_lines=ProbeLines())),
+)
 
 
 @asynccontextmanager

@@ -103,7 +103,9 @@ async def test_a_restart_ends_the_old_tree_before_it_begins_the_new(rig):
 async def test_a_child_that_ignores_the_signal_is_killed_at_the_timeout(rig):
     rig.start("web", f"(trap '' TERM; {LAST}) & wait", stop=StopPolicy(timeout_ms=200))
     await rig.pid_in("pid")
-    assert (await rig.stop("web")).reason == "killed, since it had not stopped after 200 ms"
+    assert (await rig.stop("web")).reason == (
+        "killed, since it had not stopped after 200 ms; if it wants another signal, set stopSignal"
+    )
     assert rig.processes() == []
 
 
