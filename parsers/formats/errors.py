@@ -4,7 +4,7 @@ A byte search first finds every line that can start a record of the level, and s
 """
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ...core.logs.ansi import strip_escapes
@@ -13,9 +13,11 @@ from .access import UNTROUBLED_REQUEST
 from .classifier import Classifier
 from .json_lines import UNTROUBLED_JSON
 from .loggers import UNTROUBLED_TEXT
+from .prefixes import PREFIXES
 from .reading import ERRORS, Reading
-from .traces import NODE_LOCATION
+from .table import FORMATS
 
+_FLOOD_BYTES = 2048  # a shorter text is not worth a search of its own
 # Floods of these often mention errors in passing, as in `"error":null` or `GET /errors`.
 _UNTROUBLED_LINES = re.compile(
     rf"(?:(?:{UNTROUBLED_JSON}|{UNTROUBLED_TEXT}|{UNTROUBLED_REQUEST}).*+\n)*+".encode()
@@ -32,7 +34,7 @@ class _Clue(NamedTuple):
 
 @cache
 def _clues(warnings: bool) -> list[_Clue]:
-    tens, hundreds, initials = ("456", "45", "WEF") if warnings else ("56", "5", "EF")
+    tens, hundreds = ("456", "45") if warnings else ("56", "5")
     any_case = [
         ("er", r"er(?:r|g(?<=emerg)|t(?<=alert)|e(?<=severe))"),  # err(or), emerg, alert, severe
         ("ci", r"c(?:rit|eption|(?<=panic))"),  # crit(ical), exception, panic
@@ -42,20 +44,57 @@ def _clues(warnings: bool) -> list[_Clue]:
     exact = [
         ('v"', rf'vel"\s*+:\s*+"?[{tens}]'),  # a numeric level
         ("v=", rf"vel=[{tens}]"),
-        ('"', rf'" [{hundreds}]\d\d'),  # an HTTP status
+        ('" ', rf'" [{hundreds}]\d\d'),  # an HTTP status
         ("\\", r"\\u00[4-7]"),  # a letter in disguise, in JSON
-        (
-            "\n",
-            rf"\n(?:[{initials}]\d\d\d\d|Traceback |  File \"|[ \t]*+thread '"
-            rf"|Completed [{hundreds}]|{NODE_LOCATION})",
-        ),
-        *([("#", " # ")] if warnings else []),  # Redis
     ]
     return [
         _Clue(needs.encode(), re.compile(source.encode()), sources is any_case)
         for sources in (any_case, exact)
         for needs, source in sources
     ]
+
+
+def _needs(pattern: str) -> frozenset[int]:
+    """Find bytes that every match of a pattern holds: its literals outside any group or class."""
+    atoms = re.findall(r"(\\.|\[(?:\\.|[^\]])+\]|.)([?*+]+|\{[\d,]+\}\+?)?", pattern)
+    needed, depth = "", 0
+    for atom, repeat in atoms:
+        depth += (atom == "(") - (atom == ")")
+        if not depth and repeat in ("", "++") and re.fullmatch(r"\\\W|[^.)\[\\§]", atom):
+            needed += atom[-1]
+    return frozenset(needed.encode())
+
+
+@cache
+def _row_clues(warnings: bool) -> dict[str, frozenset[int]]:
+    clues = [clue for row in FORMATS for clue in row.clues]
+    clues += [clue for row in FORMATS for clue in row.warning_clues if warnings]
+    return {clue: _needs(clue) for clue in clues}
+
+
+_PREFIX_NEEDS = {prefix: _needs(prefix) for prefix in PREFIXES}
+
+
+@cache
+def _needed_bytes(warnings: bool) -> bytes:
+    return bytes(frozenset[int]().union(*_row_clues(warnings).values(), *_PREFIX_NEEDS.values()))
+
+
+@lru_cache(1024)
+def _line_starts(absent: bytes, warnings: bool) -> re.Pattern[bytes] | None:
+    """Join the table's clues into one search, less those that need a byte which is absent."""
+    start, prefixes = (
+        [pattern for pattern, needs in patterns.items() if needs.isdisjoint(absent)]
+        for patterns in (_row_clues(warnings), _PREFIX_NEEDS)
+    )
+    if not start:
+        return None
+    # A choice that begins with a character or a class is ruled out at almost no cost.
+    clue = "|".join(start).replace("§", "[45]" if warnings else "5")
+    clue += rf"|[ \t][ \t]*+(?:{clue})"
+    inner = "".join(f"{prefix} |" for prefix in prefixes)
+    prefixed = "".join(f"|{prefix} (?:{inner})(?:{clue})" for prefix in prefixes)
+    return re.compile(rf"\n(?:{clue}{prefixed})".encode())
 
 
 class Suspects:
@@ -69,6 +108,9 @@ class Suspects:
             haystack = lowered if any_case else text
             if all(byte in haystack for byte in needs):
                 self._searches.append((pattern, haystack))
+        tried = _needed_bytes(warnings) if len(text) > _FLOOD_BYTES else b""
+        if starts := _line_starts(bytes(byte for byte in tried if byte not in text), warnings):
+            self._searches.append((starts, text))
         self._found = [0] * len(self._searches)  # for each search, a place within its next line
 
     def first_from(self, position: int) -> int | None:

@@ -58,6 +58,11 @@ _LAYOUTS = [
 _LEADING_TIME = re.compile(rf"\[?{_TIME}", re.ASCII)
 
 
+def names_a_level(text: str) -> bool:
+    words = re.findall("[a-z]+", text.lower())
+    return any(word in LEVEL_OF_NAME and word not in _AMBIGUOUS for word in words)
+
+
 def read_usual_logger_line(line: str, *, fields: bool) -> Reading | None:
     """A short cut for the commonest headers, which nothing later in the line can overrule."""
     match = _USUAL.match(line)

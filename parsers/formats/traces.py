@@ -1,4 +1,4 @@
-"""Stack traces: which lines open one, and which lines go on with it.
+"""The lines that go on with an error, such as a stack trace. `table.py` has those that open one.
 
 An error record is always in one of the phases below. Each phase lists the lines that it takes and
 the phase that follows; any other line ends the record.
@@ -16,31 +16,29 @@ class Phase(Enum):
     NODE_SOURCE = auto()  # Node named a file, and quotes the line that threw
     NODE_CARET = auto()
     MESSAGE = auto()  # an uncaught exception's message, of any number of lines, up to its frames
-    RUST_MESSAGE = auto()
+    MESSAGE_LINE = auto()  # the next line is the message, whatever it says
     GO = auto()
+    ENDED = auto()  # an indented line or a trace that follows is no part of it
+    NEXT_JS = auto()
+    NPM = auto()
+    TYPESCRIPT = auto()
+    MAVEN = auto()
+    GRADLE = auto()
+    TEST = auto()  # a failed test, with its details indented
+    PYTEST = auto()
+    MINITEST = auto()
 
 
 _Step = tuple[str, Phase]
 
-_EXCEPTION = (
+EXCEPTION = (
     r"(?:Uncaught |Unhandled exception\. )?(?:[\w$]++(?:\.|::)){0,16}+"
     r"(?=[A-Z])[\w$]++(?:(?<=Error)|(?<=Exception))(?: \[\w++\])?(?:: |:?$| \(.*\):$)"
 )
 NODE_LOCATION = r"(?:(?:/|file://)[^\n:]+\.[cm]?[jt]sx?|node:[\w/]++|\[eval\]|\[stdin\]):\d++"
-_PYTHON_GROUP = r"  \+ Exception Group Traceback "
-_PYTHON_SYNTAX = r'  File "[^"]*+", line \d++$'  # an error in the main script has no heading
+PYTHON_GROUP = r"  \+ Exception Group Traceback "
+PYTHON_SYNTAX = r'  File "[^"]*+", line \d++$'  # an error in the main script has no heading
 _JAVA_CLASS = r"(?:[a-z]\w*+\.){2,16}+[A-Z][\w$]*+(?::|$)"
-_OPENERS: list[_Step] = [
-    (r"Traceback \(most recent call last\):", Phase.PYTHON),
-    (_PYTHON_GROUP, Phase.FRAMES),
-    (_PYTHON_SYNTAX, Phase.PYTHON),
-    (r'Exception in thread "', Phase.MESSAGE),
-    (r"thread '[^']*+' (?:\(\d++\) )?panicked at .*:\d++:$", Phase.RUST_MESSAGE),
-    (r"thread '[^']*+' (?:\(\d++\) )?(?:panicked at |has overflowed its stack)", Phase.FRAMES),
-    (r"panic: |fatal error: ", Phase.GO),
-    (NODE_LOCATION + "$", Phase.NODE_SOURCE),
-    (_EXCEPTION, Phase.FRAMES),
-]
 
 _GO_FUNCTION = r"(?:main|runtime|testing|[\w.-]++(?:/[\w.-]+)+)\.[\w.()*\[\]]++$"
 _RUBY_FRAME = r"(?:\S++ \([\w.]++\) )?[^\s:]++:\d++:in [`']"
@@ -55,17 +53,22 @@ _ANY_TRACE: list[_Step] = [
         r"\[SQL: |\[parameters: |\(Background on this error|(?:DETAIL|HINT|LINE \d++): ",
         Phase.FRAMES,
     ),
-    (_RUBY_FRAME, Phase.FRAMES),
+    (_RUBY_FRAME + r"[^']*+'$|Tasks: TOP|\(See full trace |Did you mean\?", Phase.FRAMES),
+    (r"(?:> *+)?\d++ ++\|(?! *+[A-Z]{4})|\.\.\.$", Phase.FRAMES),  # quoted source
+    (r"--- End of |file: /|For more information about ", Phase.FRAMES),  # .NET, Vite, Rust
+    (r'Stack trace:$|\[stacktrace\]|#\d++ (?:/|\{main\}|\[internal)|"\}$', Phase.FRAMES),  # PHP
+    (r"Last message[: ]|State: |Function: [#&]|Client #PID", Phase.FRAMES),  # Elixir
 ]
 _INDENTED = r"[ \t]"
-_NOT_AN_OPENER = f"(?!{_PYTHON_GROUP}|{_PYTHON_SYNTAX})"
+_NOT_AN_OPENER = f"(?!{PYTHON_GROUP}|{PYTHON_SYNTAX})"
 _STEPS: dict[Phase, list[_Step]] = {
     Phase.ANNOUNCED: [
         (_JAVA_CLASS, Phase.MESSAGE),
-        *_OPENERS,
         (r'  File "', Phase.PYTHON),
         (r"\s++at ", Phase.FRAMES),
         (_INDENTED, Phase.ANNOUNCED),
+        (r"-{70}$|Server: \S++ \(http|Request: [A-Z]++ /", Phase.ANNOUNCED),  # unittest, Phoenix
+        (r"Module (?:not found: |build failed|parse failed)", Phase.NEXT_JS),
         (_GO_FUNCTION, Phase.GO),  # zap's traces have no heading
     ],
     Phase.FRAMES: [(_NOT_AN_OPENER + _INDENTED, Phase.FRAMES)],
@@ -76,14 +79,32 @@ _STEPS: dict[Phase, list[_Step]] = {
     ],
     Phase.PYDANTIC: [(r"[ \t]|[\w.]++$", Phase.PYDANTIC)],
     Phase.NODE_SOURCE: [(r"\s*+\^++$", Phase.MESSAGE), (r".", Phase.NODE_CARET)],
-    Phase.NODE_CARET: [(r"\s*+\^++$", Phase.MESSAGE), (_EXCEPTION, Phase.MESSAGE)],
+    Phase.NODE_CARET: [(r"\s*+\^++$", Phase.MESSAGE), (EXCEPTION, Phase.MESSAGE)],
     Phase.MESSAGE: [(r"\s++at |\t\.\.\. |Node\.js v\d", Phase.FRAMES), (_INDENTED, Phase.MESSAGE)],
-    Phase.RUST_MESSAGE: [(r".", Phase.FRAMES)],
+    Phase.MESSAGE_LINE: [(r".", Phase.FRAMES)],
     Phase.GO: [
         (r"[ \t]|\[signal |created by |\.\.\.|[\w./-]++(?<!\s)[\w.()*\[\]]*\(.*\)$", Phase.GO),
         (_GO_FUNCTION, Phase.GO),
         (r"exit status \d++$", Phase.FRAMES),
     ],
+    Phase.ENDED: [],
+    Phase.NEXT_JS: [
+        (r"[ \t]|(?:> *+)?\d++ ++\||\}$|Module not found: |Import traces?\b|\./", Phase.NEXT_JS),
+        (r"https://nextjs\.org/|Parsing ecmascript|Caused by:|resolve '", Phase.NEXT_JS),
+    ],
+    Phase.NPM: [
+        (r"npm \S++ A complete log of this run can be found in: \S", Phase.FRAMES),
+        (r"npm (?:error|ERR!)(?!\S)", Phase.NPM),
+    ],
+    Phase.TYPESCRIPT: [(r"[ \t]|\d++ ", Phase.TYPESCRIPT)],
+    Phase.MAVEN: [(r"[ \t]|\[ERROR\]|\[INFO\] -++$", Phase.MAVEN)],
+    Phase.GRADLE: [
+        (r"BUILD FAILED", Phase.FRAMES),
+        (r"[ \t]|[*>] |Execution failed |A problem |Could not ", Phase.GRADLE),
+    ],
+    Phase.TEST: [(r"[ \t]|(?:Test Suites|Tests): .*failed|FAIL(?:$|\t)|exit status ", Phase.TEST)],
+    Phase.PYTEST: [(r"[ \t>]|E |_ _ |\w++ = |[^\s:]++:\d++:", Phase.PYTEST)],
+    Phase.MINITEST: [(r"[\w:]++#test_", Phase.MESSAGE_LINE)],
 }
 _REACH = 600  # enough to tell, and a bound on the work that one line can cause
 
@@ -102,7 +123,6 @@ class _Choice:
         return self._steps[match.lastindex - 1][1] if match and match.lastindex else None
 
 
-opened_by = _Choice(_OPENERS)
 _FOLLOWERS = {phase: _Choice(steps + _ANY_TRACE) for phase, steps in _STEPS.items()}
 
 

@@ -8,6 +8,7 @@ from ...core.logs.levels import LEVEL_OF_MARK, NO_MARK, PROBE_MARK, Level
 from ...core.logs.stored import StoredChunk, StoredLog
 from ..formats.classifier import Classifier
 from ..formats.errors import may_reach
+from ..formats.prefixes import split_prefix
 from ..verdicts import with_verdicts
 
 WARM_UP = 200  # a line's level can depend on this many above it, as in a stack trace
@@ -74,4 +75,7 @@ def _pass_over(classifier: Classifier, lines: list[str]) -> None:
 
 
 def _starts_record(line: str) -> bool:
-    return bool(line[:1].strip()) and not Classifier(fields=False).read(line).continues
+    return (
+        bool(split_prefix(line)[1][:1].strip())
+        and not Classifier(fields=False).read(line).continues
+    )

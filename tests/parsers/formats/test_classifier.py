@@ -5,6 +5,8 @@ import pytest
 
 from runeya.core.logs.ansi import strip_text_escapes
 from runeya.parsers.formats.classifier import Classifier
+from runeya.parsers.formats.prefixes import split_prefix
+from runeya.parsers.formats.table import FORMATS, format_of
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -33,6 +35,38 @@ RECORDS = {
     "uvicorn": "iiiieiii",
     "winston": "diwe" * 3,
     "zap": "iwe" + "iw----e",
+    "aspnet": "iwete" + "e",
+    "cargo": "-ee-w-w-",
+    "celery": "wiwiie-",
+    "django": "--------w-" + "i-wei",
+    "elixir": "-i-w-ee",
+    "esbuild": "ee",
+    "express": "iwei",
+    "exunit": "----e-e",
+    "flask": "--w-iwei",
+    "gin": "iwe",
+    "go-build": "ee",
+    "go-test": "e-",
+    "gradle": "ee-",
+    "jest": "e---",
+    "laravel": "eiw",
+    "maven": "iei",
+    "minitest": "--------eee",
+    "mocha": "-----e",
+    "nest": "iew",
+    "next": "-------i--w--ei",
+    "next-pages": "eewe-",
+    "nodemon": "-----e",
+    "npm": "e---e",
+    "others": "ie-eweeeeeefe",
+    "phoenix": "iede",
+    "php": "--i--w--wf--i-",
+    "pytest": "-----e---e-ee",
+    "rake": "e",
+    "ruby": "eee",
+    "tsc": "ee",
+    "unittest": "--e---e",
+    "vite": "---ee",
 }
 
 
@@ -46,15 +80,38 @@ def records(text):
 
 
 def sample(name):
-    return (SAMPLES / f"{name}.txt").read_text()
+    return next(SAMPLES.rglob(f"{name}.txt")).read_text()
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in SAMPLES.glob("*.txt")))
-def test_real_output_gives_one_record_for_each_thing_logged(name):
+@pytest.mark.parametrize("name", sorted(path.stem for path in SAMPLES.rglob("*.txt")))
+def test_a_programs_output_gives_one_record_for_each_thing_logged(name):
     assert records(sample(name)) == RECORDS[name]
 
 
-@pytest.mark.parametrize("name", ["python", "node", "java", "go"])
+def test_every_format_has_a_sample():
+    text = strip_text_escapes("".join(map(sample, RECORDS)))
+    lines = (split_prefix(line)[1].rstrip() for line in text.splitlines())
+    seen = {row.name for line in lines if (row := format_of(line))}
+    assert {row.name for row in FORMATS} - seen == set()
+
+
+@pytest.mark.parametrize("prefix", ["[1] ", "@shop/web:dev: ", "db-1  | ", "10:00:00 web.1 | "])
+def test_a_wrappers_prefix_changes_nothing(prefix):
+    for name in RECORDS:
+        wrapped = "".join(prefix + line for line in sample(name).splitlines(keepends=True))
+        assert read(wrapped) == read(sample(name)), name
+
+
+def test_a_trace_survives_the_lines_of_another_source_but_not_for_ever():
+    text = "[api] TypeError: x\n[web]     ready\n[api]     at f (/a.js:1:1)\n[api] next\n"
+    assert [r.level for r in read(text)] == ["error", None, "error", None]
+    classifier = Classifier()
+    for line in ["[api] TypeError: x", *["[web] tick"] * 40]:
+        classifier.read(line)
+    assert not classifier.in_error
+
+
+@pytest.mark.parametrize("name", ["python", "node", "java", "go", "ruby", "rake"])
 def test_every_line_of_a_trace_has_its_level(name):
     assert {reading.level for reading in read(sample(name))} == {"error"}
 
@@ -65,6 +122,8 @@ def test_every_line_of_a_trace_has_its_level(name):
         ("apache-access", {"method": "GET", "path": "/nope", "status": 404, "bytes": 236}),
         ("apache-error", {"module": "authz_core", "pid": 7110, "client": "127.0.0.1:33642"}),
         ("bunyan", {"name": "app", "status": 200}),
+        ("celery", {"process": "MainProcess", "msg": "celery@box ready."}),
+        ("next", {"path": "/boom", "status": 500, "duration_ms": 5628}),
         ("ecs", {"message": "slow"}),
         ("go-logging", {"err": "no route"}),
         ("go-logging", {"file": "main.go", "line": 8, "msg": "slow"}),
@@ -126,7 +185,7 @@ def test_a_stated_level_beats_keywords(line, level):
         ("finished without error", None),
         ("request done, error: null", None),
         ("installed the error handler", None),
-        ("GET /api/error 200 4ms", None),
+        ("GET /api/error 200 4ms", "info"),
         ("compiled src/error.ts with --no-error-on-unmatched", None),
         ("log level set to ERROR", None),
         ("log level set to DEBUG", None),

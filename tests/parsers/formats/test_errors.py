@@ -8,10 +8,11 @@ from runeya.core.logs.levels import Level
 from runeya.parsers.formats.classifier import Classifier
 from runeya.parsers.formats.errors import ErrorSpotter, may_reach
 from runeya.parsers.formats.level_names import LEVEL_OF_NAME
+from runeya.parsers.formats.table import format_of
 
 REAL = [
     line
-    for path in sorted(Path(__file__).with_name("samples").glob("*.txt"))
+    for path in sorted(Path(__file__).with_name("samples").rglob("*.txt"))
     for line in path.read_text().splitlines()
 ]
 NAMED = [
@@ -20,6 +21,7 @@ NAMED = [
     for spelling in (name, name.upper())
     for layout in ("@: x", "app @ x", "[@] x", " @ x", "level=@", '{"level":"@"}', '{"lvl":"@"}')
 ]
+WRAPPERS = ["[1] ", "[api] ", "web:dev: ", "apps/web dev: ", "db-1  | ", "10:00:00 web.1 | "]
 ODD = [
     '{"level":"50","msg":"quoted"}',
     '{"a":1,"level":"30","msg":"an error, but quoted"}',
@@ -35,6 +37,10 @@ ODD = [
     "2026-12-25 09:00:00 INFO [1] ERROR:  x",
     "F1225 09:00:00.000000 1 a.go:1] bye",
     "/é/a.mjs:1",
+    "bin/rails aborted!",
+    "  --> GET /a 500 3ms",
+    "/usr/bin/env: 'node': No such file or directory",
+    "Killed",
     "",
     " ",
 ]
@@ -46,7 +52,8 @@ def jumble(seed):
     lines = []
     while len(lines) < 600:
         start = chance.randrange(len(REAL))
-        lines += REAL[start : start + chance.randrange(12)]
+        prefix = "".join(chance.choices(WRAPPERS, k=chance.choice([0, 0, 0, 1, 1, 2])))
+        lines += [prefix + line for line in REAL[start : start + chance.randrange(12)]]
         first, second = (chance.choice(chance.choice([REAL, NAMED, ODD])) for _ in range(2))
         lines += [first[: chance.randrange(60)] + second[chance.randrange(8) :], first, second]
     return lines
@@ -83,10 +90,23 @@ def test_may_reach_never_rules_out_a_line_that_reaches_the_level(level):
     assert [line for line in reaching if not may_reach(chunk([line]), level)] == []
 
 
+def test_a_line_is_found_in_a_flood_that_has_no_other_characters():
+    by_format = {row.name: line for line in REAL if (row := format_of(line))}
+    lines = [*by_format.values(), *ODD]
+    lines += [prefix + "Killed" for prefix in (*WRAPPERS, "web:dev: [1] ")]
+    reaching = [line for line in lines if starts([line], Level.WARN)]
+    assert len(reaching) > 50
+    for line in reaching:
+        level = Level.ERROR if starts([line], Level.ERROR) else Level.WARN
+        assert may_reach(chunk(["0" * 3000, line]), level), line
+
+
 @pytest.mark.parametrize(
     "line",
     [
         "listening on port 3000",
+        " GET /cart 200 in 500ms",
+        "[api] job 500 done",
         '{"level":30,"time":1,"msg":"ok"}',
         '{"level":"info","error":null}',
         "2026-12-25 09:00:00,000 \x1b[32mINFO\x1b[0m finished with 0 errors",
