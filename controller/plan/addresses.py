@@ -111,6 +111,9 @@ class Addresses:
         found = next((number for port, number in pairs if name in (None, port.name)), None)
         return self._seen(replica, found, seen_from) if found and seen_from else found
 
+    def host(self, replica: Replica) -> str:
+        return "localhost"
+
     def url(self, target: Replica, seen_from: str, trail: tuple[Replica, ...] = ()) -> str | None:
         if target.service.url:
             return self._written_url(target, target.service.url, seen_from, trail)
@@ -151,7 +154,7 @@ class Addresses:
             target, part = self._replica(address["service"], writer, name), address["part"]
             (self._url_mentions if trail else self._mentions)[writer.id].add(target.id)
         if part == "host":
-            return "localhost"
+            return self.host(target)
         if part == "namedUrl" and self.named_urls is not None:
             if target.service.id not in self.named_urls:
                 raise InvalidState(

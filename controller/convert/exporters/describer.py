@@ -35,7 +35,7 @@ from .description import (
     Words,
 )
 from .names import IDENTIFIER, slug, unused
-from .placeholders import PortStandIns, SecretStandIns, read_parts
+from .placeholders import PortStandIns, SecretStandIns, on_localhost, read_parts
 
 _URL = re.compile(
     r"(?P<scheme>\w+)://(?P<login>[^/@]*@)?(?P<host>\[[^]]*\]|[^:/?\0]+)"
@@ -46,7 +46,9 @@ _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 
 
 class Describer:
-    def __init__(self, store: StateStore, environment: str | None) -> None:
+    def __init__(self, store: StateStore, environment: str | None, *, cluster: bool) -> None:
+        """With `cluster`, the target runs on several machines, and can run images."""
+        self._cluster = cluster
         loaded = store.load()
         active = loaded.environment(environment) if environment else loaded.active_environment
         self._overrides = loaded.local.overrides
@@ -69,7 +71,7 @@ class Describer:
             numbered = replica.suffix and unused(f"{stem}-{replica.index + 1}", stems)
             self._names[replica.id] = numbered or stem
         named = {replica: self._names[replica.id] for replica in planner.replicas}
-        self._ports = PortStandIns(self.stack, planner.addresses, named)
+        self._ports = PortStandIns(self.stack, planner.addresses, named, hosts=cluster)
         self._losses: list[Loss] = []
 
     def describe(self, names: Sequence[str], name: str | None, root: str | None) -> Description:
@@ -119,9 +121,11 @@ class Describer:
         label = self.stack.label(service)
         try:
             env = self._variables(replica, label)
-            words = _container_words(service) or command_words(
-                service.command, replica, self._ports, shell=service.shell
-            )
+            if service.image and not self._cluster:
+                raise BadRequest("Only Nomad can run an image.", "Name the others to export.")
+            words = _compose_words(service)
+            if service.command:
+                words = command_words(service.command, replica, self._ports, shell=service.shell)
             return Process(
                 name=self._names[replica.id],
                 stem=stem,
@@ -188,9 +192,10 @@ class Describer:
             return None
         if written.type in (CheckType.EXEC, CheckType.LOG):
             command = written.command if written.type is CheckType.EXEC else None
-            return Probe(written, self._side_words(command, replica))
+            words = side_command_words(command, replica, self._ports) if command else ()
+            return Probe(written, tuple(self._text(on_localhost(w), replica) for w in words))
         address = check_url(written, replica, lambda: self._port_of_check(replica), self._ports)
-        url = _URL.fullmatch(address)
+        url = _URL.fullmatch(on_localhost(address))
         if not url:
             raise InvalidState("The healthCheck has no valid address.", "See: runeya check")
         if url["login"]:
@@ -224,9 +229,7 @@ class Describer:
         return read_parts(text, self._ports, self.secrets, self._stems[replica.service.id])
 
 
-def _container_words(service: Service) -> tuple[str, ...]:
-    if service.image:
-        raise BadRequest("An image can't be exported.", "Name the other services to export.")
+def _compose_words(service: Service) -> tuple[str, ...]:
     if not (compose := service.compose):
         return ()
     files, name = (word for file in compose.files for word in ("-f", file)), compose.service

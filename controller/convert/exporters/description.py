@@ -1,7 +1,7 @@
 """A stack in no tool's terms. What only the target can know stands in its texts as a part."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 
 from ....core.protocol.spec import Kind
 from ....core.protocol.unit import Condition
@@ -15,6 +15,7 @@ class Port:
     number: int  # for an "auto" port, the one to use where the target can't choose
     auto: bool
     owner: str  # the process's name
+    host: bool = False  # it stands for the host that has this port, and not for the number
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +40,8 @@ class Probe:
     written: HealthCheck
     words: Words = ()  # exec
     scheme: str = "http"
-    host: str = "localhost"
-    port: Port | str = ""
+    host: str | Inherited = "localhost"
+    port: Port | Inherited | str = ""
     path: Text = ()
 
 
@@ -76,15 +77,21 @@ class Process:
 
     @property
     def secrets(self) -> list[str]:
-        return sorted({part.name for part in self._parts() if isinstance(part, Secret)})
+        return sorted({part.name for part in self.parts() if isinstance(part, Secret)})
 
     @property
     def ties(self) -> set[str]:
         """The other processes that it waits for, or whose ports it is told."""
-        reached = {part.owner for part in self._parts() if isinstance(part, Port)}
+        reached = {part.owner for part in self.parts() if isinstance(part, Port)}
         return (reached | {need.name for need in self.needs}) - {self.name}
 
-    def _parts(self) -> Iterator[Part]:
+    def with_texts(self, change: Callable[[Text], Text]) -> "Process":
+        """Change each text of its command, shortcuts and variables."""
+        shortcuts = {name: tuple(map(change, words)) for name, words in self.shortcuts.items()}
+        env = {key: change(text) for key, text in self.env.items()}
+        return replace(self, words=tuple(map(change, self.words)), shortcuts=shortcuts, env=env)
+
+    def parts(self) -> Iterator[Part]:
         texts = [*self.words, *self.stop_words, *self.env.values()]
         texts += (word for words in self.shortcuts.values() for word in words)
         if self.probe:

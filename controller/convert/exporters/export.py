@@ -84,9 +84,12 @@ class Exporter:
     def __init__(self, store: StateStore, request: Request) -> None:
         _check(request)
         self._request, self._writer = request, _WRITERS[request.target]
-        self._describer = Describer(store, request.environment)
+        self._describer = Describer(
+            store, request.environment, cluster=request.target is Target.NOMAD
+        )
         self._stack = self._describer.describe(request.names, request.name, request.root)
-        if request.target is not Target.SYSTEMD and not self._stack.wanted:
+        scheduled = request.target is Target.NOMAD and nomad.scheduled(self._stack)
+        if request.target is not Target.SYSTEMD and not (self._stack.wanted or scheduled):
             raise BadRequest(
                 "There is nothing to export: each service has a schedule, or autostart off.",
                 "Name the services to export, or use: runeya export systemd",
@@ -120,7 +123,10 @@ class Exporter:
         if several and os.path.exists(output) and not os.path.isdir(output):
             raise BadRequest(f"{output} is not a folder.", "Give -o a folder for the files.")
         inside = several or os.path.isdir(output)
-        files = {output / name if inside else output: text for name, text in texts.items()}
+        paths = [(output if inside else output.parent) / name for name in texts]
+        if not inside:
+            paths[0] = output  # Nomad's periodic jobs go beside it
+        files = dict(zip(paths, texts.values(), strict=True))
         save(files, private=secrets, force=force)
         if several and not secrets:
             for path in left_over(output, self._stack.name, files):
@@ -134,10 +140,14 @@ class Exporter:
         words += ["--env", self._stack.environment] if self._stack.environment else []
         words += ["--name", request.name] if request.name else []
         secrets = shlex.join([*words, "--secrets"])
+        words += ["--root", request.root] if request.root else []
         file = shlex.quote(str(written[0])) if written else "FILE"
         if request.target is Target.NOMAD:
             supply = f"{secrets} | nomad var put -in=json -out=none -force -"
-            start = [f"nomad job run {file}"]
+            files, start = written or ["FILE"], []
+            if not written and len(self._export.files) > 1:  # Nomad takes one job from a file
+                files, start = list(self._export.files), [shlex.join([*words, "-o", "."])]
+            start += [f"nomad job run {shlex.quote(str(path))}" for path in files]
         elif request.target is Target.SYSTEMD:
             supply = f"{secrets} -o ~/.config/{name}"
             folder = shlex.quote(str(written[0].parent)) if written else "FOLDER"

@@ -5,11 +5,11 @@ from .description import Process
 
 
 class Order:
-    def __init__(self, members: list[Process]) -> None:
-        """`members` come after those that they need."""
+    def __init__(self, members: list[Process], early: set[str]) -> None:
+        """`members` come after those that they need. Those in `early` are to run first."""
         self._by_name = {process.name: process for process in members}
         self._has_services = not all(process.is_task for process in members)
-        self._early: set[str] = set()  # the tasks that services need, and all that those need
+        self._early = set(early)  # with the tasks that services need, and all that those need
         for process in reversed(members):
             for need in process.needs:
                 needs_a_task = not process.is_task and self._by_name[need.name].is_task

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 
 from ....core.errors import InvalidState, RuneyaError
@@ -21,7 +22,7 @@ from ..importers.secrets import is_secret
 from .description import Inherited, Part, Port, Secret, Text
 from .names import identifier, slug, unused
 
-_PORT, _SECRET = "port ", "secret "  # no variable's name holds a space
+_PORT, _HOST, _SECRET = "port ", "host ", "secret "  # no variable's name holds a space
 _CHOSEN_PORTS = range(10_000, 32_768)
 # A development password such as "postgres" is also a word that commands hold for other reasons.
 _COULD_BE_CHANCE = re.compile(r"[a-z]{,11}|.{,7}", re.DOTALL)
@@ -37,8 +38,12 @@ class _PortNumber(int):
 
 
 class PortStandIns(Addresses):
-    def __init__(self, stack: Stack, real: Addresses, names: Mapping[Replica, str]) -> None:
+    def __init__(
+        self, stack: Stack, real: Addresses, names: Mapping[Replica, str], *, hosts: bool
+    ) -> None:
+        """With `hosts`, a service's host gets a stand-in too."""
         super().__init__(stack, real.ports, real.checkout)
+        self._hosts = hosts
         self.by_label: dict[str, Port] = {}
         self.of: dict[str, list[Port]] = {replica.id: [] for replica in names}
         declared = [(replica, port) for replica in names for port in replica.service.ports]
@@ -64,8 +69,16 @@ class PortStandIns(Addresses):
                 return number
         return None
 
+    def host(self, replica: Replica) -> str:
+        own = self.of[replica.id]
+        return inherited(_HOST + own[0].label) if own and self._hosts else super().host(replica)
+
     def _seen(self, replica: Replica, port: int, side: str) -> int:
-        return port  # all of an export runs on one machine
+        return port  # nothing is forwarded
+
+
+def on_localhost(text: str) -> str:
+    return re.sub(f"\0{_HOST}\\w+\0", "localhost", text)
 
 
 def _choose(seed: str, taken: set[int]) -> int:
@@ -161,6 +174,8 @@ def read_parts(text: str, ports: PortStandIns, secrets: SecretStandIns, owner: s
             parts += secrets.lift(piece, owner)
         elif piece.startswith(_PORT):
             parts.append(ports.by_label[piece.removeprefix(_PORT)])
+        elif piece.startswith(_HOST):
+            parts.append(replace(ports.by_label[piece.removeprefix(_HOST)], host=True))
         elif piece.startswith(_SECRET):
             parts.append(Secret(piece.removeprefix(_SECRET)))
         elif not piece.startswith("["):
@@ -170,7 +185,9 @@ def read_parts(text: str, ports: PortStandIns, secrets: SecretStandIns, owner: s
             has_default = operator in ("-", ":-")
             if value is None and (operator.endswith("?") or (has_default and not operand)):
                 parts.append(Inherited(key))
-            elif has_default and (value is None or re.search(f"\0(?:{_SECRET}|{_PORT})", value)):
+            elif has_default and (
+                value is None or re.search(f"\0(?:{_SECRET}|{_PORT}|{_HOST})", value)
+            ):
                 parts += read_parts(value or operand, ports, secrets, owner)
             else:
                 parts += secrets.lift(_as_if_unset(f"\0{piece}\0"), owner)

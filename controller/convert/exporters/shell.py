@@ -59,9 +59,10 @@ class Shell:
         if check.type is CheckType.EXEC:
             return f"timeout {limit} {self.command(probe.words)} >/dev/null 2>&1"
         if check.type is CheckType.TCP:
-            device = self.word((f"/dev/tcp/{probe.host.strip('[]')}/", probe.port))
+            host = probe.host.strip("[]") if isinstance(probe.host, str) else probe.host
+            device = self.word(("/dev/tcp/", host, "/", probe.port))
             return f"""bash -c ': <"$0"' {device} 2>/dev/null"""
-        url = self.word((f"{probe.scheme}://{probe.host}:", probe.port, *probe.path))
+        url = self.word((f"{probe.scheme}://", probe.host, ":", probe.port, *probe.path))
         method = {"GET": "", "HEAD": " -I"}.get(check.method, f" -X {check.method}")
         curl = f"curl -gks --noproxy '*' -m {limit}{method} -o /dev/null"
         if not check.expected_status:
