@@ -17,7 +17,7 @@ from .prefixes import PREFIXES
 from .reading import ERRORS, Reading
 from .table import FORMATS
 
-_FLOOD_BYTES = 2048  # a shorter text is not worth a search of its own
+_FLOOD_BYTES = 2048  # a shorter text is searched for every clue
 # Floods of these often mention errors in passing, as in `"error":null` or `GET /errors`.
 _UNTROUBLED_LINES = re.compile(
     rf"(?:(?:{UNTROUBLED_JSON}|{UNTROUBLED_TEXT}|{UNTROUBLED_REQUEST}).*+\n)*+".encode()
@@ -27,7 +27,7 @@ _UNTROUBLED_LINES = re.compile(
 class _Clue(NamedTuple):
     """`re` is quick only when a pattern starts with a literal, so words are grouped by one."""
 
-    needs: bytes  # bytes that it can't match without: to look for one costs next to nothing
+    needs: list[bytes]  # it needs every byte of one of these: to look for a byte costs little
     pattern: re.Pattern[bytes]
     any_case: bool
 
@@ -37,18 +37,18 @@ def _clues(warnings: bool) -> list[_Clue]:
     tens, hundreds = ("456", "45") if warnings else ("56", "5")
     any_case = [
         ("er", r"er(?:r|g(?<=emerg)|t(?<=alert)|e(?<=severe))"),  # err(or), emerg, alert, severe
-        ("ci", r"c(?:rit|eption|(?<=panic))"),  # crit(ical), exception, panic
-        ("f", r"f(?:ail|ata|tl)"),
+        ("crit xception panic", r"c(?:rit|eption|(?<=panic))"),  # crit(ical), exception, panic
+        ("fail fat ftl", r"f(?:ail|ata|tl)"),
         *([("wrn", r"wa?rn")] if warnings else []),
     ]
     exact = [
-        ('v"', rf'vel"\s*+:\s*+"?[{tens}]'),  # a numeric level
-        ("v=", rf"vel=[{tens}]"),
-        ('" ', rf'" [{hundreds}]\d\d'),  # an HTTP status
+        ('vel"', rf'vel"\s*+:\s*+"?[{tens}]'),  # a numeric level
+        ("vel=", rf"vel=[{tens}]"),
+        ('"', rf'" [{hundreds}]\d\d'),  # an HTTP status
         ("\\", r"\\u00[4-7]"),  # a letter in disguise, in JSON
     ]
     return [
-        _Clue(needs.encode(), re.compile(source.encode()), sources is any_case)
+        _Clue(needs.encode().split(), re.compile(source.encode()), sources is any_case)
         for sources in (any_case, exact)
         for needs, source in sources
     ]
@@ -97,18 +97,24 @@ def _line_starts(absent: bytes, warnings: bool) -> re.Pattern[bytes] | None:
     return re.compile(rf"\n(?:{clue}{prefixed})".encode())
 
 
+def _has_letters(text: bytes, word: bytes) -> bool:
+    return all(a in text or b in text for a, b in zip(word, word.upper(), strict=True))
+
+
 class Suspects:
     """`text` has no colour codes, and a newline at each end."""
 
     def __init__(self, text: bytes, *, warnings: bool = False) -> None:
         self._text = text
-        lowered = text.lower()
         self._searches: list[tuple[re.Pattern[bytes], bytes]] = []
+        flood = len(text) > _FLOOD_BYTES
+        lowered = b""
         for needs, pattern, any_case in _clues(warnings):
-            haystack = lowered if any_case else text
-            if all(byte in haystack for byte in needs):
-                self._searches.append((pattern, haystack))
-        tried = _needed_bytes(warnings) if len(text) > _FLOOD_BYTES else b""
+            if not flood or any(_has_letters(text, word) for word in needs):
+                if any_case and not lowered:
+                    lowered = text.lower()
+                self._searches.append((pattern, lowered if any_case else text))
+        tried = _needed_bytes(warnings) if flood else b""
         if starts := _line_starts(bytes(byte for byte in tried if byte not in text), warnings):
             self._searches.append((starts, text))
         self._found = [0] * len(self._searches)  # for each search, a place within its next line

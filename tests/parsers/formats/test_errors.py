@@ -92,7 +92,7 @@ def test_may_reach_never_rules_out_a_line_that_reaches_the_level(level):
 
 def test_a_line_is_found_in_a_flood_that_has_no_other_characters():
     by_format = {row.name: line for line in REAL if (row := format_of(line))}
-    lines = [*by_format.values(), *ODD]
+    lines = [*by_format.values(), *ODD, *NAMED[::7], "an Exception: x"]
     lines += [prefix + "Killed" for prefix in (*WRAPPERS, "web:dev: [1] ")]
     reaching = [line for line in lines if starts([line], Level.WARN)]
     assert len(reaching) > 50

@@ -57,6 +57,9 @@ SERVICE_SAMPLES = {
     "schedule": "@daily",
     "shortcuts": [{"label": "x", "command": "x"}],
     "sync": True,
+    "image": "redis:7",
+    "volumes": ["data:/data"],
+    "compose": "web",
 }
 CHECK_SAMPLES = {
     "type": "tcp",
@@ -103,6 +106,17 @@ def test_every_field_of_a_service_is_carried_or_reported(stack, target):
         stack.services(db, web | {field: sample})
         if field in ("inputs", "outputs"):
             stack.services(db, web | {"kind": "task", "inputs": ["x"], field: sample})
+        if field == "compose":
+            stack.write("compose.yaml", "services: {web: {image: web}}")
+            stack.services(db, {"name": "web", field: sample})
+        if field in ("image", "volumes"):
+            stack.services(db, web | {"image": "web", field: sample})
+            if target is Target.NOMAD:
+                assert {"image": '"redis:7"', "volumes": '"/data"'}[field] in stack.text(target)
+            else:
+                with pytest.raises(RuneyaError, match="Only Nomad can run an image"):
+                    stack.text(target)
+            continue
         if field == "idleTimeoutMs":
             stack.services(db, web | {"onDemand": True, field: sample})
         if field == "envFilesDialect":  # it shows where there is a file to read
