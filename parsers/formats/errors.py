@@ -18,6 +18,7 @@ from .reading import ERRORS, Reading
 from .table import FORMATS
 
 _FLOOD_BYTES = 2048  # a shorter text is searched for every clue
+_COMMONEST_LAST = b"|!()[]*'/:>-_bdghlmnoprstuefaic "
 # Floods of these often mention errors in passing, as in `"error":null` or `GET /errors`.
 _UNTROUBLED_LINES = re.compile(
     rf"(?:(?:{UNTROUBLED_JSON}|{UNTROUBLED_TEXT}|{UNTROUBLED_REQUEST}).*+\n)*+".encode()
@@ -76,8 +77,10 @@ _PREFIX_NEEDS = {prefix: _needs(prefix) for prefix in PREFIXES}
 
 
 @cache
-def _needed_bytes(warnings: bool) -> bytes:
-    return bytes(frozenset[int]().union(*_row_clues(warnings).values(), *_PREFIX_NEEDS.values()))
+def _telling_bytes(warnings: bool) -> bytes:
+    """Choose one byte that each clue and prefix needs, a rare one, since each is a scan."""
+    needs = [*_row_clues(warnings).values(), *_PREFIX_NEEDS.values()]
+    return bytes({min(each, key=lambda byte: _COMMONEST_LAST.find(byte)) for each in needs if each})
 
 
 @lru_cache(1024)
@@ -114,7 +117,7 @@ class Suspects:
                 if any_case and not lowered:
                     lowered = text.lower()
                 self._searches.append((pattern, lowered if any_case else text))
-        tried = _needed_bytes(warnings) if flood else b""
+        tried = _telling_bytes(warnings) if flood else b""
         if starts := _line_starts(bytes(byte for byte in tried if byte not in text), warnings):
             self._searches.append((starts, text))
         self._found = [0] * len(self._searches)  # for each search, a place within its next line
