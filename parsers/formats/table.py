@@ -24,7 +24,7 @@ class Format(NamedTuple):
     that always holds a word such as "error" or "failed" needs none.
 
     A clue is a pattern with no `|` outside a group, in which § is the first digit of a bad HTTP
-    status. It costs nothing where a flood lacks one of its literal characters, so spell them out.
+    status. It costs nothing where a flood lacks its rarest literal character, so spell them out.
     """
 
     name: str

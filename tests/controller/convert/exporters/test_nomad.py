@@ -95,15 +95,16 @@ class Nomad:
     def run(self, *args, **options):
         return self.host.run(self.program, *args, env=self.env, **options).stdout
 
-    def fetch(self, url):
+    def fetch(self, url, body=None):
         def ask():
-            with suppress(OSError), DIRECT.open(url, timeout=60) as answer:
+            with suppress(OSError), DIRECT.open(url, body, timeout=60) as answer:
                 return answer.read().decode()
 
         return self.host.call(ask)
 
-    def get(self, path):
-        return json.loads(self.fetch(f"http://127.0.0.1:4646/v1/{path}") or "null")
+    def get(self, path, posted=None):
+        body = json.dumps(posted).encode() if posted else None
+        return json.loads(self.fetch(f"http://127.0.0.1:4646/v1/{path}", body) or "null")
 
     def submit(self, repository, name, *, there=()):
         """Run its jobs, with the groups in `there` on the second node and the rest on the first."""
@@ -119,7 +120,7 @@ class Nomad:
                 node = "there" if group["Name"] in there else "here"
                 pin = {"LTarget": "${node.unique.name}", "Operand": "=", "RTarget": node}
                 group["Constraints"] = [pin]
-            self.run("job", "run", "-detach", "-json", "-", input=json.dumps(job))
+            assert self.get("jobs", job)["JobModifyIndex"]
         return files[0]
 
     def allocations(self, job):
@@ -182,8 +183,21 @@ def test_stacks_run_on_nomad_and_find_each_other_across_two_nodes(in_memory, nom
     awkward = AwkwardStack(tmp_path / "awkward", seed=1, stay=True)
     spread = Exportable(tmp_path / "spread").services(*SPREAD)
     nomad.submit(spread, "spread", there=("db", "report"))
+    assert nomad.get("job/spread-report/periodic/force", {"Namespace": "default"})["EvalID"]
     job = nomad.submit(example, "shop")
     nomad.submit(awkward.repository, "awkward")
+
+    # These need nothing to run, so they are checked while the jobs start.
+    everything = Exportable(tmp_path / "everything").services(*EVERYTHING)
+    (file,) = everything.exporter("nomad").save(tmp_path, secrets=False, force=False)
+    assert "validation successful" in nomad.run("job", "validate", file)
+    assert nomad.run("fmt", "-", input=file.read_text()).strip() == file.read_text().strip()
+    assert_says_everything(json.loads(nomad.run("job", "run", "-output", file))["Job"])
+
+    texts = awkward_texts(seed=2, count=1000)
+    meta = "\n".join(f"k{number} = {quote(text)}" for number, text in enumerate(texts))
+    read = nomad.run("job", "run", "-output", "-", input=f'job "x" {{\nmeta {{\n{meta}\n}}\n}}')
+    assert json.loads(read)["Job"]["Meta"] == {f"k{n}": text for n, text in enumerate(texts)}
 
     # Only the worker ships orders, which takes the API's secret and the migration's table.
     (api,) = nomad.until(lambda: nomad.get("service/shop-api"))
@@ -213,24 +227,12 @@ def test_stacks_run_on_nomad_and_find_each_other_across_two_nodes(in_memory, nom
     checks = f"client/allocation/{db['AllocID']}/checks"
     nomad.until(lambda: [c["Status"] for c in (nomad.get(checks) or {}).values()] == ["success"])
     assert nomad.get("job/spread-report")["Periodic"]["Specs"] == ["30 0 3 1 1 * *"]
-    nomad.run("job", "periodic", "force", "-detach", "spread-report")
     nomad.until((spread.root / "report").exists)
     assert (spread.root / "report").read_text().startswith("http://10.77.0.1:")
     groups = [group["Name"] for group in nomad.get("job/spread")["TaskGroups"]]
     assert groups == ["db", "seed", "web"]
     action = ("action", "-job=spread", "-group=web", "-task=web", "-i=false", "-t=false", "where")
     assert nomad.run(*action).splitlines() == [str(spread.root), "${HOME}"]
-
-    everything = Exportable(tmp_path / "everything").services(*EVERYTHING)
-    (job,) = everything.exporter("nomad").save(tmp_path, secrets=False, force=False)
-    assert "validation successful" in nomad.run("job", "validate", job)
-    assert nomad.run("fmt", "-", input=job.read_text()).strip() == job.read_text().strip()
-    assert_says_everything(json.loads(nomad.run("job", "run", "-output", job))["Job"])
-
-    texts = awkward_texts(seed=2, count=1000)
-    meta = "\n".join(f"k{number} = {quote(text)}" for number, text in enumerate(texts))
-    read = nomad.run("job", "run", "-output", "-", input=f'job "x" {{\nmeta {{\n{meta}\n}}\n}}')
-    assert json.loads(read)["Job"]["Meta"] == {f"k{n}": text for n, text in enumerate(texts)}
 
 
 SERVE = f"exec {sys.executable} -S -m http.server $PORT"
@@ -247,7 +249,7 @@ SPREAD = (
     | {"shortcuts": [{"label": "Where?", "command": "pwd; echo '${HOME}'"}]},
     {"name": "report", "schedule": "30 0 3 1 1 *", "dependsOn": "web", "shell": True}
     | {"env": {"WEB": "{{services.web.url}}"}}
-    | {"command": f"{FETCH} $WEB && echo $WEB > new && mv new report"},
+    | {"command": f"{FETCH} --retry 9 --retry-all-errors $WEB && echo $WEB > new && mv new report"},
 )
 EVERYTHING = (
     {"name": "db", "command": "db", "ports": [5432, {"name": "Admin UI", "port": "auto"}]}
