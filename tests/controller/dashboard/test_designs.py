@@ -34,12 +34,12 @@ RANDOM_LAYOUTS = """async () => {
     const laid = tidy({ nodes, edges, groups: [{ id: "a" }, { id: "b" }] });
     const manager = (i) => (i ? `${below(1 + (i >> 3))}` : null);
     const people = many(10 * size, (i) => ({ id: `${i}`, parentId: manager(i) }));
-    const pid locks = [...seatsOf({ leaderId: "0", people }, new Set()).values()];
+    const seats = [...seatsOf({ leaderId: "0", people }, new Set()).values()];
     return {
       nodesCollide: collide(laid.nodes.map(nodeBox)),
       edgesLost: routesOf(laid).filter(({ path }) => !/NaN|Inf/.test(path)).length < edges.length,
-      peopleCollide: collide(pid locks.map(({ box }) => box)),
-      peopleLost: pid locks.length < people.length,
+      peopleCollide: collide(seats.map(({ box }) => box)),
+      peopleLost: seats.length < people.length,
     };
   }).filter((faults) => Object.values(faults).some(Boolean));
 }"""
