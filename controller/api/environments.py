@@ -40,6 +40,7 @@ class Scope(Wire):
 class Assignment(Scope):
     value: str = ""
     secret: bool | None = None  # left out, it is guessed
+    command: bool = False  # `value` is a command that prints the secret
 
 
 @routes.add("POST", "/environments")
@@ -80,10 +81,15 @@ async def set_variable(
         values, environment = {key: body.value}, body.environment
         if body.personal:
             return variable_edits.set_personal_variables(
-                store, values, environment=environment, service=body.service, secret=body.secret
+                store,
+                values,
+                environment=environment,
+                service=body.service,
+                secret=body.secret,
+                commands=body.command,
             )
         return variable_edits.set_variables(
-            store, values, environment=environment, secret=body.secret
+            store, values, environment=environment, secret=body.secret, commands=body.command
         )
 
     return await save(controller, request, edit)

@@ -26,11 +26,14 @@ def test_a_stack_can_be_described_from_nothing_with_errors_beside_their_field(ch
     expect(page.get_by_role("dialog")).to_have_count(0)
 
     dashboard.button("Add a service").click()
-    page.get_by_label("Name").fill("web")
+    page.get_by_label("Name", exact=True).fill("web")
     dashboard.button("Add").click()
     command = page.get_by_label("Command", exact=True)
-    expect(command).to_have_accessible_description("This can't be empty.")
+    expect(command).to_have_accessible_description("command is missing. Add it.")
     command.fill("sleep 600")
+    page.get_by_label("Kind").select_option("task")
+    page.get_by_label("Schedule").fill("* * * * *")
+    page.get_by_label("Kind").select_option("service")
     page.get_by_label("Ports").fill("99999")
     dashboard.button("Add").click()
     expect(page.get_by_label("Ports")).to_have_attribute("aria-invalid", "true")
@@ -47,6 +50,7 @@ def test_a_stack_can_be_described_from_nothing_with_errors_beside_their_field(ch
 
     expect(page.get_by_role("heading", name="web")).to_be_visible()
     (service,) = written(checkout, "services.json")
+    assert "schedule" not in service
     assert service["ports"] == ["auto", {"name": "debug", "port": "auto"}]
     assert service["healthCheck"] == {"type": "log", "pattern": "ready"}
 
@@ -67,8 +71,8 @@ def test_secrets_go_in_and_never_come_back_and_values_show_their_source(checkout
     dashboard.button("Add a variable").click()
     page.get_by_label("Key").fill("TOKEN")
     page.get_by_label("It is a secret").check()
-    page.get_by_label("Secret value").fill(SECRET)
-    dashboard.button("Save").click()
+    page.get_by_label("Secret value").fill(f"{SECRET}\n")
+    page.keyboard.press("Enter")
     expect(page.get_by_role("dialog")).to_have_count(0)
 
     dashboard.button("Replace TOKEN").click()
@@ -80,34 +84,57 @@ def test_secrets_go_in_and_never_come_back_and_values_show_their_source(checkout
     expect(page.locator("#field-key-note")).to_contain_text("already set")
     dashboard.button("Cancel").click()
 
+    checkout.api("PUT", "/variables/FETCHED", {"value": "echo one", "command": True})
+    dashboard.button("Edit FETCHED").click()
+    expect(page.get_by_label("Command that prints it")).to_have_value("echo one")
+    page.get_by_label("Command that prints it").fill("echo two")
+    dashboard.button("Save").click()
+    expect(page.get_by_role("row", name="FETCHED")).to_contain_text("printed by echo two")
+
     dashboard.open("services")
     variables = page.get_by_role("table", name="Variables", exact=True)
     expect(variables.get_by_role("row", name="TOKEN")).to_contain_text("staging")
     expect(variables.get_by_role("row", name="MODE")).to_contain_text("own")
-    assert checkout.run("exec", "web", "--", "printenv", "TOKEN").stdout.strip() == SECRET
+    assert checkout.run("exec", "web", "--", "printenv", "TOKEN").stdout == f"{SECRET}\n"
     assert SECRET not in page.content() + (checkout.data / "environments.json").read_text()
     bodies = [each.response().text() for each in answers if "/api/" in each.url]
     assert any("TOKEN" in body for body in bodies)
     assert not any(SECRET in body for body in bodies)
 
 
-def test_saving_over_a_changed_file_is_a_visible_conflict(checkout, dashboard):
-    web = {"name": "web", "command": "sleep 1", "myOwnKey": True}
+def test_edits_merge_and_only_a_real_clash_is_a_conflict(checkout, dashboard):
+    web = {"name": "web", "command": "sleep 1", "myOwnKey": True, "kind": "task", "inputs": ["a"]}
+    web |= {"stopTimeoutMs": "10s", "replicas": "max"}
     checkout.services(web)
     page = start_empty(checkout, dashboard, "services")
+    dialog = page.get_by_role("dialog")
+    dashboard.button("Edit").click()
+    page.get_by_label("Only when these files have changed").fill("a\n*.{b,c}")
+    page.get_by_text("Variables and logs").click()
+    page.get_by_label("Its own variables").fill(f"MY_TOKEN={SECRET}")
+    page.get_by_label("Keep them readable").check()
+    checkout.services(web | {"command": "sleep 2", "env": {"THEIRS": "1"}})
+    dashboard.button("Save").click()
+    expect(dialog).to_have_count(0)
+    web |= {"command": "sleep 2", "env": {"THEIRS": "1", "MY_TOKEN": SECRET}}
+    web |= {"inputs": ["a", "*.{b,c}"]}
+    assert written(checkout, "services.json") == [web]
+
     dashboard.button("Edit").click()
     page.get_by_label("Description").fill("mine")
-    checkout.services(web | {"command": "sleep 2"})
-
+    checkout.state("services.json", "[{")
     dashboard.button("Save").click()
-    expect(page.get_by_role("dialog")).to_contain_text("services.json has changed")
-    expect(page.get_by_role("dialog")).to_contain_text("Command is now sleep 2")
-    assert written(checkout, "services.json") == [web | {"command": "sleep 2"}]
-
+    expect(dialog.get_by_role("alert")).to_contain_text("services.json, line 1")
+    checkout.services()
+    dashboard.button("Save").click()
+    expect(dialog).to_contain_text("web has been removed")
+    checkout.services(web | {"description": "theirs", "command": "sleep 3"})
+    dashboard.button("Save").click()
+    expect(dialog).to_contain_text("Description is now theirs")
     dashboard.button("Save mine on top").click()
-    expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(dialog).to_have_count(0)
     assert written(checkout, "services.json") == [
-        web | {"command": "sleep 2", "description": "mine"}
+        web | {"command": "sleep 3", "description": "mine"}
     ]
 
 
@@ -153,6 +180,12 @@ def test_a_parser_is_previewed_on_real_lines_and_applies_when_saved(checkout, da
     page.get_by_role("group", name="Used by").get_by_label("app").check()
     dashboard.button("Save").click()
     expect(page.get_by_role("heading", name="bangs")).to_be_visible()
+    code.fill(typed := f"{code.input_value()} // kept")
+    checkout.api("DELETE", "/parsers/bangs")
+    expect(page.get_by_text("has been removed from settings.json")).to_be_visible()
+    expect(code).to_have_value(typed)
+    dashboard.button("Save").click()
+    expect(dashboard.button("Save")).to_be_disabled()
     app.say("!! out of milk")
     dashboard.open("logs?level=warn")
     expect(page.locator(".log-line .message")).to_have_text(["out of milk"])

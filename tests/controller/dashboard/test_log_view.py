@@ -46,6 +46,8 @@ def test_colours_fields_traces_and_links_are_shown_as_such(checkout, dashboard, 
     trace.get_by_role("button", name="Details").click()
     expect(trace).to_contain_text("divide()")
 
+    dashboard.open("logs?q=slow+status%3D504")
+    expect(page.locator(".log-line")).to_have_count(1)
     slow = dashboard.line("slow status=504")
     expect(slow.locator(".level")).to_have_text("warn")
     slow.get_by_role("button", name="Details").click()
@@ -110,6 +112,8 @@ def test_filters_search_all_history_and_live_in_the_url(checkout, dashboard, tal
     expect(page.get_by_role("region", name="Log of db")).to_contain_text("needle-42")
     page.get_by_label("Include web").click()
     expect(page.locator(".log-line")).to_have_count(1)
+    page.get_by_label("Include db").click()
+    expect(page.get_by_text("No service is ticked")).to_be_visible()
     dashboard.open("logs?regex=1&q=(")
     expect(page.get_by_role("alert")).to_contain_text("no regular expression")
     dashboard.open("logs?until=1000000000000")
@@ -135,8 +139,12 @@ def test_a_link_to_a_line_or_a_time_opens_there(checkout, dashboard, talker):
     expect(page.locator(".log-line.chosen")).to_contain_text("line 1000")
     assert is_unbroken(numbers_in(dashboard))
 
-    page.goto(link)
+    page.evaluate("localStorage.clear()")
+    page.goto(f"{link}&until=1000000000000&level=error")
     page.reload()
+    expect(page.get_by_text("This page needs a fresh link")).to_be_visible()
+    page.goto(f"{dashboard.url}/#token={checkout.runtime.controller.holder().token}")
+    expect(dashboard.line("line 1001")).to_be_in_viewport()
     expect(page.locator(".log-line.chosen")).to_contain_text("line 1000")
 
     dashboard.open("logs")
@@ -173,6 +181,8 @@ def test_scrolling_up_pauses_counts_and_loads_older_lines(checkout, dashboard, t
     dashboard.button("7 new lines").click()
     expect(dashboard.line("line 906")).to_be_in_viewport()
 
+    dashboard.button("Pause").click()
+    dashboard.button("Follow").click()
     dashboard.button("Clear the view").click()
     expect(page.locator(".log-line")).to_have_count(0)
     app.say("line 907")
@@ -238,3 +248,28 @@ def test_a_lost_connection_shows_and_resumes_with_no_gap_or_duplicate(checkout, 
     expect(dashboard.line("line 14")).to_be_visible()
     expect(page.get_by_text("Disconnected since")).to_have_count(0)
     assert numbers_in(dashboard) == list(range(15))
+
+
+def test_a_line_is_found_among_many_of_the_same_instant_once_it_can_be_reached(
+    checkout, dashboard, talker
+):
+    talkers = [talker("a"), talker("b")]
+    checkout.services(*talkers)
+    checkout.up()
+    for each in talkers:
+        each.say(*(f"{each['name']} says {n}." for n in range(1000)))
+    stored(checkout, "a says 999")
+    stored(checkout, "b says 999")
+    chosen = dashboard.page.locator(".log-line.chosen")
+    for text in ("a says 5.", "b says 990.", "a says 990."):
+        page = dashboard.open(f"logs?q={text}")
+        dashboard.line(text).hover()
+        if text == "a says 990.":
+            checkout.kill("controller", "agent")
+            dashboard.button("See in context (x)").click()
+            expect(page.get_by_text("The controller does not answer.")).to_be_visible()
+            checkout.run("status")
+        else:
+            dashboard.button("See in context (x)").click()
+        expect(chosen).to_contain_text(text)
+        expect(chosen).to_be_in_viewport()

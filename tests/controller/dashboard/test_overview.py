@@ -48,6 +48,14 @@ def test_a_row_tells_the_truth_about_its_service(checkout, dashboard, talker):
     expect(page).to_have_title(re.compile("^1 failing"))
     assert page.locator("link[rel=icon]").get_attribute("href") != healthy_icon
 
+    dashboard.button("Service").click()
+    expect(page.locator("tr[data-service] .service-name")).to_have_text(["api", "web"])
+    page.get_by_label("Filter the services").fill("fail")
+    expect(page.locator("tr[data-service] .service-name")).to_have_text(["web"])
+    dashboard.open("settings")
+    dashboard.button("1 failing").click()
+    expect(page.get_by_role("dialog")).to_contain_text("no-such-program")
+
 
 def test_one_service_a_group_or_all_can_be_stopped_and_started(checkout, dashboard):
     checkout.services(sleeper("a", groups=["pair"]), sleeper("b", groups=["pair"]), sleeper("c"))
@@ -67,6 +75,7 @@ def test_one_service_a_group_or_all_can_be_stopped_and_started(checkout, dashboa
     assert checkout.row("b")["status"] == "stopped"
 
     dashboard.button("Stop all").click()
+    dashboard.button("Stop").click()
     expect(dashboard.page).to_have_title(re.compile("^Stopped"))
     dashboard.button("Start all").click()
     expect(dashboard.page).to_have_title(re.compile("^3 running"))
@@ -116,6 +125,12 @@ def test_the_keyboard_reaches_pages_and_actions(checkout, dashboard):
     expect(dashboard.row("worker")).to_contain_text("Stopped")
     assert checkout.row("web")["status"] == "running"
 
+    page.keyboard.press("Control+k")
+    page.keyboard.type("start web")
+    expect(page.get_by_role("option", selected=True)).to_have_text("Start web")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
     page.keyboard.type("ge")
     expect(page.get_by_role("heading", name="Environments")).to_be_visible()
     expect(page.get_by_text("No environments yet")).to_be_visible()
@@ -130,6 +145,7 @@ def test_the_keyboard_reaches_pages_and_actions(checkout, dashboard):
     expect(page).to_have_url(re.compile(r"#/logs\?line="))
     expect(dashboard.line("stopped")).to_be_visible()
     expect(page.locator(".log-line.chosen")).to_contain_text("started")
+    expect(page.get_by_role("region", name="Log of several services")).to_be_focused()
 
 
 def test_a_crash_reaches_the_inbox_and_the_browser_unless_it_is_muted(checkout, dashboard):

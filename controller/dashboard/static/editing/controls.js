@@ -12,11 +12,19 @@ import { errorText, select } from "../lib/widgets.js";
  * @property {string} [section] Fields with the same one fold away together.
  * @property {string} [hint]
  * @property {string} [placeholder]
+ * @property {string} [separator] Makes it a list, whose items merge with someone else's edit.
  * @property {boolean} [required]
  * @property {boolean} [half]
  * @property {boolean} [mono]
  * @property {(values: Json) => boolean} [when]
  */
+
+/** @param {KeyboardEvent} event */
+function submitOnEnter(event) {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  /** @type {HTMLTextAreaElement} */ (event.target).form?.requestSubmit();
+}
 
 /**
  * @param {Field} field
@@ -59,7 +67,12 @@ export function control(field, draft, extra = {}) {
     input = select(String(value), field.options, (chosen) => draft.set(name, chosen), shared);
   } else if (type === "lines" || type === "concealed" || draft.hadLines(name)) {
     // An input drops newlines, and one for passwords also offers to save what is typed.
-    input = h("textarea", { ...typed, rows: Math.min(12, String(value).split("\n").length + 1) });
+    const rows = Math.min(12, String(value).split("\n").length + 1);
+    input = h("textarea", {
+      ...typed,
+      rows,
+      onkeydown: type === "concealed" ? submitOnEnter : null,
+    });
   } else {
     // A number is typed as text, so that what is wrong with it is said and not silently dropped.
     const kind = type === "number" ? { type: "text", inputmode: "decimal" } : { type };

@@ -18,8 +18,12 @@ import { configuration } from "../stack/fetched.js";
  * @property {import("./controls.js").Field[]} fields
  * @property {string[]} [files] The state files that the values come from.
  * @property {(from: Configuration | null) => Json} read
+ * @property {(now: Configuration) => string | false} [removed] Says so if it is no longer there.
+ * @property {(now: Configuration) => string | false} [unseen] Names a clash that no field shows.
  * @property {(submission: Submission) => Promise<Saved | void>} save
  */
+
+const MOST_MERGES = 3;
 
 export class Draft {
   /** @type {Json} */
@@ -44,15 +48,20 @@ export class Draft {
     this.rebase(base);
   }
 
+  /** What was typed into a field that is hidden now stays in the form, but is no change. */
   get changes() {
-    const changed = Object.entries(this.values).filter(
-      ([name, value]) => value !== this.#original[name],
-    );
-    return Object.fromEntries(changed);
+    const shown = new Set(this.shownFields.map(({ name }) => name));
+    const isHidden = (/** @type {string} */ name) =>
+      !shown.has(name) && this.#subject.fields.some((field) => field.name === name);
+    return Object.fromEntries(this.#edited.filter(([name]) => !isHidden(name)));
+  }
+
+  get #edited() {
+    return Object.entries(this.values).filter(([name, value]) => value !== this.#original[name]);
   }
 
   get isDirty() {
-    return Object.keys(this.changes).length > 0;
+    return this.#edited.length > 0;
   }
 
   get shownFields() {
@@ -105,10 +114,9 @@ export class Draft {
     [this.busy, this.#error] = [true, null];
     redraw();
     try {
-      await this.#save();
+      await this.#saveAndMerge();
     } catch (error) {
       this.#error = ApiError.from(error);
-      if (this.#error.code === "conflict") this.#theirs = await configuration.reload();
     }
     this.busy = false;
     redrawNow();
@@ -130,8 +138,57 @@ export class Draft {
     return h("div.form-problem", { tabindex: -1 }, said);
   }
 
+  /** Save on top of any other edit of the files that does not clash with this one. */
+  async #saveAndMerge() {
+    this.#theirs = null;
+    for (let merges = 0; ; merges++) {
+      try {
+        return await this.#save();
+      } catch (error) {
+        if (ApiError.from(error).code !== "conflict" || !this.#base) throw error;
+        const theirs = await configuration.reload();
+        if (!theirs || configuration.error) throw configuration.error ?? error;
+        const removed = this.#subject.removed?.(theirs);
+        const fix = "Nothing was saved. Copy what you need, or undo the removal in the timeline.";
+        if (removed) throw new ApiError({ code: "not_found", message: removed, fix });
+        const { kept, clashes } = this.#merge(theirs);
+        const mustAsk = this.#subject.unseen?.(theirs) || !this.#subject.fields.length;
+        if (clashes.length || mustAsk || merges === MOST_MERGES) {
+          this.#theirs = theirs;
+          throw error;
+        }
+        this.rebase(theirs, kept);
+      }
+    }
+  }
+
+  /**
+   * Lay the user's edits over another version, and list the fields that both changed.
+   * @param {Configuration} theirs
+   */
+  #merge(theirs) {
+    const now = this.#subject.read(theirs);
+    /** @type {Json} */
+    const kept = {};
+    const clashes = [];
+    for (const [name, mine] of this.#edited) {
+      const field = this.shownFields.find((each) => each.name === name);
+      const before = this.#original[name];
+      kept[name] = mine;
+      if (!field || now[name] === before || now[name] === mine) continue;
+      const merged = field.separator && mergeItems(field.separator, before, mine, now[name]);
+      if (merged) kept[name] = merged.text;
+      if (!merged || merged.clash) clashes.push({ label: field.label, value: now[name] });
+    }
+    return { kept, clashes };
+  }
+
   async #save() {
-    const { values, changes } = this;
+    const [values, changes] = [{ ...this.values }, this.changes];
+    // As on the command line, the newline that ends a pasted secret is no part of it.
+    for (const { name, type } of this.shownFields)
+      if (type === "concealed" && name in changes)
+        values[name] = changes[name] = changes[name].replace(/\r?\n$/, "");
     const missing = this.shownFields.find(
       ({ required, name }) => required && !`${values[name] ?? ""}`.trim(),
     );
@@ -168,19 +225,18 @@ export class Draft {
    * @param {() => void} submit
    */
   #conflict(theirs, submit) {
-    const now = this.#subject.read(theirs);
-    const moved = this.#subject.fields.filter(({ name }) => now[name] !== this.#original[name]);
-    const differences = moved.map(({ name, label }) =>
+    const differences = this.#merge(theirs).clashes.map(({ label, value }) =>
       h(
         "li",
         null,
         `${label} is now `,
-        h("code", null, `${now[name] ?? ""}`.slice(0, 400) || "empty"),
-        name in this.changes && ", and you changed it too",
+        h("code", null, `${value ?? ""}`.slice(0, 400) || "empty"),
+        ", and you changed it too",
       ),
     );
+    const unseen = this.#subject.unseen?.(theirs);
     const keepMine = () => {
-      this.rebase(theirs, this.changes);
+      this.rebase(theirs, this.#merge(theirs).kept);
       submit();
     };
     const takeTheirs = () => {
@@ -191,12 +247,32 @@ export class Draft {
       "warn",
       [
         h("strong", null, this.#error?.message),
-        moved.length ? h("ul", null, differences) : h("p", null, "No value in this form differs."),
+        unseen ? h("p", null, unseen) : differences.length > 0 && h("ul", null, differences),
       ],
       button("Discard my changes", takeTheirs),
       button("Save mine on top", keepMine, { class: "primary" }),
     );
   }
+}
+
+/**
+ * Merge two edits of a list. An item is known by what precedes its "=", and in a clash mine wins.
+ * @param {string} separator
+ * @param {string[]} texts The list before, mine and theirs.
+ */
+function mergeItems(separator, ...texts) {
+  const [before = new Map(), mine = new Map(), merged = new Map()] = texts.map((text) => {
+    const items = text.split(separator).filter((item) => item.trim());
+    return new Map(items.map((item) => [item.split("=")[0]?.trim(), item.trimStart()]));
+  });
+  let clash = false;
+  for (const key of new Set([...before.keys(), ...mine.keys()])) {
+    if (mine.get(key) === before.get(key)) continue;
+    clash ||= ![before.get(key), mine.get(key)].includes(merged.get(key));
+    if (mine.has(key)) merged.set(key, mine.get(key));
+    else merged.delete(key);
+  }
+  return { text: [...merged.values()].join(separator === "," ? ", " : separator), clash };
 }
 
 /** @param {Saved} saved */

@@ -35,6 +35,8 @@ export async function openForm(form) {
     event.preventDefault();
     submit();
   };
+  const onbeforeunload = (/** @type {Event} */ event) => draft.isDirty && event.preventDefault();
+  addEventListener("beforeunload", onbeforeunload);
   const look = form.dangerous ? "danger" : "primary";
   const dialog = openDialog(
     form.title,
@@ -56,7 +58,11 @@ export async function openForm(form) {
           ),
         ),
       ),
-    { look: form.look, mayDismiss },
+    {
+      look: form.look,
+      mayDismiss,
+      closed: () => removeEventListener("beforeunload", onbeforeunload),
+    },
   );
 }
 

@@ -1,7 +1,7 @@
 import { api, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { currentRoute, go, href } from "../lib/route.js";
-import { card, emptyState, errorText, iconButton, pageHead } from "../lib/widgets.js";
+import { callout, card, emptyState, errorText, iconButton, pageHead } from "../lib/widgets.js";
 import { configuration } from "../stack/fetched.js";
 import { codeEditor } from "./code-editor.js";
 import { control } from "./controls.js";
@@ -33,13 +33,15 @@ const FIELDS = [
   NAME,
   VERSION,
   { name: "code", label: "Code" },
-  { name: "services", label: "Used by" },
+  { name: "services", label: "Used by", separator: "\n" },
 ];
 
 /** @returns {Page} */
 export function parsersPage() {
   /** @type {Editor | null} */
   let editor = null;
+  /** @type {string | null} What the URL asked for when it was last drawn. */
+  let asked = null;
   const mayLeave = () => !editor?.draft.isDirty || confirm("Discard your changes to this parser?");
   const onbeforeunload = (/** @type {Event} */ event) =>
     editor?.draft.isDirty && event.preventDefault();
@@ -48,8 +50,11 @@ export function parsersPage() {
   /** @param {Configuration} files */
   const view = ({ parsers }) => {
     const wanted = currentRoute().params.get("id");
-    const id =
+    const named =
       wanted === NEW ? NEW : (parsers.find((each) => each.id === wanted) ?? parsers[0])?.id;
+    // Only the user leaves a parser that they are typing in, whatever becomes of the file.
+    const id = editor?.draft.isDirty && wanted === asked ? editor.id : named;
+    asked = wanted;
     if (editor?.id !== id) {
       editor?.preview.dispose();
       editor = id ? new Editor(id) : null;
@@ -65,7 +70,7 @@ export function parsersPage() {
         "JSON, logfmt and the common formats already get their levels and fields. Write one for a format of your own, or to hide noise.";
       return [head, h("div.card", null, emptyState("parsers", "No parsers yet", advice, add))];
     }
-    const listed = id === NEW ? [...parsers, { id, name: "New parser" }] : parsers;
+    const listed = editor.isNew ? [...parsers, { id, name: "New parser" }] : parsers;
     const links = listed.map((each) =>
       listLink(href("parsers", { id: each.id }), each.id === id, each.name),
     );
@@ -97,6 +102,11 @@ class Editor {
     this.draft = new Draft(subject, configuration.value);
   }
 
+  /** Also true of one that has been removed from the file, which saving adds again. */
+  get isNew() {
+    return !configuration.value?.parsers.some((each) => each.id === this.id);
+  }
+
   /** @param {Configuration | null} from */
   #read(from) {
     const parser = from?.parsers.find((each) => each.id === this.id);
@@ -110,17 +120,18 @@ class Editor {
 
   /** @param {import("./draft.js").Submission} submission */
   #save({ values, changes, unchanged }) {
-    const body = { ...(this.id === NEW ? values : changes) };
+    const body = { ...(this.isNew ? values : changes) };
     if ("version" in body) body.version = Number(body.version);
     if ("services" in body) body.services = body.services.split("\n").filter(Boolean);
-    return this.id === NEW
+    return this.isNew
       ? api("POST", "/parsers", { body })
       : api("PATCH", path`/parsers/${this.id}`, { body, unchanged });
   }
 
   async #submit() {
     const name = this.draft.values.name.trim();
-    if (!(await this.draft.submit()) || this.id !== NEW) return;
+    const { isNew } = this;
+    if (!(await this.draft.submit()) || !isNew) return;
     go(
       href("parsers", { id: configuration.value?.parsers.find((each) => each.name === name)?.id }),
       true,
@@ -160,6 +171,10 @@ class Editor {
         "The services that use it go on without.",
         path`/parsers/${id}`,
         "settings.json",
+        () => {
+          draft.rebase(configuration.value);
+          go(href("parsers"), true);
+        },
       );
     const described = {
       id: "field-code",
@@ -169,13 +184,16 @@ class Editor {
     const form = card(
       id === NEW ? "New parser" : name,
       [
-        id !== NEW && iconButton("trash", `Remove ${name}`, remove),
+        !this.isNew && iconButton("trash", `Remove ${name}`, remove),
         h(
           "button.button.primary",
           { type: "submit", disabled: id !== NEW && !draft.isDirty, "aria-busy": draft.busy },
           "Save",
         ),
       ],
+      id !== NEW &&
+        this.isNew &&
+        callout("warn", "This parser has been removed from settings.json. Saving adds it again."),
       draft.problem(() => this.#submit()),
       h(
         "div.card-body.fields",

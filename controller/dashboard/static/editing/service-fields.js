@@ -11,16 +11,25 @@ const checkIs =
   (...types) =>
   (/** @type {Json} */ values) =>
     types.includes(values["healthCheck.type"]);
+const SEPARATORS = Object.fromEntries([
+  ...["ports", "volumes", "dependsOn", "groups", "envFiles", "parserIds"].map((name) => [
+    name,
+    ",",
+  ]),
+  ...["inputs", "outputs", "watch", "env", "shortcuts"].map((name) => [name, "\n"]),
+]);
 const probes = checkIs("http", "tcp", "exec", "container");
 
 /**
  * @param {Json[]} projects
+ * @param {string[]} [agents] The names of the remote ones.
  * @returns {Field[]}
  */
-export function serviceFields(projects) {
+export function serviceFields(projects, agents = []) {
   /** @type {(section: string, fields: Field[]) => Field[]} */
   const within = (section, fields) => fields.map((field) => ({ ...field, section }));
-  return [
+  /** @type {Field[]} */
+  const all = [
     { name: "name", label: "Name", required: true, half: true },
     {
       name: "projectId",
@@ -84,7 +93,12 @@ export function serviceFields(projects) {
     { name: "groups", label: "Groups", half: true, placeholder: "backend" },
     { name: "replicas", label: "Replicas", type: "number", half: true },
     { name: "description", label: "Description", half: true },
-    { name: "agentId", label: "Agent", half: true, placeholder: "local" },
+    {
+      name: "agentId",
+      label: "Agent",
+      half: true,
+      options: [["", "This machine"], ...agents.map((name) => [name])],
+    },
     {
       name: "sync",
       label: "Keep a copy of this checkout's files on that agent",
@@ -107,19 +121,48 @@ export function serviceFields(projects) {
         ],
       },
       {
+        name: "healthCheck.url",
+        label: "Whole address",
+        mono: true,
+        hint: "In place of a port and a path.",
+        when: checkIs("http"),
+      },
+      {
         name: "healthCheck.path",
         label: "Path",
         mono: true,
         half: true,
         placeholder: "/health",
-        when: checkIs("http"),
+        when: (values) => checkIs("http")(values) && !values["healthCheck.url"],
       },
       {
         name: "healthCheck.port",
         label: "Port",
         half: true,
         placeholder: "Its first",
-        when: checkIs("http", "tcp"),
+        when: (values) =>
+          checkIs("tcp")(values) || (checkIs("http")(values) && !values["healthCheck.url"]),
+      },
+      {
+        name: "healthCheck.method",
+        label: "Method",
+        half: true,
+        placeholder: "GET",
+        when: checkIs("http"),
+      },
+      {
+        name: "healthCheck.expectedStatus",
+        label: "Statuses that pass",
+        half: true,
+        placeholder: "200, 204",
+        when: checkIs("http"),
+      },
+      {
+        name: "healthCheck.initialDelay",
+        label: "First probe after (ms)",
+        type: "number",
+        half: true,
+        when: probes,
       },
       { name: "healthCheck.command", label: "Check command", mono: true, when: checkIs("exec") },
       {
@@ -175,7 +218,12 @@ export function serviceFields(projects) {
         type: "lines",
         mono: true,
         placeholder: "KEY=value",
-        hint: "One a line, stored as plain text. Add secrets on the service's page.",
+        hint: "One a line. What looks like a credential is encrypted.",
+      },
+      {
+        name: "plain",
+        label: "Keep them readable, even if they look like credentials",
+        type: "checkbox",
       },
       { name: "envFiles", label: "Env files", mono: true, half: true, placeholder: ".env" },
       { name: "parserIds", label: "Parsers, in order", half: true },
@@ -225,6 +273,13 @@ export function serviceFields(projects) {
         type: "checkbox",
       },
       {
+        name: "idleTimeoutMs",
+        label: "Stop it when idle for (ms)",
+        type: "number",
+        half: true,
+        when: (values) => values.onDemand,
+      },
+      {
         name: "daemon",
         label: "Its command forks and exits, as pg_ctl start does",
         type: "checkbox",
@@ -232,6 +287,7 @@ export function serviceFields(projects) {
       { name: "tty", label: "Give it a terminal", type: "checkbox" },
     ]),
   ];
+  return all.map((field) => ({ ...field, separator: SEPARATORS[field.name] }));
 }
 
 /** A new service, as far as the form shows its defaults. */

@@ -32,6 +32,12 @@ function pairs(text, field, form) {
 const SPELLINGS = {
   groups: { show: (names) => names.join(", "), read: (text) => items(text) },
   watch: { show: (globs) => globs.join("\n"), read: (text) => items(text, "\n") },
+  inputs: { show: (globs) => globs.join("\n"), read: (text) => items(text, "\n") },
+  outputs: { show: (globs) => globs.join("\n"), read: (text) => items(text, "\n") },
+  "healthCheck.expectedStatus": {
+    show: (statuses) => statuses.join(", "),
+    read: (text) => items(text).map(numeric),
+  },
   envFiles: { show: (names) => names.join(", "), read: (text) => items(text) },
   volumes: { show: (names) => names.join(", "), read: (text) => items(text) },
   parserIds: { show: (names) => names.join(", "), read: (text) => items(text) },
@@ -71,7 +77,7 @@ const SPELLINGS = {
         .join("\n"),
     read: (text, old) =>
       pairs(text, "shortcuts", "a label, =, and a command").map(([label, command = ""]) => ({
-        id: old?.find((/** @type {Json} */ each) => each.label === label)?.id || label,
+        id: old?.find((/** @type {Json} */ each) => each.label === label)?.id || undefined,
         label,
         command: unescaped(command.trim()),
       })),
@@ -131,17 +137,29 @@ export function toValues(service, fields) {
  * @param {Json} changes
  * @param {Json} service
  * @param {Field[]} fields
+ * @param {Json} [defaults] Its project's, which null would bring back in place of an empty list.
  */
-export function toChanges(changes, service, fields) {
+export function toChanges(changes, service, fields, defaults = {}) {
   /** @type {Json} */
   const sent = {};
   for (const { name, type } of fields.filter((field) => field.name in changes)) {
+    if (name === "plain") continue;
     const typed = changes[name];
     const value =
       SPELLINGS[name]?.read(typed, service[name]) ?? (type === "number" ? numeric(typed) : typed);
     if (name === "env") Object.assign(sent, changedVariables(service.env ?? {}, value));
+    else if (Array.isArray(value) && name in defaults) sent[name] = value;
     else sent[name] = value.length === 0 ? null : value;
   }
+  // What the user's choice rules out goes with it.
+  const ruledOut = [
+    ...(changes.kind === "service" ? ["once", "inputs", "outputs", "schedule"] : []),
+    ...(changes.onDemand === false ? ["idleTimeoutMs"] : []),
+  ];
+  for (const name of ruledOut) if (String(service[name] || "")) sent[name] = null;
+  // In the file, the check's type may only follow from the field that is being emptied.
+  const emptied = sent["healthCheck.url"] === null || sent["healthCheck.path"] === null;
+  if (emptied && !("healthCheck.type" in sent)) sent["healthCheck.type"] = "http";
   if (sent["healthCheck.type"] !== null) return sent;
   const others = Object.entries(sent).filter(([name]) => !name.startsWith("healthCheck."));
   return { ...Object.fromEntries(others), healthCheck: null };

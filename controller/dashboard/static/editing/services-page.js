@@ -121,6 +121,11 @@ function definition(service) {
       (check.type === "http" ? check.path : check.port));
   const facts = {
     Image: service.image && code(service.image),
+    Hostname: rows[0]?.namedUrl && code(rows[0].namedUrl),
+    Starts: service.onDemand && "At the first request to its hostname",
+    Shared: service.shared && "One instance for all worktrees",
+    Personal: service.personal && "Yours alone, and not in git",
+    Inputs: service.inputs.join(", "),
     Compose: service.compose && code(service.compose.service),
     Command: service.command && code(service.command),
     Folder: code(service.cwd),

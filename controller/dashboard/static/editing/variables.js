@@ -4,6 +4,7 @@ import { ApiError, api, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { confirmRemoval, openForm } from "./form.js";
+import { fileOfService } from "./service-form.js";
 
 /** @typedef {{ environment?: string, service?: string, personal?: boolean }} Scope */
 
@@ -11,8 +12,9 @@ const SECRET_HINT =
   "Stored encrypted and masked in logs. It can be replaced, but never shown again.";
 
 /** @param {Json} variable */
-export function shownValue({ value, secret, problem }) {
+export function shownValue({ value, secret, command, problem }) {
   if (problem) return h("span.tone-bad", null, problem);
+  if (command) return h("span.secret", null, icon("lock"), `printed by ${command}`);
   if (secret) return h("span.secret", null, icon("lock"), "secret");
   return value ? h("span.value", null, value) : h("span.none", null, "empty");
 }
@@ -43,6 +45,8 @@ function variablesIn(from, { environment, service, personal }) {
  */
 export function editVariable(scope, variable) {
   const where = scope.personal ? "for you alone" : `in ${scope.environment}`;
+  const storedIn = (/** @type {Configuration | null} */ from) =>
+    variablesIn(from, scope).find(({ key }) => key === variable?.key);
   return openForm({
     title: variable
       ? `${variable.secret ? "Replace" : "Edit"} ${variable.key} ${where}`
@@ -62,7 +66,14 @@ export function editVariable(scope, variable) {
         type: "lines",
         mono: true,
         hint: "{{OTHER_KEY}} and {{services.db.port}} are filled in.",
-        when: (values) => !values.secret,
+        when: (values) => !values.secret && !values.command,
+      },
+      {
+        name: "command",
+        label: "Command that prints it",
+        mono: true,
+        hint: "It runs at each start. Empty it to store a value instead.",
+        when: () => Boolean(variable?.command),
       },
       {
         name: "value",
@@ -70,30 +81,41 @@ export function editVariable(scope, variable) {
         type: "concealed",
         required: true,
         hint: SECRET_HINT,
-        when: (values) => values.secret,
+        when: (values) => values.secret && !values.command,
       },
-      { name: "secret", label: "It is a secret", type: "checkbox", when: () => !variable?.secret },
+      {
+        name: "secret",
+        label: "It is a secret",
+        type: "checkbox",
+        when: (values) => !variable?.secret && !values.command,
+      },
       {
         name: "plain",
         label: "Keep it readable, even if it looks like a credential",
         type: "checkbox",
-        when: (values) => !values.secret,
+        when: (values) => !values.secret && !values.command,
       },
     ],
     files: [fileOf(scope)],
+    removed: (now) => Boolean(variable) && !storedIn(now) && `${variable?.key} has been removed.`,
+    unseen: (now) => Boolean(storedIn(now)?.secret) && secretClash(variable?.key),
     read: (from) => {
-      const stored = variablesIn(from, scope).find(({ key }) => key === variable?.key);
+      const stored = storedIn(from);
       return {
         key: variable?.key ?? "",
         value: stored?.secret ? "" : (stored?.value ?? ""),
         secret: Boolean(stored?.secret),
+        command: stored?.command ?? "",
         plain: false,
       };
     },
-    save: ({ values: { key, value, secret, plain }, unchanged, base }) => {
+    save: async ({ values: { key, value, secret, command, plain }, changes, unchanged, base }) => {
+      if (variable && !Object.keys(changes).length) return;
       if (!variable) refuseTaken(key, variablesIn(base, scope));
       return api("PUT", path`/variables/${key.trim()}`, {
-        body: { ...scope, value, secret: secret || (plain ? false : undefined) },
+        body: command
+          ? { ...scope, value: command, command: true }
+          : { ...scope, value, secret: secret || (plain ? false : undefined) },
         unchanged,
       });
     },
@@ -107,7 +129,7 @@ export function editVariable(scope, variable) {
 export function removeVariable(scope, { key, secret }) {
   const given = Object.entries(scope).filter(([, value]) => value);
   const query = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
-  const consequence = `${secret ? "Its value can't be brought back. " : ""}Running services keep it until they restart.`;
+  const consequence = `${secret && scope.personal ? "Its value can't be brought back. " : ""}Running services keep it until they restart.`;
   return confirmRemoval(
     `Remove ${key}?`,
     consequence,
@@ -140,7 +162,10 @@ export function editSecret(service, key) {
         hint: SECRET_HINT,
       },
     ],
-    files: ["services.json"],
+    files: [fileOfService(service)],
+    removed: (now) =>
+      !now.services.some(({ id }) => id === service.id) && `${service.name} has been removed.`,
+    unseen: () => Boolean(key) && secretClash(key),
     read: () => ({ key: key ?? "", value: "" }),
     save: ({ values, unchanged }) => {
       if (!key) refuseTaken(values.key, service.envSecrets);
@@ -160,10 +185,15 @@ export function removeSecret(service, key) {
   const route = path`/services/${service.id}/secrets/${key}`;
   return confirmRemoval(
     `Remove ${key}?`,
-    "Its value can't be brought back.",
+    "Running services keep it until they restart.",
     route,
-    "services.json",
+    fileOfService(service),
   );
+}
+
+/** @param {string | undefined} key */
+function secretClash(key) {
+  return `The secret ${key} may have been set meanwhile. Saving replaces it.`;
 }
 
 /**

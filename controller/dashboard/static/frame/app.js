@@ -8,8 +8,9 @@ import { isDark, toggleTheme } from "../lib/preferences.js";
 import { redrawNow } from "../lib/redraw.js";
 import { currentRoute, href } from "../lib/route.js";
 import { callout, code, emptyState, iconButton, select } from "../lib/widgets.js";
+import { openWhy } from "../overview/why.js";
 import { useEnvironment } from "../stack/actions.js";
-import { badge, overallStage } from "../stack/stages.js";
+import { badge, failingRows, overallStage } from "../stack/stages.js";
 import { store } from "../stack/store.js";
 import { inboxButton } from "./inbox.js";
 import { sectionLinks, tabs } from "./navigation.js";
@@ -66,7 +67,7 @@ function topBar(stack) {
       logo(),
       h("span", null, stack.name),
     ),
-    h("span.overall", { role: "status" }, badge(overallStage())),
+    h("span.overall", { role: "status" }, overall()),
     tabs(current?.name),
     h(
       "div.actions",
@@ -96,6 +97,13 @@ function topBar(stack) {
       ),
     ),
   );
+}
+
+function overall() {
+  const [failing] = failingRows();
+  if (!failing) return badge(overallStage());
+  const described = { type: "button", title: "Show why", "aria-haspopup": "dialog" };
+  return h("button", { ...described, onclick: () => openWhy(failing) }, badge(overallStage()));
 }
 
 function disconnected() {

@@ -9,7 +9,8 @@ import { toggleTheme } from "../lib/preferences.js";
 import { redrawNow } from "../lib/redraw.js";
 import { go, href } from "../lib/route.js";
 import { serviceChoices } from "../overview/choices.js";
-import { operate, useEnvironment } from "../stack/actions.js";
+import { operate, stopAll, useEnvironment } from "../stack/actions.js";
+import { isActive } from "../stack/stages.js";
 import { store } from "../stack/store.js";
 import { openInbox } from "./inbox.js";
 import { showKeys } from "./keys.js";
@@ -29,9 +30,18 @@ function allChoices() {
     ...PAGES.map(({ name, title }) => choice(`Go to ${title}`, name, () => go(href(name)))),
     choice("Start all, and apply changes", "play", () => operate("up")),
     choice("Restart all", "restart", () => operate("restart")),
-    choice("Stop all", "stop", () => operate("stop")),
+    choice("Stop all", "stop", stopAll),
     choice("Show all errors", "warning", () => go(href("logs", { level: "error" }))),
     ...store.rows.flatMap(serviceChoices),
+    // Offered in any state, or "start api" would pick "Restart api", and "stop api" "Stop api-2".
+    ...store.rows.flatMap((row) =>
+      isActive(row)
+        ? [choice(`Start ${row.label}`, "play", () => operate("start", [row]))]
+        : [
+            choice(`Restart ${row.label}`, "restart", () => operate("restart", [row])),
+            choice(`Stop ${row.label}`, "stop", () => operate("stop", [row])),
+          ],
+    ),
     ...groups.flatMap((group) => {
       const rows = store.rows.filter((row) => row.groups.includes(group));
       return [

@@ -3,6 +3,8 @@
 
 const PREFIX = "/api/v1";
 const TOKEN = "runeya.token";
+const WANTED = "runeya.wanted";
+const WANTED_FOR_MS = 600_000;
 const PUBLIC = ["/proof", "/tickets/redeem"];
 /** While one is open, the controller that proved itself still holds the port. @type {Set<WebSocket>} */
 const sockets = new Set();
@@ -26,13 +28,21 @@ export function hasToken() {
   return Boolean(localStorage.getItem(TOKEN));
 }
 
+/** Note the view that could not be opened for want of a token, so that the next link leads there. */
+export function rememberRoute() {
+  if (!location.hash.startsWith("#/")) return;
+  localStorage.setItem(WANTED, JSON.stringify({ hash: location.hash, at: Date.now() }));
+}
+
 /** Takes the token or the ticket out of the link that opened the page, if it has one. */
 export async function acceptLink() {
   const given = new URLSearchParams(location.hash.slice(1));
   let token = given.get("token");
   const ticket = given.get("ticket");
   if (!token && !ticket) return false;
-  history.replaceState(null, "", "/#/");
+  const wanted = JSON.parse(localStorage.getItem(WANTED) ?? "{}");
+  localStorage.removeItem(WANTED);
+  history.replaceState(null, "", `/${Date.now() - wanted.at < WANTED_FOR_MS ? wanted.hash : "#/"}`);
   if (ticket) {
     token = (await api("POST", "/tickets/redeem", { body: { ticket } }).catch(() => ({}))).token;
   }

@@ -14,6 +14,7 @@ const PATHS = {
   unknown: `${RING}M6.2 6.5a1.8 1.8 0 1 1 2.6 1.6c-.5.3-.8.6-.8 1.1M8 11.3v.01`,
   info: `${RING}M8 7.4v3.6M8 5.1v.01`,
   play: "M4.5 2.8v10.4L13 8z",
+  pause: "M5.5 3v10M10.5 3v10",
   stop: "M3.75 3.75h8.5v8.5h-8.5z",
   restart: "M13.25 8a5.25 5.25 0 1 1-1.7-3.87M12.25 1.5v3.25H9",
   overview:

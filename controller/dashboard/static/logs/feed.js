@@ -6,6 +6,7 @@
 import { ApiError, api, subscribe } from "../lib/api.js";
 
 const PAGE = 300;
+const AROUND = 50;
 const GAP_PAGE = 500;
 const KEPT_WHILE_FOLLOWING = 2000;
 const MOST_LINES = 6000;
@@ -71,12 +72,16 @@ export class Feed {
     Object.assign(this, { lines: [], loaded: false, cleared: false, unseen: 0, error: null });
     this.following = !place;
     this.hasNewer = Boolean(place);
-    const split = place?.id && place.seq ? { [place.id]: place.seq + 1 } : {};
+    const split = place?.id && place.seq !== undefined ? { [place.id]: place.seq + 1 } : {};
     this.#older = { stop: { ...split }, until: place?.ts };
     this.#newer = { start: { ...this.#floor, ...split }, since: place?.ts };
     this.#touch();
     return this.#attempt("older", async () => {
-      const [{ ends }] = await Promise.all([this.#readOlder(), place && this.#readNewer()]);
+      const [{ ends }] = await Promise.all([
+        this.#readOlder(),
+        place && this.#readNewer(),
+        place && this.#readAround(place),
+      ]);
       this.loaded = true;
       if (!place) this.#newer = { start: ends };
       if (!this.hasNewer) this.#follow();
@@ -214,6 +219,17 @@ export class Feed {
     if (!found.more) this.#newer = { start: found.ends };
     this.hasNewer = found.more;
     this.#insert(found.lines);
+  }
+
+  /**
+   * Other services' lines of the same instant can fill both pages, so read a line by its seq too.
+   * @param {Place} place
+   */
+  async #readAround({ id, seq }) {
+    if (!id || seq === undefined || !this.#search.service.includes(id)) return;
+    const start = { [id]: Math.max(seq - AROUND, this.#floor[id] ?? 0) };
+    const span = { start, stop: { [id]: seq + AROUND }, first: 2 * AROUND };
+    this.#insert((await this.#read({ ...span, service: [id] })).lines);
   }
 
   #afterTheWindow() {

@@ -32,8 +32,10 @@ export const NO_FILTERS = Object.fromEntries(
  */
 export function searchFrom(params) {
   const value = (/** @type {string} */ name) => params.get(name) || undefined;
+  const [text, regex] = [value("q"), params.has("regex")];
+  const pairs = !regex && text && pairPattern(text);
   return {
-    [params.has("regex") ? "grep" : "text"]: value("q"),
+    [regex || pairs ? "grep" : "text"]: pairs || text,
     ignoreCase: !params.has("case"),
     level: value("level"),
     stream: params.getAll("stream"),
@@ -42,6 +44,18 @@ export function searchFrom(params) {
     until: value("until"),
     raw: params.has("raw"),
   };
+}
+
+/**
+ * A row shows {"status": 503} as status=503, so a search for that finds either spelling.
+ * @param {string} text
+ */
+function pairPattern(text) {
+  if (!/\w=/.test(text)) return null;
+  return text
+    .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
+    .replace(/ (?=[^ =]*\w=)/g, '(?: |.*")')
+    .replace(/(?<=\w)=/g, '(?:=|": ?"?)');
 }
 
 /**

@@ -1,4 +1,4 @@
-import { request } from "../lib/api.js";
+import { ApiError, request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { openMenu, toast, toastError } from "../lib/overlays.js";
 import { prefer, preference } from "../lib/preferences.js";
@@ -12,9 +12,10 @@ import { FilterBar, filter, filterChips, NO_FILTERS, searchFrom } from "./filter
 import { Histogram } from "./histogram.js";
 import { InputLine } from "./input.js";
 import { locateLine, Pane } from "./pane.js";
-import { rowsNamed, sourceList } from "./sources.js";
+import { NO_SERVICE, rowsNamed, sourceList } from "./sources.js";
 
 const MOST_PANES = 6;
+const RETRY_MS = 1000;
 
 /** @returns {Page} */
 export function logsPage() {
@@ -72,7 +73,7 @@ class LogsPage {
               { "data-count": this.#panes.length },
               this.#panes.map((each) => this.#paneView(each, params)),
             )
-          : nobody(),
+          : nobody(params),
       ),
     ];
   }
@@ -110,8 +111,18 @@ class LogsPage {
     const key = `${line}@${at}`;
     if (key === this.#placeKey) return;
     this.#placeKey = key;
-    const place = line ? await locateLine(...splitPlace(line)) : at ? { ts: at } : null;
-    if (key === this.#placeKey) for (const { pane } of panes) pane.open(place);
+    const isCurrent = () => key === this.#placeKey && panes.length > 0;
+    const place = line ? await locateOnceReachable(line, isCurrent) : at ? { ts: at } : null;
+    if (!isCurrent()) return;
+    await Promise.all(panes.map(({ pane }) => pane.open(place)));
+    if (!place?.id || !isCurrent()) return;
+    const isIt = (/** @type {Line} */ each) => each.id === place.id && each.seq === place.seq;
+    if (panes.some(({ pane }) => pane.feed.error || pane.feed.lines.some(isIt))) return;
+    // The line matters more than the filters that came with its link.
+    if (!panes.some(({ ids }) => ids.includes(place.id ?? "")))
+      changeParams({ service: place.id }, true);
+    else if (Object.keys(NO_FILTERS).some((name) => params.has(name)))
+      changeParams(NO_FILTERS, true);
   }
 
   /**
@@ -156,9 +167,15 @@ class LogsPage {
     const clear = () => {
       for (const { pane } of this.#panes) pane.feed.clear();
     };
+    const paused = this.#panes.some(({ pane }) => !pane.feed.following);
+    const pause = () => {
+      if (paused && (params.has("at") || params.has("line"))) return filter({});
+      for (const { pane } of this.#panes) pane.feed[paused ? "resume" : "pause"]();
+    };
     return h(
       "div.actions",
       null,
+      iconButton("pause", "Pause", pause, { "aria-pressed": paused }),
       iconButton("split", "A pane for each service", ...flag("split")),
       iconButton("wrap", "Wrap long lines", () => prefer("wrap", wrap ? "off" : "on"), {
         "aria-pressed": wrap,
@@ -177,6 +194,24 @@ class LogsPage {
 function splitPlace(place) {
   const colon = place.lastIndexOf(":");
   return [place.slice(0, colon), Number(place.slice(colon + 1)) || 0];
+}
+
+/**
+ * Find a line. While it can't be reached, say so once and keep asking.
+ * @param {string} line
+ * @param {() => boolean} isWanted
+ */
+async function locateOnceReachable(line, isWanted) {
+  for (let attempt = 0; isWanted(); attempt++) {
+    try {
+      return await locateLine(...splitPlace(line));
+    } catch (error) {
+      if (!attempt) toastError(error);
+      if (ApiError.from(error).code !== "unreachable") break;
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
+  }
+  return null;
 }
 
 /** @param {Row} row */
@@ -220,11 +255,12 @@ function nothingToShow(params, row) {
   );
 }
 
-function nobody() {
+/** @param {URLSearchParams} params */
+function nobody(params) {
   return store.rows.length
     ? emptyState(
         "unknown",
-        "No service has that name",
+        params.get("service") === NO_SERVICE ? "No service is ticked" : "No service has that name",
         "",
         h("a.button", { href: href("logs") }, "Show all"),
       )

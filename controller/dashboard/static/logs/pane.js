@@ -1,6 +1,6 @@
 // One scrolling log: a feed, the list that shows it, and what the user has chosen and opened there.
 
-import { api } from "../lib/api.js";
+import { ApiError, api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { toast } from "../lib/overlays.js";
@@ -30,6 +30,8 @@ export class Pane {
   #hovered = null;
   /** @type {import("./feed.js").Place | null} Where to scroll once the lines have come. */
   #destination = null;
+  /** @type {string | null} The row that stays in sight as more lines load, until the user moves. */
+  #pinned = null;
   #list;
   #find;
   #filtered;
@@ -57,6 +59,14 @@ export class Pane {
     this.#list.element.addEventListener("wheel", (event) => this.#onWheel(event), {
       passive: true,
     });
+    for (const type of ["wheel", "keydown", "pointerdown"])
+      this.#list.element.addEventListener(
+        type,
+        () => {
+          this.#pinned = null;
+        },
+        { passive: true },
+      );
     this.#stopPainting = onRedraw(() => this.#paint());
   }
 
@@ -68,8 +78,8 @@ export class Pane {
 
   /** @param {import("./feed.js").Place | null} place */
   open(place) {
-    [this.#destination, this.#chosen] = [place, null];
-    this.feed.open(place);
+    [this.#destination, this.#chosen, this.#pinned] = [place, null, null];
+    return this.feed.open(place);
   }
 
   /** When the first row in sight was written, unless the pane is following. */
@@ -125,6 +135,7 @@ export class Pane {
     if (this.#version !== feed.version) {
       this.#version = feed.version;
       this.#records = feed.loaded ? toRecords(feed.lines, this.#whole) : [];
+      if (this.#pinned && !feed.following) list.reveal(this.#pinned, true);
     }
     if (feed.loaded && this.#destination) this.#arrive(this.#destination);
     /** @type {Item[]} */
@@ -145,6 +156,8 @@ export class Pane {
     if (!near) return;
     this.#list.reveal(near.key, true);
     if (exact || !id) this.#chosen = near.key;
+    if (exact) this.#pinned = exact.key;
+    if (exact && document.activeElement === document.body) this.#list.element.focus();
     if (exact?.rest.length) this.#opened.add(exact.key);
   }
 
@@ -261,8 +274,12 @@ export class Pane {
  */
 export async function locateLine(id, seq) {
   const body = { service: [id], start: { [id]: seq }, first: 1, raw: true };
-  const found = await api("POST", "/logs/window", { body }).catch(() => null);
-  const line = /** @type {LogWindow | null} */ (found)?.lines.find((each) => !each.notice);
+  /** @type {LogWindow} */
+  const found = await api("POST", "/logs/window", { body });
+  const [agent] = Object.keys(found.unreachable);
+  if (agent)
+    throw new ApiError({ code: "unreachable", message: `The agent ${agent} is out of reach.` });
+  const line = found.lines.find((each) => !each.notice);
   if (line?.seq !== seq) toast("That line is no longer in the log.", "warn");
   return line ? { ts: line.ts, id, seq } : null;
 }

@@ -70,7 +70,7 @@ export function lineRow(record, { open, chosen, hovered, find, toggle }) {
       { style: hueOf(line.id), title: `${line.service}, ${line.stream}` },
       line.service,
     ),
-    h("span.level", null, line.level),
+    h("span.level", null, !statesItsLevel(line) && line.level),
     canOpen(record) ? iconButton("chevron", "Details", toggle, opener) : h("span.opener"),
     h(
       "div.text",
@@ -85,6 +85,12 @@ export function lineRow(record, { open, chosen, hovered, find, toggle }) {
     ),
     (chosen || hovered) && tools(record),
   );
+}
+
+/** @param {Line} line */
+function statesItsLevel(line) {
+  const word = new RegExp(`\\b${line.level}(ing)?\\b`, "i");
+  return !isJson(line) && word.test(line.text.slice(0, 60));
 }
 
 /**

@@ -7,6 +7,9 @@ import { hueOf, stageMark } from "../stack/stages.js";
 import { store } from "../stack/store.js";
 import { filter } from "./filters.js";
 
+/** In the URL, since naming none would mean all. No name holds a slash. */
+export const NO_SERVICE = "/";
+
 /**
  * The rows that the URL names, as the command line would read those names.
  * @param {string[]} names
@@ -44,7 +47,7 @@ export function sourceList(params, shown) {
         type: "checkbox",
         checked: included,
         "aria-label": `Include ${row.label}`,
-        onchange: () => filter({ service: names }),
+        onchange: () => filter({ service: toggled.length ? names : NO_SERVICE }),
       }),
       h(
         "a",

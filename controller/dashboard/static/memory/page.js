@@ -18,6 +18,9 @@ export function memoryPage() {
   };
   schedules.reload();
   addEventListener("focus", reload);
+  const onbeforeunload = (/** @type {Event} */ event) =>
+    editors.some((editor) => editor.isDirty) && event.preventDefault();
+  addEventListener("beforeunload", onbeforeunload);
   const stopListening = onUpdate((events) => {
     if (events.some(usesMemory)) facts.reload();
   });
@@ -39,6 +42,7 @@ export function memoryPage() {
       !editors.some((editor) => editor.isDirty) || confirm("Discard what you have typed?"),
     leave: () => {
       removeEventListener("focus", reload);
+      removeEventListener("beforeunload", onbeforeunload);
       stopListening();
     },
   };

@@ -1,9 +1,9 @@
 import { addService } from "../editing/service-form.js";
-import { h } from "../lib/dom.js";
+import { h, valueFrom } from "../lib/dom.js";
 import { count, memory, plural } from "../lib/format.js";
-import { href } from "../lib/route.js";
+import { changeParams, currentRoute, href } from "../lib/route.js";
 import { button, callout, card, code, emptyState, iconButton, pageHead } from "../lib/widgets.js";
-import { operate } from "../stack/actions.js";
+import { operate, stopAll } from "../stack/actions.js";
 import { isActive, stageOf } from "../stack/stages.js";
 import { store } from "../stack/store.js";
 import { dependencyGraph } from "./graph.js";
@@ -22,24 +22,45 @@ function render() {
     return [pageHead("Overview", ""), emptyState("services", "No services yet", advice, add)];
   }
   const anyActive = rows.some(isActive);
+  const typed = currentRoute().params.get("q") ?? "";
+  const shown = rows.filter((row) =>
+    [row.label, row.agent, stageOf(row).word, ...row.groups].some((text) =>
+      text.toLowerCase().includes(typed.trim().toLowerCase()),
+    ),
+  );
   const graph = dependencyGraph(rows);
   return [
     pageHead(
       "Overview",
       summary(rows),
+      h("input.where-box", {
+        type: "text",
+        "aria-label": "Filter the services",
+        placeholder: "Filter",
+        value: typed,
+        oninput: (/** @type {Event} */ event) => changeParams({ q: valueFrom(event) }, true),
+      }),
       button("Start all", () => operate("up"), {
         icon: "play",
         class: anyActive ? null : "primary",
       }),
       button("Restart all", () => operate("restart"), { icon: "restart", disabled: !anyActive }),
-      button("Stop all", () => operate("stop"), { icon: "stop", disabled: !anyActive }),
+      button("Stop all", stopAll, { icon: "stop", disabled: !anyActive }),
     ),
     notices(rows),
+    !shown.length && callout("info", "No service matches the filter."),
     [...Map.groupBy(rows, (row) => row.project)].map(([project, members]) =>
       h(
         "div.project",
         { key: project },
-        card(project, groupControls(project, members), serviceTable(project, members)),
+        card(
+          project,
+          groupControls(project, members),
+          serviceTable(
+            project,
+            members.filter((row) => shown.includes(row)),
+          ),
+        ),
       ),
     ),
     graph && card("Dependencies", h("span.hint", null, "Starts from left to right"), graph),

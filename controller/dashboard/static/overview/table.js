@@ -3,9 +3,10 @@ import { h } from "../lib/dom.js";
 import { count, duration, memory, moment, plural, webAddress } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { openMenu } from "../lib/overlays.js";
-import { href } from "../lib/route.js";
+import { changeParams, currentRoute, href } from "../lib/route.js";
 import { iconButton, table } from "../lib/widgets.js";
 import { operate } from "../stack/actions.js";
+import { configuration } from "../stack/fetched.js";
 import { badge, hueOf, isActive, stageOf } from "../stack/stages.js";
 import { store } from "../stack/store.js";
 import { serviceChoices } from "./choices.js";
@@ -14,23 +15,47 @@ import { needsExplaining, openWhy } from "./why.js";
 
 const TITLES = ["Service", "Status", "Ports", "Uptime", "CPU", "Memory", "Errors", ""];
 
+const TONES = ["bad", "warn", "ok", "idle"];
+/** By a column's title. What needs attention comes first. @type {Record<string, (a: Row, b: Row) => number>} */
+const ORDERS = {
+  Service: (a, b) => a.name.localeCompare(b.name, "en", { numeric: true }),
+  Status: (a, b) => TONES.indexOf(stageOf(a).tone) - TONES.indexOf(stageOf(b).tone),
+  Uptime: (a, b) => (b.startedAt ?? 0) - (a.startedAt ?? 0),
+  CPU: (a, b) => (b.cpu ?? 0) - (a.cpu ?? 0),
+  Memory: (a, b) => (b.memory ?? 0) - (a.memory ?? 0),
+  Errors: (a, b) => b.errors - a.errors,
+};
+
 /**
  * @param {string} project
  * @param {Row[]} rows
  */
 export function serviceTable(project, rows) {
-  return h("div.services", null, table(`Services of ${project}`, TITLES, rows.map(serviceRow)));
+  const sort = currentRoute().params.get("sort") ?? "";
+  const titles = TITLES.map((title) => {
+    if (!(title in ORDERS)) return title;
+    const onclick = () => changeParams({ sort: title === sort ? null : title }, true);
+    const described = { type: "button", title: "Sort by this", "aria-pressed": title === sort };
+    return h("button.sort", { ...described, onclick }, title);
+  });
+  const sorted = Object.hasOwn(ORDERS, sort) ? rows.toSorted(ORDERS[sort]) : rows;
+  const described = new Map(configuration.value?.services.map((each) => [each.id, each]));
+  const body = sorted.map((row) => serviceRow(row, described.get(row.serviceId)));
+  return h("div.services", null, table(`Services of ${project}`, titles, body));
 }
 
-/** @param {Row} row */
-function serviceRow(row) {
+/**
+ * @param {Row} row
+ * @param {Json | undefined} service
+ */
+function serviceRow(row, service) {
   const usage = store.usage.get(row.id);
   const stage = stageOf(row);
   const live = store.connection === "live";
   return h(
     "tr",
     { key: row.id, class: `row-${stage.tone}`, "data-service": row.label },
-    h("th.cell-name", { scope: "row" }, identity(row)),
+    h("th.cell-name", { scope: "row" }, identity(row, service)),
     h(
       "td.cell-status",
       null,
@@ -72,8 +97,18 @@ function askButton(row) {
   return h("button.why-button", { ...described, onclick: () => askAboutService(row) }, "Ask");
 }
 
-/** @param {Row} row */
-function identity(row) {
+/**
+ * @param {Row} row
+ * @param {Json | undefined} service
+ */
+function identity(row, service) {
+  const tags = [
+    row.kind === "task" && "task",
+    row.onDemand && "on demand",
+    service?.shared && "shared",
+    (service?.image || service?.compose) && "container",
+    service?.personal && "personal",
+  ];
   const details = store.stack?.services[row.serviceId];
   const logs = { href: href("logs", { service: row.label }), title: details?.description };
   return [
@@ -81,7 +116,9 @@ function identity(row) {
       "div.line",
       { style: hueOf(row.id) },
       h("a.service-name", logs, row.name),
-      row.kind === "task" && h("span.tag", null, "task"),
+      tags.map(
+        (tag) => tag && h("span.tag", { title: tag === "container" ? service?.image : null }, tag),
+      ),
     ),
     h(
       "div.detail.line",
@@ -100,7 +137,7 @@ function ports(row) {
     address: index || !row.url ? `localhost:${port}` : row.url,
   }));
   if (!links.length && row.url) links.push({ text: "link", address: row.url });
-  if (row.namedUrl) links.unshift({ text: "open", address: row.namedUrl });
+  if (row.namedUrl) links.unshift({ text: new URL(row.namedUrl).hostname, address: row.namedUrl });
   return links.map(({ text, address }) =>
     webAddress(address)
       ? h("a.port", { href: address, title: address, target: "_blank", rel: "noreferrer" }, text)

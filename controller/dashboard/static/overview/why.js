@@ -10,7 +10,7 @@ import { redraw } from "../lib/redraw.js";
 import { href } from "../lib/route.js";
 import { button, callout, code, errorText, factList } from "../lib/widgets.js";
 import { operate } from "../stack/actions.js";
-import { badge, hueOf, isActive, stageOf } from "../stack/stages.js";
+import { badge, failingRows, hueOf, isActive, stageOf } from "../stack/stages.js";
 import { onUpdate, store } from "../stack/store.js";
 
 /**
@@ -78,12 +78,32 @@ export function openWhy(row) {
         { tabindex: 0, role: "group", "aria-label": "Findings" },
         error && callout("bad", errorText(error)),
         diagnosis ? findings(diagnosis) : !error && h("p.hint", null, "Looking…"),
+        otherFailures(row, close),
       ),
       diagnosis && footer(diagnosis, close),
     ],
     { look: "sheet", closed: onUpdate(follow) },
   );
   follow();
+}
+
+/**
+ * @param {Row} row
+ * @param {() => void} close
+ */
+function otherFailures(row, close) {
+  const others = failingRows().filter(({ id }) => id !== row.id);
+  const buttons = others.map((other) =>
+    button(
+      other.label,
+      () => {
+        close();
+        openWhy(other);
+      },
+      { class: "small" },
+    ),
+  );
+  return others.length > 0 && section("Also failing", h("div.checks", null, buttons));
 }
 
 /** @param {Diagnosis} diagnosis */

@@ -1,12 +1,13 @@
 // What the user can ask of the stack. Results show in the rows, so only a refusal needs a toast.
 
+import { openForm } from "../editing/form.js";
 import { ApiError, api, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { dialogHead, openDialog, toast, toastError } from "../lib/overlays.js";
 import { redraw } from "../lib/redraw.js";
 import { callout, errorText } from "../lib/widgets.js";
-import { badge } from "./stages.js";
+import { badge, isActive } from "./stages.js";
 import { store } from "./store.js";
 
 /** @typedef {"up" | "start" | "stop" | "restart"} Verb */
@@ -18,6 +19,19 @@ import { store } from "./store.js";
 export function operate(verb, rows = []) {
   const body = { names: rows.map((row) => row.id), wait: false };
   return api("POST", `/${verb}`, { body }).catch(toastError);
+}
+
+export function stopAll() {
+  return openForm({
+    title: `Stop ${plural(store.rows.filter(isActive).length, "service")}?`,
+    action: "Stop",
+    dangerous: true,
+    fields: [],
+    read: () => ({}),
+    save: async () => {
+      await operate("stop");
+    },
+  });
 }
 
 /** @param {string} environment */

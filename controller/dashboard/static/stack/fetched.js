@@ -15,6 +15,7 @@ export class Fetched {
   /** @type {string | undefined} */
   #revision;
   #asked = 0;
+  #answered = 0;
 
   /** @param {string} path */
   constructor(path) {
@@ -34,7 +35,7 @@ export class Fetched {
       (answer) => [answer, null],
       (failure) => [this.#value, ApiError.from(failure)],
     );
-    if (asked === this.#asked) [this.#value, this.error] = [value, error];
+    if (asked > this.#answered) [this.#value, this.error, this.#answered] = [value, error, asked];
     redraw();
     return /** @type {T | null} */ (value);
   }

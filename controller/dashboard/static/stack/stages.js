@@ -41,6 +41,10 @@ export function isActive(row) {
   return !["stopped", "completed", "failed"].includes(row.status);
 }
 
+export function failingRows() {
+  return store.rows.filter((row) => stageOf(row).tone === "bad");
+}
+
 /** @param {Stage} stage */
 export function badge(stage) {
   return h(`span.badge.tone-${stage.tone}`, null, icon(stage.icon), stage.word);
@@ -64,7 +68,7 @@ export function overallStage() {
   const stages = store.rows.map(stageOf);
   /** @param {(stage: Stage) => boolean} test */
   const some = (test) => stages.filter(test).length;
-  const failing = some((stage) => stage.tone === "bad");
+  const failing = failingRows().length;
   const unknown = some((stage) => stage === STAGES.unknown);
   const pending = some((stage) => stage.tone === "warn");
   const running = some((stage) => stage === STAGES.ready);

@@ -1,6 +1,6 @@
 // The live state of the stack, kept current over one WebSocket.
 
-import { ApiError, api, hasToken, subscribe } from "../lib/api.js";
+import { ApiError, api, hasToken, rememberRoute, subscribe } from "../lib/api.js";
 import { redraw } from "../lib/redraw.js";
 
 const SAMPLES = 40;
@@ -100,6 +100,7 @@ async function lost() {
  */
 function become(connection, events = []) {
   store.connection = connection;
+  if (connection === "locked") rememberRoute();
   for (const listener of listeners) listener(events);
   redraw();
 }
