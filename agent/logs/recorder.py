@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import re
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -29,6 +30,8 @@ from .probe_lines import NOTICE, ProbeLines
 from .writer import Chunk, LogWriter, Position
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
+_LAST_ERROR_SECONDS = 30  # an older error is not taken for the cause of a crash
+_TRACEBACK = b"Traceback (most recent"
 
 
 class ErrorTally:
@@ -38,6 +41,9 @@ class ErrorTally:
         self._burst: ErrorBurst | None = None
         self._pause = _FIRST_PAUSE
         self._timer: asyncio.TimerHandle | None = None
+        self._last: ErrorBurst | None = None
+        self._last_at = 0.0
+        self._last_stream = Stream.STDERR
 
     def add(self, count: int, seq: int, first_line: str) -> None:
         self.total += count
@@ -47,8 +53,28 @@ class ErrorTally:
             self._pause = _FIRST_PAUSE
             self._wait()
 
+    def note_last(self, seq: int, headline: str, stream: Stream) -> None:
+        self._last = ErrorBurst(0, seq, headline)
+        self._last_at, self._last_stream = time.monotonic(), stream
+
+    def read_on(self, text: bytes, stream: Stream) -> None:
+        """Finish a Python traceback whose exception comes in a later chunk than its first line."""
+        last = self._last
+        if last and stream is self._last_stream and last.text.startswith(_TRACEBACK.decode()):
+            self._last = replace(last, text=_headline(last.text.encode() + b"\n" + text, 0))
+            if self._burst and self._burst.seq == last.seq:
+                self._burst = replace(self._burst, text=self._last.text)
+
+    def take_last(self) -> ErrorBurst | None:
+        """Give the error that came just before a crash, with the count of those not yet told."""
+        last, self._last = self._last, None
+        if not last or time.monotonic() - self._last_at > _LAST_ERROR_SECONDS:
+            return None
+        untold, self._burst = self._burst, None
+        return replace(last, count=untold.count if untold else 0)
+
     def reset(self) -> None:
-        self.total = 0
+        self.total, self._last = 0, None
 
     def _wait(self) -> None:
         self._timer = asyncio.get_running_loop().call_later(self._pause, self._close_burst)
@@ -186,9 +212,11 @@ class Recorder:
             chunk, notices = await self._parse(chunk, chain)
         errors, folded = self._errors_in(chunk), self.probe_lines.folded
         chunk = self.probe_lines.mark(chunk, errors)
+        self.errors.read_on(chunk.text, stream)
         if await self._store(chunk._replace(errors=len(errors)), position) and errors:
-            sample = _headline(chunk.text, errors[0])
-            self.errors.add(len(errors), self.writer.next_seq - chunk.lines + errors[0], sample)
+            seq = self.writer.next_seq - chunk.lines
+            self.errors.add(len(errors), seq + errors[0], _headline(chunk.text, errors[0]))
+            self.errors.note_last(seq + errors[-1], _headline(chunk.text, errors[-1]), stream)
             self._context.counters_changed(self._owner)
         if self.probe_lines.folded and not folded:
             await self.record_own(NOTICE, None, ts)
@@ -272,6 +300,6 @@ def _own_chunk(text: bytes, level: Level | None, ts: int) -> Chunk:
 def _headline(text: bytes, index: int) -> str:
     """The line that tells most about the error at `index`: in a Python traceback, its last."""
     line, *below = map(strip_escapes, text.split(b"\n", index + _LONGEST_TRACE)[index:-1])
-    if line.startswith(b"Traceback (most recent"):
+    if line.startswith(_TRACEBACK):
         line = next((each for each in below if each[:1].strip()), line)
     return line.decode(errors="replace")[:_SAMPLE_LENGTH]

@@ -16,7 +16,7 @@ from ...core.paths import private_folder
 from ...core.process.environment import fill_secrets, inheritable, secrets_of
 from ...core.protocol.control import Command, CommandBatch, ErrorBurst
 from ...core.protocol.spec import LogSettings, ProcessSpec
-from ...core.protocol.status import ProcessStatus, Usage
+from ...core.protocol.status import Cause, ProcessStatus, Status, Usage
 from ...core.removal import FolderHandle
 from ...parsers.sandbox.host import ParserHost
 from ...parsers.search.reader import log_folder
@@ -185,7 +185,9 @@ class HostedStack:
         return self._bases.get(base or self._stack_base or "", self._own_environment)
 
     def changed(self, supervisor: Supervisor) -> None:
-        self.reporter.changed(supervisor.status())
+        status = supervisor.status()
+        crashed = status.cause is Cause.CRASHED and status.status in (Status.BACKOFF, Status.FAILED)
+        self.reporter.changed(status, supervisor.log.errors.take_last() if crashed else None)
         self._ports.follow(supervisor.next.spec.id)
         self._watch(supervisor)
 

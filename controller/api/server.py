@@ -51,7 +51,7 @@ LARGEST_REQUEST = 32 * 2**20
 _FIRST = ("stack", "access")
 _LATER = (
     *("terminals", "diagnosis", "live", "logs", "configuration", "environments"),
-    *("parsers", "notifications", "agents", "history"),
+    *("parsers", "notifications", "agents", "history", "checkouts"),
     *("conversations", "scenarios", "enterprises"),
     *("memory", "ai_schedules", "markdown"),
 )

@@ -33,10 +33,12 @@ def events_of(
     who: dict[str, Any] = {"id": process.id, "service": unit.label if unit else process.name}
     if agent != LOCAL_AGENT:  # the event's own time is by our clock, which makes it an estimate
         who |= {"agent": agent, "agentTs": agent_event.ts}
-    if burst := agent_event.errors:
-        yield "service_error_log", who | burst.to_json()
-    if process.status is not agent_event.previous_status:
-        change = {
+    burst, changed = agent_event.errors, process.status is not agent_event.previous_status
+    # An agent sends an error along with a change of status only if the service died of it.
+    if burst and burst.count:
+        yield "service_error_log", who | burst.to_json() | ({"fatal": True} if changed else {})
+    if changed:
+        change: dict[str, Any] = {
             "status": process.status,
             "previous": agent_event.previous_status,
             "reason": process.reason,
@@ -45,6 +47,8 @@ def events_of(
             "exitCode": process.exit_code,
             "restarts": process.restarts,
         }
+        if burst:
+            change |= {"error": burst.text, "errorSeq": burst.seq}
         yield "service_status_changed", who | change
     # Health that merely begins or ends with its process is no news.
     told = process.health in (Health.HEALTHY, Health.UNHEALTHY)

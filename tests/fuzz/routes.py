@@ -80,6 +80,8 @@ EDITING = {
 RUNNING = {
     "GET /services": {"name": ["web"]},
     "GET /info": {},
+    "GET /checkouts": {},
+    "POST /checkouts/link": {"root": "none"},
     "GET /agents": {},
     "GET /events": {"after": 1, "limit": 5},
     "GET /notifications": {},
@@ -137,6 +139,7 @@ REFUSED = {
     "POST /agents": 503,
     "POST /notifications/channels/{name}/test": 409,
     "POST /tickets/redeem": 401,
+    "POST /checkouts/link": 404,
 }
 
 # By a field's name, at any depth. No generated text may be run, dialled or taken for a path.

@@ -108,7 +108,8 @@ async def as_text(
 
 
 def _with_heads(chunk: LogChunk, label: str) -> bytes:
-    moment = datetime.fromtimestamp(chunk.ts / 1e6, UTC).isoformat(timespec="milliseconds")
+    local = datetime.fromtimestamp(chunk.ts / 1e6, UTC).astimezone()
+    moment = local.isoformat(timespec="milliseconds")
     head = f"{moment} {label} {'*' if chunk.stream is Stream.SYSTEM else '|'} ".encode()
     return head + strip_escapes(chunk.text[:-1]).replace(b"\n", b"\n" + head) + b"\n"
 

@@ -208,6 +208,8 @@ class AlertState:
                 self._on_trial, self.steady_at = False, inf
                 if wanted(Topic.HEALTH, self.subject.id):
                     self._turn(Topic.HEALTH, Turn.UNHEALTHY, _sentence(news.reason), now)
+            case ErrorsLogged(fatal=True) if wanted(Topic.STATUS, self.subject.id):
+                pass
             case ErrorsLogged() if wanted(Topic.ERRORS, self.subject.id):
                 self._errors = self._errors or PendingAlert(
                     self.subject, Topic.ERRORS, Turn.LOGGED_ERRORS, news.first_line, seq=news.seq
@@ -233,27 +235,33 @@ class AlertState:
             case Status.COMPLETED, _ if wanted:
                 self._turn(Topic.STATUS, Turn.EXITED, _sentence(news.reason), now)
             case Status.FAILED, _ if wanted:
-                self._turn(Topic.STATUS, Turn.FAILED, _sentence(news.reason), now)
+                self._died(Turn.FAILED, news, now)
             case Status.BACKOFF, Cause.FINISHED | Cause.FORKED_AWAY:
                 pass  # a clean exit, which the strategy "always" is there to restart
             case Status.BACKOFF, Cause.UNHEALTHY if self._trouble is Topic.HEALTH:
                 pass  # the same trouble, which its health has told
             case Status.BACKOFF, _ if wanted:
-                self._turn(Topic.STATUS, Turn.CRASHED, _sentence(news.reason), now)
+                self._died(Turn.CRASHED, news, now)
+
+    def _died(self, turn: Turn, news: StatusChanged, now: float) -> None:
+        detail = "\n".join(filter(None, (news.error, _sentence(news.reason))))
+        self._turn(Topic.STATUS, turn, detail, now, news.seq)
 
     def _recover(self, detail: str, now: float) -> None:
         self._on_trial, self.steady_at = False, inf
         if self._trouble:
             self._turn(self._trouble, Turn.RECOVERED, detail, now)
 
-    def _turn(self, topic: Topic, turn: Turn, detail: str, now: float) -> None:
+    def _turn(
+        self, topic: Topic, turn: Turn, detail: str, now: float, seq: int | None = None
+    ) -> None:
         if turn is Turn.RECOVERED:
             self._recovered_at = now
         elif turn.is_setback and not self._trouble:
             relapse = now - self._recovered_at < _STEADY_AFTER_RELAPSE
             self._steady = _STEADY_AFTER_RELAPSE if relapse else STEADY
         setbacks = (self._change.count if self._change else 0) + turn.is_setback
-        self._change = PendingAlert(self.subject, topic, turn, detail, setbacks)
+        self._change = PendingAlert(self.subject, topic, turn, detail, setbacks, seq)
         self._trouble = topic if turn.is_setback else None
         self._paces[turn].seen(now)
 

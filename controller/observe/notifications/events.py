@@ -29,6 +29,8 @@ class StatusChanged:
     status: Status
     cause: Cause
     reason: str
+    error: str = ""  # the exception that it died of
+    seq: int | None = None  # of that line
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,7 @@ class ErrorsLogged:
     count: int
     seq: int
     first_line: str
+    fatal: bool = False  # the crash that follows names it too
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +74,8 @@ def read_news(event: Event, plan: Plan, clean: Callable[[str], str]) -> News:
     )
     if event.type == Topic.STATUS:
         status, cause = Status(told["status"]), Cause(told["cause"])
-        return StatusChanged(subject, status, cause, clean(told["reason"]))
+        error, seq = clean(told.get("error", "")), told.get("errorSeq")
+        return StatusChanged(subject, status, cause, clean(told["reason"]), error, seq)
     if event.type == Topic.HEALTH:
         return HealthChanged(subject, Health(told["health"]), clean(told["reason"]))
-    return ErrorsLogged(subject, told["count"], told["seq"], clean(told["text"]))
+    return ErrorsLogged(subject, told["count"], told["seq"], clean(told["text"]), "fatal" in told)

@@ -31,7 +31,8 @@ class Stack:
 
     @property
     def active_environment(self) -> Environment | None:
-        chosen = self.find_environment(self.local.active_environment or "")
+        local = self.local
+        chosen = self.find_environment(local.active_environment or local.removed_environment or "")
         return chosen or next(iter(self.environments), None)
 
     def find_project(self, reference: str) -> Project | None:

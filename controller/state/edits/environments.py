@@ -46,9 +46,10 @@ def use_environment(store: StateStore, name: str) -> str | None:
 
 
 def rename_environment(store: StateStore, name: str, new_name: str) -> Edited:
-    with store.edit(f"Renamed the environment '{name}' to '{new_name}'.") as draft:
+    with store.edit("") as draft:
         environments, stack = draft.environments, draft.before
         environment = stack.environment(name)
+        draft.message = f"Renamed the environment '{environment.name}' to '{new_name}'."
         _refuse_taken(draft, new_name)
         record = raw_record(environment, stack.environments, environments)
         pin_id(record, environment.id)
@@ -63,9 +64,10 @@ def rename_environment(store: StateStore, name: str, new_name: str) -> Edited:
 
 
 def remove_environment(store: StateStore, name: str) -> Edited:
-    with store.edit(f"Removed the environment '{name}'.") as draft:
+    with store.edit("") as draft:
         environments, stack = draft.environments, draft.before
         environment = stack.environment(name)
+        draft.message = f"Removed the environment '{environment.name}'."
         if environment.immutable:
             raise BadRequest(
                 f"The environment '{environment.name}' is immutable, so it can't be removed.",
@@ -86,7 +88,8 @@ def remove_environment(store: StateStore, name: str) -> Edited:
             )
         del environments[position_of(environment, stack.environments)]
         if stack.active_environment is environment and not has_twin:
-            draft.local.pop("activeEnvironment", None)
+            if draft.local.pop("activeEnvironment", None):
+                draft.local["removedEnvironment"] = environment.id
             others = (f"'{e.name}'" for e in stack.environments if e is not environment)
             draft.warnings.append(f"It was the active one; now {next(others, 'none')} is.")
     return Edited.by(draft)

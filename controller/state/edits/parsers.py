@@ -39,11 +39,12 @@ def set_parser(store: StateStore, name: str, changes: Mapping[str, Any]) -> Edit
         raise BadRequest(f"There is no field named '{key}'.", fix, field=key)
     services = changes.pop("services", None)
     _refuse_unusable(changes.get("code"), changes.get("version", 1))
-    with store.edit(f"Changed the parser '{name}'.") as draft:
+    with store.edit("") as draft:
         record = _find(draft, name)
         unchanged, parser_id = dict(record), _id_of(draft, record)
         apply_changes(record, changes, Parser)
         old, new = _name_of(unchanged), _name_of(record)
+        draft.message = f"Changed the parser '{new}'."
         if record != unchanged:
             touch(record)
         if new != old:
@@ -57,8 +58,9 @@ def set_parser(store: StateStore, name: str, changes: Mapping[str, Any]) -> Edit
 
 def remove_parser(store: StateStore, name: str) -> Edited:
     """The services that used it go on without."""
-    with store.edit(f"Removed the parser '{name}'.") as draft:
+    with store.edit("") as draft:
         record = _find(draft, name)
+        draft.message = f"Removed the parser '{_name_of(record)}'."
         parsers = draft.settings["logParsers"]
         spellings = {_name_of(record), _id_of(draft, record)}
         parsers[:] = [raw for raw in parsers if raw is not record]

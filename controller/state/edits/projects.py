@@ -44,10 +44,11 @@ def add_project(store: StateStore, name: str, description: str | None = None) ->
 
 
 def set_project(store: StateStore, name: str, changes: Mapping[str, Any]) -> Edited:
-    with store.edit(f"Changed the project '{name}'.") as draft:
+    with store.edit("") as draft:
         _write_default_project(draft)
         stack = draft.before
         project = stack.project(name)
+        draft.message = f"Changed the project '{project.name}'."
         record = raw_record(project, stack.projects, draft.projects)
         unchanged = deepcopy(record)
         for path, value in changes.items():
@@ -69,10 +70,11 @@ def set_project(store: StateStore, name: str, changes: Mapping[str, Any]) -> Edi
 
 
 def remove_project(store: StateStore, name: str) -> Edited:
-    with store.edit(f"Removed the project '{name}'.") as draft:
+    with store.edit("") as draft:
         _write_default_project(draft)
         stack = draft.before
         project = stack.project(name)
+        draft.message = f"Removed the project '{project.name}'."
         members = [stack.label(s) for s in stack.services if s.project_id == project.id]
         if members and sum(other.name == project.name for other in stack.projects) == 1:
             raise BadRequest(

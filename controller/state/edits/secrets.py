@@ -14,7 +14,9 @@ def set_secret(
     store: StateStore, service: str, key: str, value: str, *, environment: str | None = None
 ) -> Edited:
     """With `environment`, it applies only while that one is active."""
-    with store.edit(f"Set the secret {key} of '{service}'.") as draft:
+    with store.edit("") as draft:
+        label = draft.before.label(draft.before.service(service))
+        draft.message = f"Set the secret {key} of '{label}'."
         record = _service_record(draft, service)
         unchanged = deepcopy(record)
         if environment:
@@ -32,7 +34,9 @@ def set_secret(
 def remove_secret(
     store: StateStore, service: str, key: str, *, environment: str | None = None
 ) -> Edited:
-    with store.edit(f"Removed the secret {key} of '{service}'.") as draft:
+    with store.edit("") as draft:
+        label = draft.before.label(draft.before.service(service))
+        draft.message = f"Removed the secret {key} of '{label}'."
         record = _service_record(draft, service)
         unchanged = deepcopy(record)
         known = [str(entry.get("key")) for entry in objects_in(record.get("envSecrets"))]

@@ -91,6 +91,9 @@ def set_service(
         draft.message = f"Changed the service '{stack.label(service)}'."  # `name` may be an id
         record = raw_record(service, stack.services, services)
         unchanged = deepcopy(record)
+        inherited = stack.project_of(service).defaults.get("healthCheck")
+        if inherited and any(path.startswith("healthCheck.") for path in changes):
+            record.setdefault("healthCheck", deepcopy(inherited))  # its own replaces all of it
         apply_changes(record, changes, Service)
         _name_the_agent(draft, record, changes)
         if not plain:

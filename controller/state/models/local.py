@@ -45,6 +45,8 @@ class Local(Model):
     """Tells this checkout's stack from others on an agent. Filled in."""
     active_environment: Text | None = None
     """Set by `runeya env use`; by default the first."""
+    removed_environment: Text | None = None
+    """The id of the active environment that was removed. An undo makes it active again."""
     assigned_ports: dict[str, PortNumber] = Field(default_factory=dict)
     """The numbers of `"auto"` ports. Remove it to have them chosen again."""
     forwarded_ports: dict[str, dict[str, PortNumber]] = Field(default_factory=dict)

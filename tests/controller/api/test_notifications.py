@@ -6,8 +6,9 @@ CHANNELS, SETTINGS = "/notifications/channels", "/notifications/settings"
 
 
 def test_a_real_stack_tells_its_troubles_as_the_api_has_set_it_up(checkout):
-    # Each run prints an error and crashes, but only once the gate is open.
-    troubled = "while [ ! -e gate ]; do sleep 0.05; done; echo 'ERROR @everyone broke'; exit 3"
+    # Each run prints an error and crashes, each step once its file is there.
+    wait = "until [ -e {} ]; do sleep 0.05; done".format
+    troubled = f"{wait('gate')}; echo 'ERROR @everyone broke'; {wait('crash')}; exit 3"
     common = {"shell": True, "readyAfterMs": 0, "restartBackoffMs": 1, "maxRestarts": 2}
     checkout.services(
         {"name": "flaky", "command": troubled, **common},
@@ -40,8 +41,9 @@ def test_a_real_stack_tells_its_troubles_as_the_api_has_set_it_up(checkout):
 
         (checkout.root / "gate").touch()
         posts = receiver.posts[f"/{SECRET}"]
-        until(lambda: any(post["title"] == "flaky failed" for post in posts))
         until(lambda: any(post["kind"] == "service_error_log" for post in posts))
+        (checkout.root / "crash").touch()
+        until(lambda: any(post["title"] == "flaky failed" for post in posts))
         inbox = [event["payload"] for event in checkout.api("GET", "/notifications")]
         checkout.run("down")
         events = checkout.events()

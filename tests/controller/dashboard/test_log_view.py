@@ -263,9 +263,12 @@ def test_a_line_is_found_among_many_of_the_same_instant_once_it_can_be_reached(
     chosen = dashboard.page.locator(".log-line.chosen")
     for text in ("a says 5.", "b says 990.", "a says 990."):
         page = dashboard.open(f"logs?q={text}")
+        expect(page.locator(".log-line .message")).to_have_text([text])
         dashboard.line(text).hover()
         if text == "a says 990.":
             checkout.kill("controller", "agent")
+            expect(page.get_by_text("Disconnected since")).to_be_visible()
+            dashboard.line(text).hover()
             dashboard.button("See in context (x)").click()
             expect(page.get_by_text("The controller does not answer.")).to_be_visible()
             checkout.run("status")

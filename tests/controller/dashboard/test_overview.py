@@ -148,9 +148,11 @@ def test_the_keyboard_reaches_pages_and_actions(checkout, dashboard):
     expect(page.get_by_role("region", name="Log of several services")).to_be_focused()
 
 
-def test_a_crash_reaches_the_inbox_and_the_browser_unless_it_is_muted(checkout, dashboard):
+def test_a_crash_is_told_with_its_exception_unless_it_is_muted(checkout, dashboard, talker):
     once = {"restartStrategy": "none"}
-    checkout.services(sleeper("loud", **once), sleeper("quiet", **once))
+    loud = talker("loud", **once)
+    loud["command"] = f"{PYTHON} -S -c \"open('loud.pipe').readline(); 1 / 0\""
+    checkout.services(loud, sleeper("quiet", **once))
     checkout.up()
     dashboard.context.grant_permissions(["notifications"])
     dashboard.context.add_init_script(
@@ -168,13 +170,26 @@ def test_a_crash_reaches_the_inbox_and_the_browser_unless_it_is_muted(checkout, 
 
     os.kill(checkout.row("quiet")["pid"], signal.SIGKILL)
     checkout.until_row("quiet", status="failed")
-    os.kill(checkout.row("loud")["pid"], signal.SIGKILL)
-    dashboard.button("Notifications, 1 unread").click()
-    entry = page.get_by_role("dialog").get_by_role("listitem")
-    expect(entry).to_contain_text(["loud"])
-    assert ["loud" in title for title in page.evaluate("announced")] == [True]
+    loud.say("go")
+    checkout.until_row("loud", status="failed")
+    page.get_by_role("button", name=re.compile("^Notifications, . unread")).click()
+    entry = page.get_by_role("dialog").get_by_role("listitem").filter(has_text="loud failed")
+    expect(entry).to_contain_text("ZeroDivisionError")
+    assert all("loud" in title for title in page.evaluate("announced"))
+    assert "loud failed" in page.evaluate("announced")
 
     entry.click()
-    expect(dashboard.line("was killed by SIGKILL")).to_be_visible()
+    expect(page.locator(".log-line.chosen")).to_contain_text("ZeroDivisionError")
     page.reload()
     expect(dashboard.button("Notifications")).to_be_visible()
+
+
+def test_the_switch_opens_another_checkouts_dashboard(checkout, new_checkout, dashboard):
+    other = new_checkout("other")
+    for each in (checkout, other):
+        each.services(sleeper(f"in-{each.root.name}"))
+        each.run("open", "--print")
+    page = dashboard.open()
+    dashboard.button("Switch checkout").click()
+    page.get_by_role("menuitem", name=str(other.root)).click()
+    expect(dashboard.row("in-other")).to_be_visible()

@@ -12,6 +12,7 @@ import { openWhy } from "../overview/why.js";
 import { useEnvironment } from "../stack/actions.js";
 import { badge, failingRows, overallStage } from "../stack/stages.js";
 import { store } from "../stack/store.js";
+import { chooseCheckout } from "./checkouts.js";
 import { inboxButton } from "./inbox.js";
 import { sectionLinks, tabs } from "./navigation.js";
 import { PAGES } from "./pages.js";
@@ -67,6 +68,7 @@ function topBar(stack) {
       logo(),
       h("span", null, stack.name),
     ),
+    iconButton("branch", "Switch checkout", chooseCheckout, { class: "theme-button" }),
     h("span.overall", { role: "status" }, overall()),
     tabs(current?.name),
     h(

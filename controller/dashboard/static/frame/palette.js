@@ -12,6 +12,7 @@ import { serviceChoices } from "../overview/choices.js";
 import { operate, stopAll, useEnvironment } from "../stack/actions.js";
 import { isActive } from "../stack/stages.js";
 import { store } from "../stack/store.js";
+import { chooseCheckout } from "./checkouts.js";
 import { openInbox } from "./inbox.js";
 import { showKeys } from "./keys.js";
 import { PAGES } from "./pages.js";
@@ -55,6 +56,7 @@ function allChoices() {
     ),
     choice("New AI conversation", "chat", () => newConversation()),
     choice("Add a service", "plus", addService),
+    choice("Switch checkout", "branch", chooseCheckout),
     choice("Show notifications", "bell", openInbox),
     choice("Switch between light and dark", "moon", toggleTheme),
     choice("Show keyboard shortcuts", "keyboard", showKeys),

@@ -18,9 +18,14 @@ const STATUSES = {
 
 /** @type {Record<string, (payload: Json) => [IconName, string, string, string?]>} */
 const KNOWN = {
-  service_status_changed: ({ service, status, reason }) => {
+  service_status_changed: ({ service, status, reason, error }) => {
     const [icon, tone, verb] = STATUSES[status] ?? ["unknown", "idle", `is ${status}`];
-    return [icon, tone, `${service} ${verb}`, status === "running" ? "" : reason];
+    return [
+      icon,
+      tone,
+      `${service} ${verb}`,
+      status === "running" ? "" : [error, reason].filter(Boolean).join(" · "),
+    ];
   },
   service_health_changed: ({ service, health, reason }) =>
     health === "healthy"

@@ -305,3 +305,11 @@ def last_words(notices):
             for outcome, names in (line.split(": ") for line in notice.text.splitlines()[1:]):
                 words |= dict.fromkeys(re.findall(r"s\d+", names), outcome.lower())
     return words
+
+
+def test_a_crash_and_its_traceback_are_one_message_that_leads_to_the_exception(time):
+    died = StatusChanged(WEB, Status.FAILED, Cause.CRASHED, "exited with code 1", "KeyError: 1", 7)
+    time.play(ErrorsLogged(WEB, 1, 7, "KeyError: 1", fatal=True), died)
+    time.wait(HOUR)
+    (notice,) = time.told
+    assert (notice.text, notice.seq) == ("KeyError: 1\nExited with code 1", 7)
