@@ -207,7 +207,8 @@ async function locateOnceReachable(line, isWanted) {
       return await locateLine(...splitPlace(line));
     } catch (error) {
       if (!attempt) toastError(error);
-      if (ApiError.from(error).code !== "unreachable") break;
+      // While the controller is away, another stack may answer at its address.
+      if (!["unreachable", "unauthorized"].includes(ApiError.from(error).code)) break;
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     }
   }
