@@ -52,7 +52,7 @@ async def serve(
     keeper_survived = bool(runtime.keeper.holder())  # asked before an agent can start one
     local = LocalAgent(data, runtime, _passphrase(state.store), agent)
     await state.await_current()
-    with listen_on_loopback(FIRST_PORT, identity.port, reserved_ports(runtime)) as listener:
+    with listen_on_loopback(_first_port(), identity.port, reserved_ports(runtime)) as listener:
         identity = replace(identity, port=listener.getsockname()[1])
         runtime.write(runtime.identity, identity.dumps().encode())
         address = Address(os.getpid(), VERSION, f"http://127.0.0.1:{identity.port}", identity.token)
@@ -112,3 +112,10 @@ def _passphrase(store: StateStore) -> str:
         with suppress(OSError, RuneyaError):
             return local_passphrase(store)
     return secrets.token_urlsafe(32)  # an agent that knows another is simply replaced
+
+
+def _first_port() -> int:
+    text = os.environ.get("RUNEYA_FIRST_PORT") or str(FIRST_PORT)
+    if not (text.isdecimal() and 1024 <= int(text) <= 60_000):
+        raise RuneyaError("RUNEYA_FIRST_PORT is not a port from 1024 to 60000.", "Unset it.")
+    return int(text)

@@ -8,6 +8,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support.checkout import Checkout  # noqa: E402
+from support.programs import WORKER  # noqa: E402
 from support.proxy import end_proxy, own_loopback_address  # noqa: E402
 
 
@@ -39,6 +40,8 @@ def private_home(monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
     monkeypatch.setenv("RUNEYA_RUNTIME_DIR", str(home / "run"))
     monkeypatch.setenv("RUNEYA_PROXY_ADDRESS", own_loopback_address())
+    # Or another worker's controller could take the port of one that a test has killed.
+    monkeypatch.setenv("RUNEYA_FIRST_PORT", str(7001 + 50 * WORKER))
     yield home
     complaints = end_proxy(home / "run")
     shutil.rmtree(home, ignore_errors=True)

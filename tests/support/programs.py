@@ -15,8 +15,9 @@ import pytest
 PYTHON = shlex.quote(sys.executable)
 TOOLS = Path(__file__).parents[2] / ".tools"
 
+WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 12
 # Above the "auto" ports and Linux's ephemeral ones, with 350 for each of up to twelve workers.
-_FIRST_PORT = 61000 + 350 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 12)
+_FIRST_PORT = 61000 + 350 * WORKER
 _OWN_PORTS = itertools.cycle(
     random.SystemRandom().sample(range(_FIRST_PORT, _FIRST_PORT + 350), 350)
 )
