@@ -78,6 +78,7 @@ def run(
 @click.command()
 @click.argument("conversation", metavar="ID")
 @click.argument("words", metavar="[TEXT]", nargs=-1)
+@click.option("--question", "asked", metavar="ID", help="Answer only if this one is still asked.")
 @click.option("--choice", metavar="NUMBER", help="Which way to go: a number, a label or an edge.")
 @click.option(
     "--allow-changes/--read-only",
@@ -90,6 +91,7 @@ def answer(
     conversation: str,
     words: tuple[str, ...],
     choice: str | None,
+    asked: str | None,
     allow_changes: bool | None,
     timeout: float | None,
     as_json: bool,
@@ -118,7 +120,9 @@ def answer(
     elif question.choices:
         choice, more = read_answer(choice, question.choices)
         text = f"{more} {text}".strip()
-    given = Answer(text, choice, question.uuid, allow_changes, timeout, run_request().inherit)
+    given = Answer(
+        text, choice, asked or question.uuid, allow_changes, timeout, run_request().inherit
+    )
     with AiRuns(data) as runs:
         path = f"{path_of(found.conversation.id)}/answer"
         code = Follower(runs, timeout, as_json).follow(path, given.to_json())

@@ -76,7 +76,7 @@ class Follower:
             note(footer(ending.conversation))
         if question:
             rest = "--choice NUMBER [TEXT]" if question.choices else "[TEXT]"
-            name = short_id(ending.conversation)
+            name = f"{short_id(ending.conversation)} --question {question.uuid[:8]}"
             note(f"It waits for an answer. Give one with: runeya scenario answer {name} {rest}")
         return ending.exit_code
 

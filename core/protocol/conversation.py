@@ -224,7 +224,7 @@ class ScenarioRequest(RunRequest):
 class Answer(Wire):
     answer: str = ""
     choice: int | str | None = None  # a number from 1, an edge's id, or a choice's label
-    question: str | None = None  # its uuid: refuse the answer if another is being asked by now
+    question: str | None = None  # its uuid, or how that begins; if another is asked by now, 409
     allow_changes: bool | None = None  # from here on; by default, as before
     timeout: float | None = None  # seconds, until the end or the next question
     inherit: dict[str, str] | None = field(default=None, repr=False)  # else the controller's

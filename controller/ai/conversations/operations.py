@@ -162,17 +162,15 @@ class Conversations:
     async def amend(
         self, reference: str, title: str | None = None, archived: bool | None = None
     ) -> ConversationRow:
-        row = await asyncio.to_thread(self._store.amend, reference, title, archived)
-        if live := self._live(row.id):
-            live.change(title=row.title, neutral_title=row.neutral_title, archived=row.archived)
-        return self._changed("conversation_changed", live.row if live else row)
+        return self._amended(await asyncio.to_thread(self._store.amend, reference, title, archived))
 
     async def entitle(self, reference: str, request: RunRequest) -> ConversationRow:
         found = await self.read(reference)
         if not (told := "\n\n".join(map(retold, in_effect(found.messages)))):
             raise BadRequest("This conversation has no messages to name it by.", "Send one first.")
         answer = await self.ask(_ENTITLE + told[:NAMED_BY], request, found.conversation)
-        return await self.amend(found.conversation.id, title_in(answer))
+        row = await asyncio.to_thread(self._store.entitle, found.conversation, title_in(answer))
+        return self._amended(row)
 
     async def delete(self, reference: str) -> ConversationRow:
         row = await asyncio.to_thread(self._store.delete, (await self._halt(reference)).id)
@@ -305,6 +303,11 @@ class Conversations:
     def _live(self, key: str) -> LiveConversation | None:
         course = self._courses.get(key)
         return (course and course.live) or self._unsaved.get(key)
+
+    def _amended(self, row: ConversationRow) -> ConversationRow:
+        if live := self._live(row.id):
+            live.change(title=row.title, neutral_title=row.neutral_title, archived=row.archived)
+        return self._changed("conversation_changed", live.row if live else row)
 
     def _changed(self, kind: str, row: ConversationRow) -> ConversationRow:
         self._revisions[row.id] += 1

@@ -121,6 +121,13 @@ class ConversationStore:
             changes |= {"title": fit_title(title, self._mask), "autoTitle": False}
         return self._change(reference, lambda _: changes)
 
+    def entitle(self, seen: ConversationRow, title: str) -> ConversationRow:
+        """Give it the AI's title, unless the user has chosen another since it was `seen`."""
+        with self._store.folder.locked(writing=True):
+            now = self.find(seen.id)
+            renamed = not now.neutral_title and (seen.neutral_title or now.title != seen.title)
+            return now if renamed else self.amend(seen.id, title)
+
     def stop_waiting(self, reference: str) -> ConversationRow:
         cancelled = {"status": RunStatus.CANCELLED, "updatedAt": epoch_ms()}
         return self._change(

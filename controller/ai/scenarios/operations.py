@@ -59,7 +59,7 @@ async def answer_question(conversations: Conversations, reference: str, given: A
     row = found.conversation
     require_turn(row, answering=True)
     graph, question = Graph.from_json(design_of(found)), found.messages[-1]
-    if not question.speaker or given.question not in (None, question.uuid):
+    if not question.speaker or not question.uuid.startswith(given.question or ""):
         raise Conflict("That question has been answered already.", "Read the new one first.")
     asked = graph.step(question.speaker.id)
     chosen = choose(choices_at(graph, asked), given.choice)

@@ -10,6 +10,17 @@ import { Thread } from "./thread.js";
 import { Transcript } from "./transcript.js";
 import { lacksTool, Wish } from "./wish.js";
 
+// The second click of a double click would land on what has replaced the button: Cancel, or a
+// choice of the next question.
+addEventListener(
+  "click",
+  (event) => {
+    const repeats = event.detail > 1 && event.target instanceof Element;
+    if (repeats && event.target.closest(".talk-foot .button")) event.stopPropagation();
+  },
+  { capture: true },
+);
+
 export class Talk {
   #transcript;
   #composer;
@@ -59,7 +70,8 @@ export class Talk {
     const send = (/** @type {string | undefined} */ choice) =>
       this.#deliver("answer", (answer) => ({ answer, choice, allowChanges, question: uuid }));
     const mustChoose = choices.length > 1;
-    const enter = () => !mustChoose && send(undefined);
+    // Enter needs a text, or pressing it twice would answer the next question too.
+    const enter = () => !mustChoose && this.#composer.text.trim() && send(undefined);
     const placeholder = mustChoose ? "Add a note if you like, then choose" : "Your answer…";
     const options = choices.map(({ id, label }) =>
       button(label, () => send(id), { key: id, class: "option", disabled: this.#composer.busy }),
@@ -69,7 +81,9 @@ export class Talk {
         { label: "Your answer", placeholder, enter },
         mustChoose
           ? h("div.options", { role: "group", "aria-label": "Choices" }, options)
-          : button(this.#composer.text ? "Answer" : "Go on", enter, { class: "primary" }),
+          : button(this.#composer.text ? "Answer" : "Go on", () => send(undefined), {
+              class: "primary",
+            }),
       ),
       h("div.run-foot", null, this.#wish.permission(), stop(row)),
     ];

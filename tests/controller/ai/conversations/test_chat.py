@@ -258,3 +258,16 @@ async def test_the_ai_names_a_conversation_without_adding_to_it(controller, ai):
         before = await rig.turn(key, "Why is checkout slow?")
         assert (await rig.conversations.entitle(key, rig.request())).title == "The slow checkout"
         assert (await rig.conversations.read(key)).messages == before.messages
+
+
+@pytest.mark.parametrize("before", ["", "An older name"])
+async def test_a_rename_while_the_ai_names_it_wins(controller, ai, tmp_path, before):
+    ai.on("title of at most", ("wait_for", tmp_path / "gate"), "The AI's")
+    async with controller() as rig:
+        await rig.turn(key := await rig.new(title=before), "Hi")
+        naming = asyncio.ensure_future(rig.conversations.entitle(key, rig.request()))
+        await asyncio.to_thread(ai.await_call, 2)
+        await rig.conversations.amend(key, "Mine")
+        (tmp_path / "gate").touch()
+        assert (await naming).title == (await rig.conversations.rows())[0].title == "Mine"
+        assert (await rig.conversations.entitle(key, rig.request())).title == "The AI's"

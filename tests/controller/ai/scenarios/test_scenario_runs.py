@@ -175,3 +175,13 @@ async def test_a_suggested_title_is_one_bare_line(tmp_path, ai):
     async with ai_rig(tmp_path, ai) as rig:
         request = TitleRequest(inherit=ai.env, text="Find the leak")
         assert await suggest_title(rig.conversations, request) == "Hunt a leak"
+
+
+async def test_an_answer_given_twice_does_not_answer_the_next_question(tmp_path, ai):
+    async with ai_rig(tmp_path / "checkout", ai) as rig:
+        first = await run(rig, scenario("a>b", asks="ab"))
+        key, named = first.conversation.id, first.messages[-1].uuid[:8]
+        second = await answer(rig, key, "Yes", question=named)
+        with pytest.raises(Conflict, match="answered already"):
+            await answer(rig, key, "Yes", question=named)
+        assert await rig.conversations.read(key) == second
