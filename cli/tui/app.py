@@ -107,6 +107,8 @@ class StackApp(App[None]):
             with catching(lambda _: loop.call_soon_threadsafe(self.exit)):
                 await self.run_async()
 
+        for name in ("COLUMNS", "LINES"):  # Textual would trust them over the window's size
+            os.environ.pop(name, None)
         gc.freeze()  # or a full collection would walk all that is imported, and delay a key
         asyncio.run(run())
         return self.return_code or 0

@@ -14,6 +14,7 @@ def test_up_opens_the_view_where_a_debugger_works_and_then_detaches(checkout, pr
         shell("noisy", UNRULY), idle("api", command=debugged, tty=True, shortcuts=shortcuts)
     )
     with Tmux(checkout, private_home / "tmux") as tmux:
+        tmux.press("export COLUMNS=80 LINES=24", "Enter")
         tmux.press("stty -g > before; NO_COLOR=1 runeya up; stty -g > after; echo left$?", "Enter")
         tmux.expect("t opens", "The stack is up")
         running = pids(checkout)
