@@ -10,11 +10,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from glob import iglob
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...core.errors import BadRequest
 from ...core.files import write_atomically
-from ...core.fswatch.globs import Selection, selections
-from ...core.fswatch.listing import Tree
 from ...core.paths import private_folder
 from ...core.protocol.status import ServiceRow, Status
 from ...core.protocol.unit import LOCAL_AGENT, Unit
@@ -24,6 +23,9 @@ from ..state.events import Event
 from ..state.models.service import Service
 from .hooks import Hook
 from .reconciler import Reconciler
+
+if TYPE_CHECKING:
+    from ...core.fswatch.globs import Selection
 
 _SKIPPED = "skipped: its inputs and command are unchanged since it last succeeded"
 _MOST_NAMED = 3
@@ -40,6 +42,9 @@ class Fingerprint(Wire):
 
 def matching_files(cwd: str, globs: Sequence[str], state_folder: Path) -> Iterator[str]:
     """List the files that the globs select, as `watch` does."""
+    from ...core.fswatch.globs import selections
+    from ...core.fswatch.listing import Tree
+
     for place, selection in selections(cwd, globs).items():
         own = os.path.relpath(state_folder, place.root)
         tree = Tree(place.root, partial(_is_left_out, selection, own), place.ignoring)
@@ -187,7 +192,7 @@ class TaskInputs(Hook):
         return None
 
 
-def _is_left_out(selection: Selection, own: str, path: str, is_folder: bool) -> bool:
+def _is_left_out(selection: "Selection", own: str, path: str, is_folder: bool) -> bool:
     return path == own or not (selection.may_hold if is_folder else selection.selects)(path)
 
 
