@@ -64,6 +64,7 @@ _SECTIONS = {
         "enterprise": "enterprise:enterprise",
         "heartbeat": "heartbeat:heartbeat",
         "memory": "memory:memory",
+        "recall": "recall:recall",
         "mcp": "mcp:mcp",
     },
     "Set up your shell": {

@@ -40,6 +40,8 @@ def private_home(monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
     monkeypatch.setenv("RUNEYA_RUNTIME_DIR", str(home / "run"))
     monkeypatch.setenv("RUNEYA_PROXY_ADDRESS", own_loopback_address())
+    monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:1")  # no test reaches Hugging Face
+    monkeypatch.setenv("HF_HOME", str(home / "huggingface"))
     # Or another worker's controller could take the port of one that a test has killed.
     monkeypatch.setenv("RUNEYA_FIRST_PORT", str(7001 + 50 * WORKER))
     yield home

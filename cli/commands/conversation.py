@@ -11,6 +11,7 @@ from ..arguments.ai_options import model_option, run_request, tool_option
 from ..arguments.options import json_option
 from ..group import Group
 from ..views.output import note, print_json, print_table, result, warn
+from .recall import warn_of_unusable_model
 
 if TYPE_CHECKING:
     from ...core.protocol.conversation import ConversationRow
@@ -55,12 +56,15 @@ def list_conversations(everything: bool, archived: bool, as_json: bool) -> None:
 def search(words: tuple[str, ...], as_json: bool) -> None:
     """Find TEXT in titles and messages, archived ones too.
 
+    After 'runeya recall download', it also finds what means the same.
+
     \b
     Example:
       runeya conversation search "port 5432"
     """
     if not (text := " ".join(words)).strip():
         raise BadRequest("There is nothing to search for.", "Give some text.")
+    warn_of_unusable_model()
     _print(_stored().rows(text), as_json, "No conversation has that text.")
 
 

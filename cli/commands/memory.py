@@ -14,6 +14,7 @@ from ..arguments.options import json_option
 from ..group import Group
 from ..views.output import note, print_json, print_table, result
 from .editing import open_store
+from .recall import warn_of_unusable_model
 
 if TYPE_CHECKING:
     from ...controller.ai.memory.facts import Facts
@@ -58,6 +59,7 @@ def search(words: tuple[str, ...], as_json: bool) -> None:
     Example:
       runeya memory search slow queries
     """
+    warn_of_unusable_model()
     _print(_facts().search(" ".join(words)), as_json, "No fact matches.")
 
 

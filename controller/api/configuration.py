@@ -66,6 +66,7 @@ class Retention(Wire):
     history_days: float | None = None
     backup_days: float | None = None
     temporary_days: float | None = None
+    cache_days: float | None = None
 
 
 @dataclass(frozen=True)

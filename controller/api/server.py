@@ -53,7 +53,7 @@ _LATER = (
     *("terminals", "diagnosis", "live", "logs", "configuration", "environments"),
     *("parsers", "notifications", "agents", "history", "checkouts"),
     *("conversations", "scenarios", "enterprises"),
-    *("memory", "ai_schedules", "markdown"),
+    *("memory", "recall", "ai_schedules", "markdown"),
 )
 
 _HEADERS = {

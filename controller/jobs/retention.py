@@ -19,7 +19,7 @@ async def prune_regularly(state: LiveState) -> None:
         limits = _limits(state)
         await asyncio.to_thread(_prune, state.store)
         days = (limits.event_days, limits.history_days, limits.backup_days, limits.temporary_days)
-        due = time.monotonic() + pause_for(min(days))
+        due = time.monotonic() + pause_for(min(*days, limits.cache_days))
         while (left := due - time.monotonic()) > 0:
             await state.saved.after(state.saved.rings, left)
             if _limits(state) != limits:

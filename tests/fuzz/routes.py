@@ -74,6 +74,9 @@ EDITING = {
     "PATCH /memory/facts/{fact}": _FACT,
     "DELETE /memory/facts/{fact}": {},
     "DELETE /memory/facts": {},
+    "GET /recall": {},
+    "PUT /recall/model": {"folder": None},
+    "DELETE /recall/cache": {},
     "GET /memory/prompts/{name}": {},
     "PUT /memory/prompts/{name}": {"text": "Be brief.", "revision": None},
 }
@@ -110,6 +113,7 @@ RUNNING = {
     "POST /logs/chunks": {"filter": {"since": 1}, "last": 5, "buckets": 0},
     "POST /parsers/preview": {"code": seeds.PARSER, "version": 1, "text": "a\nb"},
     "GET /ai/tools": {},
+    "POST /recall/download": {},
     "POST /heartbeat/runs": {"tool": "codex", "timeout": 60},
     "POST /ai/title": {"text": "Look."},
     "POST /scenarios/{name}/runs": {"input": "Go.", "maxSteps": 5, "title": "One"},
@@ -145,7 +149,7 @@ REFUSED = {
 # By a field's name, at any depth. No generated text may be run, dialled or taken for a path.
 _PINNED = {
     "url|host": CLOSED,
-    "cwd|workdir": ".",
+    "cwd|workdir|folder": ".",
     "env_?files": [".env"],
     "code": seeds.PARSER,
     "(stop_?)?command": "true {{port}}",

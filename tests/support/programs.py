@@ -36,6 +36,13 @@ def require_installed(program):
     return str(found[0]) if found else pytest.skip(f"needs {program}: run .ci/tools")
 
 
+def require_model():
+    """The folder of the sentence model that .ci/tools downloads."""
+    if not (TOOLS / "model/onnx/model_quantized.onnx").exists():
+        pytest.skip("needs Xenova/all-MiniLM-L6-v2: run .ci/tools")
+    return TOOLS / "model"
+
+
 def free_port():
     """Return a port that no outgoing connection, other worker or recent call will take."""
     while True:

@@ -25,6 +25,7 @@ from ...observe.notifications.notifier import Notifier
 from ...plan.live_state import LiveState
 from ...state.events import EventLog
 from ...state.notifications.preferences import Topic
+from ..cache import Cache
 from .caller import Call, Caller
 from .chat import chat_turn
 from .feed import Feed
@@ -60,6 +61,7 @@ def notify(notifier: Notifier, row: ConversationRow) -> None:
 
 
 _LEAST_PAUSE = 0.03
+_DESIGNS = "designs"  # owns the cached titles of scenarios and their nodes
 _ENTITLE = "Reply with a title of at most eight words for this conversation, and nothing else.\n\n"
 
 
@@ -90,7 +92,7 @@ class Conversations:
         before, rows = None, []
         while before != self._revisions:  # or a run that ends meanwhile would look interrupted
             before = self._revisions.copy()
-            rows = await asyncio.to_thread(self._store.rows, search, archived)
+            rows = await asyncio.to_thread(self._store.rows, search, archived, self._require_open)
         return [replace(x.row, match=r.match) if (x := self._live(r.id)) else r for r in rows]
 
     async def read(self, reference: str) -> Transcript:
@@ -168,9 +170,29 @@ class Conversations:
         found = await self.read(reference)
         if not (told := "\n\n".join(map(retold, in_effect(found.messages)))):
             raise BadRequest("This conversation has no messages to name it by.", "Send one first.")
-        answer = await self.ask(_ENTITLE + told[:NAMED_BY], request, found.conversation)
-        row = await asyncio.to_thread(self._store.entitle, found.conversation, title_in(answer))
-        return self._amended(row)
+        content = "\n".join(message.text for message in in_effect(found.messages))[:NAMED_BY]
+        title = await self.title(_ENTITLE + told[:NAMED_BY], content, request, found.conversation)
+        return self._amended(
+            await asyncio.to_thread(self._store.entitle, found.conversation, title)
+        )
+
+    async def title(
+        self, prompt: str, content: str, request: RunRequest, row: ConversationRow | None = None
+    ) -> str:
+        """Have the AI name `content`, unless this model has. No other answer is ever cached.
+
+        Whoever asks while the conversation has the cached title wants another, and gets one.
+        """
+        caller, owner = Caller(self._state, request, row), row.id if row else _DESIGNS
+        subject = "title", caller.tool, caller.model, caller.effort, content
+        cache = await asyncio.to_thread(Cache, self._state.store, *subject)
+        known = (await asyncio.to_thread(cache.get, owner) or b"").decode()
+        if known and not (row and row.title == known):
+            return caller.mask(known)
+        title = title_in(await self.ask(prompt, request, row))
+        existing = self._store.ids if row else lambda: [_DESIGNS]
+        await asyncio.to_thread(cache.put, {owner: title.encode()}, existing)
+        return title
 
     async def delete(self, reference: str) -> ConversationRow:
         row = await asyncio.to_thread(self._store.delete, (await self._halt(reference)).id)

@@ -26,8 +26,10 @@ from ...state.models.conversation import FORMAT_VERSION
 from ...state.secrets.cipher import encrypt
 from ...state.secrets.keyring import Keyring
 from ...state.store.document import read_document, refuse_unknown_schema
-from ...state.store.layout import CONVERSATIONS, size_limit
+from ...state.store.layout import CONVERSATIONS, cache_of, size_limit
 from ...state.store.state_store import StateStore
+from ..recall.model import chosen_encoder
+from ..recall.ranking import rank_conversations
 from ..redaction import masked
 from .records import Session, entry_of, message_of, row_of, session_of, sparse
 from .titles import CHAT, fit_title, titled
@@ -54,19 +56,38 @@ class ConversationStore:
         self._mask = mask  # also on the way out, for what has become a secret since
         self._running = running
 
-    def rows(self, search: str = "", archived: bool | None = None) -> list[ConversationRow]:
-        """The latest first. `search` looks in titles and messages, whatever their case."""
+    def rows(
+        self,
+        search: str = "",
+        archived: bool | None = None,
+        check: Callable[[], None] = lambda: None,
+    ) -> list[ConversationRow]:
+        """The latest first. `search` looks in titles and messages, whatever their case.
+
+        With a sentence model it also goes by meaning, and the best come first. That can be
+        long work, which `check` may end by raising.
+        """
         entries, keyring = self._snapshot()
+        encoder, candidates = search.strip() and chosen_encoder(), []
         pattern, found = re.compile(re.escape(search), re.IGNORECASE), []
         for number, entry in enumerate(entries, 1):
             row, items = self._open(entry, number, keyring)
             if archived not in (None, row.archived):
                 continue
             if search:
-                row = replace(row, match=_match(pattern, row, self._messages(row, items)))
+                messages = list(self._messages(row, items))
+                row = replace(row, match=_match(pattern, row, iter(messages)))
+                candidates += [(row, messages)] if encoder else []
             if row.match or not search:
                 found.append(row)
+        if encoder:
+            return rank_conversations(
+                encoder, self._store, search, candidates[::-1], self.ids, check
+            )
         return sorted(found, key=lambda row: row.updated_at)[::-1]
+
+    def ids(self) -> set[str]:
+        return {str(each.get("id")) for each in self._snapshot()[0] if isinstance(each, dict)}
 
     def find(self, reference: str) -> ConversationRow:
         entries, keyring = self._snapshot()
@@ -146,7 +167,7 @@ class ConversationStore:
             changes: dict[str, bytes | None] = {CONVERSATIONS: _render(entries)}
             if (workspace := workspace_of(row.id)) and (folder.path / workspace).exists():
                 changes[workspace] = None
-            folder.write(changes)
+            folder.write(changes | {cache_of(row.id): None})
         return row
 
     def _change(

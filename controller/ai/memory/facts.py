@@ -18,10 +18,12 @@ from ...state.secrets.cipher import encrypt
 from ...state.secrets.known_secrets import masker_of
 from ...state.store.document import refuse_unknown_schema
 from ...state.store.json_reader import parse_json
-from ...state.store.layout import KEY, MEMORY
+from ...state.store.layout import KEY, MEMORY, cache_of
 from ...state.store.state_store import StateStore
 from ...state.store.text_files import decode_text
-from .relevance import gist, rank
+from ..recall.model import chosen_encoder
+from ..recall.ranking import blend
+from .relevance import gist, rank, word_scores
 
 # memory.private.json: a version, and all the facts as one ciphertext. Callers hold the lock.
 
@@ -65,17 +67,19 @@ def load_facts(store: StateStore) -> list[Fact]:
         raise damaged from None
 
 
-def save_facts(store: StateStore, facts: Sequence[Fact]) -> None:
+def save_facts(store: StateStore, facts: Sequence[Fact], *, forgetting: bool = False) -> None:
+    """Write the facts. When `forgetting` a text, drop the cached vectors, which tell of it."""
     refuse_unknown_schema(store.folder)
+    vectors = {cache_of(MEMORY): None} if forgetting else {}
     if not facts:
-        return store.folder.write({MEMORY: None})
+        return store.folder.write({MEMORY: None, **vectors})
     try:
         key = store.keyring().key_for_writing()
     except RuneyaError as error:
         raise RuneyaError(f"Facts are kept encrypted. {error.message}", error.fix) from None
     sealed = encrypt(key, json.dumps(encode(list(facts))))
     stored = json.dumps({"version": VERSION, "encryptedFacts": sealed}, indent=2)
-    return store.folder.write({MEMORY: f"{stored}\n".encode()})
+    return store.folder.write({MEMORY: f"{stored}\n".encode(), **vectors})
 
 
 class Facts:
@@ -97,7 +101,17 @@ class Facts:
             raise BadRequest(
                 f"A query may have {LONGEST_FACT:,} characters.", "Use a few words.", field="query"
             )
-        return rank(self.all(), query, self._clock())
+        facts, scores = self.all(), None
+        if facts and query.strip() and (encoder := chosen_encoder()):
+            texts = [fact.content for fact in facts]
+
+            def unchanged() -> list[str]:
+                return [MEMORY] if texts == [fact.content for fact in self.all()] else []
+
+            cosines = encoder.similarities(self._store, query, {MEMORY: texts}, unchanged)[MEMORY]
+            words = word_scores(texts, query)
+            scores = blend(cosines, words, [*map(bool, words)])
+        return rank(facts, query, self._clock(), scores)
 
     def recall(self, query: str, limit: int) -> tuple[list[Fact], int]:
         """The best ones, which thereby count as used, and how many match in all."""
@@ -144,7 +158,7 @@ class Facts:
                     f"The fact {twin.id} says that already.", "Forget this one.", field="content"
                 )
             facts[facts.index(old)] = fact
-            save_facts(self._store, facts)
+            save_facts(self._store, facts, forgetting=fact.content != old.content)
         return fact
 
     def forget(self, ids: Iterable[str]) -> list[Fact]:
@@ -152,7 +166,7 @@ class Facts:
         with self._store.folder.locked(writing=True):
             facts = self._load()
             gone = list(dict.fromkeys(_find(facts, each) for each in ids))
-            save_facts(self._store, [fact for fact in facts if fact not in gone])
+            save_facts(self._store, [fact for fact in facts if fact not in gone], forgetting=True)
         return gone
 
     def clear(self) -> int | None:
@@ -161,7 +175,7 @@ class Facts:
         with self._store.folder.locked(writing=True):
             with suppress(Unreadable):
                 count = len(load_facts(self._store))
-            save_facts(self._store, [])
+            save_facts(self._store, [], forgetting=True)
         return count
 
     @cached_property

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from unicodedata import normalize
 
 from ...state.models.memory import Fact
@@ -26,40 +27,52 @@ _COMMON = _FILLER | frozenset(
 )
 
 
-def rank(facts: Sequence[Fact], query: str, now: int) -> list[Fact]:
-    """Those that share a word with `query`, the best first. With no query, all of them."""
+def rank(
+    facts: Sequence[Fact], query: str, now: int, scores: Sequence[float] | None = None
+) -> list[Fact]:
+    """Order those that have a score, by default for words shared with `query`, the best first.
+
+    With no query, all of them count.
+    """
     if not query.strip():
         return sorted(facts, key=lambda fact: -_weight(fact, now))
+    scores = scores or word_scores([fact.content for fact in facts], query)
+    found = [(s * _weight(fact, now), fact) for s, fact in zip(scores, facts, strict=True) if s]
+    return [fact for _, fact in sorted(found, key=lambda pair: -pair[0])]
+
+
+def word_scores(texts: Sequence[str], query: str) -> list[float]:
+    """Score each text by BM25, as a share of the most that this query could score."""
     words = _words(query)
     asked = {stem(word) for word in [w for w in words if w not in _COMMON] or words}
-    bags = [Counter(map(stem, _words(fact.content))) for fact in facts]
+    bags = [Counter(map(stem, _words(text))) for text in texts]
     usual = sum(bag.total() for bag in bags) / max(len(bags), 1) or 1
     vocabulary = set().union(*bags)
-    scores = [0.0] * len(facts)
+    scores, most = [0.0] * len(texts), 0.0
     for term in sorted(asked):
         worths = {term: 1.0}
         if len(term) >= _SHORTEST_PREFIX and term.isalpha():
             worths = {w: _PREFIX_WORTH for w in vocabulary if w.startswith(term)} | worths
         counts = [sum(bag[w] * worths[w] for w in bag.keys() & worths.keys()) for bag in bags]
         holders = sum(map(bool, counts))
-        rarity = math.log(1 + (len(facts) - holders + 0.5) / (holders + 0.5))
+        most += (rarity := math.log(1 + (len(texts) - holders + 0.5) / (holders + 0.5)))
         for at, count in enumerate(counts):
             length = 1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * bags[at].total() / usual
             scores[at] += rarity * count / (count + _SATURATION * length)
-    found = [(s * _weight(fact, now), fact) for s, fact in zip(scores, facts, strict=True) if s]
-    return [fact for _, fact in sorted(found, key=lambda pair: -pair[0])]
+    return [score and score / most for score in scores]
 
 
 def gist(content: str) -> tuple[str, ...]:
-    """Equal for two wordings that differ only in case, punctuation, articles and inflection.
+    """Reduce a fact to what two wordings share if they differ only in punctuation and articles.
 
-    Mere likeness won't do: one word, as a name, a number or "not", or the order of two, makes
-    another fact.
+    Mere likeness won't do. One word, the order of two, a capital or an ending can make another
+    fact: `DEBUG` is not `debug`, and the table `users` is not the table `user`.
     """
-    words = _SENTENCE_MARK.sub(" ", normalize("NFKC", content).casefold()).split()
-    return tuple(stem(word) if word.isalpha() else word for word in words if word not in _FILLER)
+    words = _SENTENCE_MARK.sub(" ", normalize("NFC", content)).split()
+    return tuple(w for at, w in enumerate(words) if (w if at else w.lower()) not in _FILLER)
 
 
+@lru_cache(maxsize=2**15)
 def stem(word: str) -> str:
     """Enough of English that "retries", "retried" and "retrying" meet."""
     if len(word) < 4 or not (word.isascii() and word.isalpha()):

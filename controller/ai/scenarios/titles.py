@@ -4,7 +4,7 @@ from ....core.errors import BadRequest
 from ....core.protocol.conversation import TitleRequest
 from ..conversations.operations import Conversations
 from ..conversations.prompts import untrusted
-from ..conversations.titles import NAMED_BY, title_in
+from ..conversations.titles import NAMED_BY
 
 _ENTITLE = (
     "Reply with a title of at most five words that says what the prompts below are for, and "
@@ -16,4 +16,4 @@ async def suggest_title(conversations: Conversations, request: TitleRequest) -> 
     if not request.text.strip():
         raise BadRequest("There is no text to name it by.", "Write a prompt first.", field="text")
     text = conversations.check(request).mask(request.text)[:NAMED_BY]
-    return title_in(await conversations.ask(_ENTITLE + untrusted(text), request))
+    return await conversations.title(_ENTITLE + untrusted(text), text, request)

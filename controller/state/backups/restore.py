@@ -23,6 +23,7 @@ from ..store.document import claimed_version, read_document, refuse_newer_files,
 from ..store.json_reader import parse_json
 from ..store.layout import (
     AGENTS,
+    CACHE,
     COMMITTED_FILES,
     IGNORE_FILE,
     LOCAL,
@@ -261,7 +262,7 @@ class _Restoration:
         with self._store.folder.staging() as scratch:
             changes = self.stage(scratch)
             with recorded(self._store.folder, message, self.marks()):
-                self._store.folder.write(changes)
+                self._store.folder.write({**changes, CACHE: None})
         if any(map(ciphertexts_in, self._state.values())):
             with suppress(OSError, RuneyaError):  # the next command does this too
                 self._store.keyring().provide()

@@ -65,6 +65,8 @@ class Retention(Model):
     """The age of backups. The newest always stays."""
     temporary_days: Days = 1
     """The age of temporary files that a crash left. Those of an unfinished change stay."""
+    cache_days: Days = 7
+    """The time since a cached embedding or generated title was last used."""
 
 
 class Settings(Model):

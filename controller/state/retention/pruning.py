@@ -24,7 +24,7 @@ from ..history.commit import COMMITS, FOLDER, TEXTS, Commit, Unreadable
 from ..models.settings import Retention
 from ..store.document import read_document, refuse_unknown_schema
 from ..store.folder import StateFolder
-from ..store.layout import SETTINGS
+from ..store.layout import CACHE, SETTINGS
 from ..store.state_store import StateStore
 from ..store.transaction import discard
 
@@ -32,6 +32,7 @@ from ..store.transaction import discard
 class Kind(StrEnum):
     LOGS = "logs"
     TEMPORARY = "temporary"
+    CACHE = "cache"
     BACKUPS = "backups"
     EVENTS = "events"
     HISTORY = "history"
@@ -257,6 +258,7 @@ def prune(store: StateStore, retention: Retention, now: float, *, dry_run: bool 
     folder, pruned = store.folder, Pruned(dry_run)
     rounds: dict[Kind, Callable[..., Iterator[Removal]]] = {
         Kind.TEMPORARY: partial(prune_leftovers, folder, retention.temporary_days),
+        Kind.CACHE: partial(_prune_cache, folder, retention.cache_days),
         Kind.BACKUPS: partial(_prune_backups, store, retention.backup_days),
         Kind.EVENTS: partial(prune_events, store.data.events, retention.event_days),
         Kind.HISTORY: partial(prune_history, folder, retention.history_days),
@@ -273,6 +275,22 @@ def prune(store: StateStore, retention: Retention, now: float, *, dry_run: bool 
         except (OSError, RuneyaError) as error:
             pruned.failures.append(f"Can't prune the {kind}: {error}")
     return pruned
+
+
+def _prune_cache(
+    folder: StateFolder, days: float, now: float, *, dry_run: bool
+) -> Iterator[Removal]:
+    sizes = []
+    for path in (folder.path / CACHE).glob("*/*"):
+        with suppress(OSError):  # it is gone already, or its folder holds more
+            if (found := path.stat()).st_mtime < now - days * DAY_S:
+                sizes.append(found.st_size)
+                if not dry_run:
+                    path.unlink()
+                    path.parent.rmdir()
+    if sizes:
+        said = f"{counted(len(sizes), 'file')} {older_than(days)}"
+        yield Removal(Kind.CACHE, str(folder.path / CACHE), sum(sizes), said)
 
 
 def _prune_backups(

@@ -8,7 +8,7 @@ from ....core.errors import RuneyaError
 from ....core.given_key import VARIABLE, given_keys
 from ..history.recording import recorded
 from ..store.folder import StateFolder
-from ..store.layout import KEY, TEAMMATES
+from ..store.layout import CACHE, KEY, TEAMMATES
 from ..store.state_store import StateStore
 from ..store.transaction import Change
 from . import key_copies, keychain
@@ -101,7 +101,9 @@ def _retirement(
 
 
 def _stale_notes(folder: StateFolder, key: bytes) -> Iterator[str]:
-    """The proof keys of agents. They are tied to the old ciphertexts, and are derived again."""
+    """The cache, and the proof keys of agents. They are tied to the old key, and are made again."""
+    if (folder.path / CACHE).exists():
+        yield CACHE
     for path in sorted(folder.path.glob("run/agents/*.key")):
         name = str(path.relative_to(folder.path))
         if any(unseal(key, found) is None for found in ciphertexts_in(folder.read(name) or b"")):

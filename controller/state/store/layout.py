@@ -1,5 +1,6 @@
 """The names of the state files, and what each holds when it is missing."""
 
+import hashlib
 from typing import Any
 
 SCHEMA_VERSION = 3
@@ -16,6 +17,7 @@ MEMORY = "memory.private.json"
 TEAMMATES = "teammates.json"
 KEY = ".encryption.key"
 IGNORE_FILE = ".gitignore"
+CACHE = "run/cache"
 SINGLE_PROJECT = "project.json"  # of an older layout
 
 # The keys of local.private.json that hold services, which follow those of services.json.
@@ -47,6 +49,11 @@ def default_content(name: str) -> Any:
     if name == SETTINGS:
         return {"mode": "local-simple", "logParsers": [], "scenarios": [], "enterprises": []}
     return {} if name == LOCAL else []
+
+
+def cache_of(owner: str) -> str:
+    """Name the folder of what is cached for a conversation's id, or for another owner."""
+    return f"{CACHE}/{hashlib.sha256(owner.encode(errors='replace')).hexdigest()[:32]}"
 
 
 def size_limit(name: str) -> int:

@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
 
+from support.model_hub import model_hub
+
 
 def test_facts_and_prompts_are_edited_and_nothing_is_overwritten_unseen(checkout, dashboard):
     checkout.services()
@@ -44,3 +46,25 @@ def test_facts_and_prompts_are_edited_and_nothing_is_overwritten_unseen(checkout
 
     assert checkout.request("GET", "/memory/prompts/other")[0] == 404
     assert checkout.api("DELETE", "/memory/facts") == {"forgotten": 1}
+
+
+def test_the_model_is_downloaded_with_a_progress_bar_and_then_finds_by_meaning(checkout, dashboard):
+    with model_hub() as hub:
+        checkout.env |= hub.env
+        checkout.services()
+        checkout.run("open", "--print")
+        checkout.api("POST", "/memory/facts", {"content": "postgres would not start"})
+        page = dashboard.open("memory")
+        page.get_by_label("Search the facts").fill("database refused connections")
+        expect(page.get_by_text("No fact matches")).to_be_visible()
+        assert hub.requests == []
+        hub.released.clear()
+        dashboard.button("Download the model").click()
+        expect(page.get_by_label("Downloading the model")).to_be_visible()
+        hub.released.set()
+        expect(page.locator(".remembered")).to_contain_text("postgres")
+    assert checkout.api("GET", "/recall")["download"]["total"] > 20_000_000
+    dashboard.button("Turn off").click()
+    expect(page.get_by_text("No fact matches")).to_be_visible()
+    page.get_by_role("button", name="Clear the cache").click()
+    expect(page.get_by_role("button", name="Clear the cache")).to_be_hidden()

@@ -168,6 +168,7 @@ const LIMITS = Object.entries({
   historyDays: "Days of history",
   backupDays: "Days of backups",
   temporaryDays: "Days of temporary files",
+  cacheDays: "Days of the AI's cache",
 });
 
 /** @param {Json} retention */
@@ -191,7 +192,8 @@ function retentionCard(retention) {
   const kept =
     `Each service keeps up to ${count(retention.logMegabytes)} MiB of its log, for ${days("logDays")}. ` +
     `Events are kept for ${days("eventDays")}, history for ${days("historyDays")}, ` +
-    `backups for ${days("backupDays")} and temporary files for ${days("temporaryDays")}.`;
+    `backups for ${days("backupDays")}, temporary files for ${days("temporaryDays")} ` +
+    `and the AI's cache for ${days("cacheDays")}.`;
   return card(
     "Retention",
     button("Edit", edit, { icon: "edit", "aria-label": "Edit retention" }),

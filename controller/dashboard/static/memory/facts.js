@@ -91,7 +91,7 @@ export class FactList {
     if (!this.#facts) return null;
     if (!this.#facts.length) {
       return this.#answered
-        ? emptyState("search", "No fact matches", "The search goes by words. Try a service's name.")
+        ? emptyState("search", "No fact matches", "Try other words, or a service's name.")
         : emptyState(
             "memory",
             "Nothing is remembered yet",

@@ -4,17 +4,19 @@ import { heartbeatCard, schedules } from "../runs/schedules.js";
 import { onUpdate } from "../stack/store.js";
 import { FactList } from "./facts.js";
 import { PromptEditor } from "./prompt-editor.js";
+import { RecallCard } from "./recall.js";
 
 /** @returns {Page} */
 export function memoryPage() {
   const facts = new FactList();
+  const recall = new RecallCard(() => facts.reload());
   const editors = [
     new PromptEditor("persona", "Persona", "How the AI behaves in a conversation."),
     new PromptEditor("heartbeat", "Heartbeat", "What a scheduled heartbeat checks."),
   ];
   // These files change behind our back: by an AI's run, the CLI, or an editor in another window.
   const reload = () => {
-    for (const part of [facts, schedules, ...editors]) part.reload();
+    for (const part of [facts, recall, schedules, ...editors]) part.reload();
   };
   schedules.reload();
   addEventListener("focus", reload);
@@ -30,7 +32,7 @@ export function memoryPage() {
       h(
         "div.memory-columns",
         null,
-        h("div.detail-column", null, facts.view(), heartbeatCard()),
+        h("div.detail-column", null, facts.view(), heartbeatCard(), recall.view()),
         h(
           "div.detail-column",
           null,

@@ -28,7 +28,7 @@ def test_facts_are_added_found_changed_and_forgotten_with_nothing_running(files)
     assert (changed["content"], changed["confidence"]) == (first["content"], 0.5)
     assert "never" in files.run("memory", "list").stdout
 
-    assert "already" in files.fails("memory", "set", first["id"], "mail goes to disk").message
+    assert "already" in files.fails("memory", "set", first["id"], "Mail goes to disk.").message
     assert "'nope'" in files.fails("memory", "rm", first["id"], "nope").message
     files.run("memory", "rm", first["id"], first["id"])
     assert "--yes" in files.fails("memory", "clear").fix
@@ -59,9 +59,15 @@ def test_facts_are_encrypted_and_hold_no_secret_even_with_a_typo_in_a_file(files
 
 def test_a_rewording_merges_and_keeps_the_surer_source(files):
     first = Facts(files.store).remember("The API needs Redis.", "user", 1).fact
-    again = Facts(files.store).remember("api needed redis", "mcp", 0.4)
+    again = Facts(files.store).remember("`API` needs Redis", "mcp", 0.4)
     assert again.merged and Facts(files.store).all() == [again.fact]
     assert (again.fact.id, again.fact.source, again.fact.confidence) == (first.id, "user", 1)
+
+
+def test_a_fact_that_differs_only_in_case_or_in_an_ending_is_kept(files):
+    said = ["Set DEBUG=1", "Set debug=1", "set debug=1", "Drop users", "Drop user", "Use A", "Use"]
+    assert not any(files.json("memory", "add", text)["merged"] for text in said)
+    assert sorted(contents(files)) == sorted(said)
 
 
 def test_only_what_is_recalled_counts_as_used(files):
@@ -77,7 +83,7 @@ def test_only_what_is_recalled_counts_as_used(files):
 def test_a_full_memory_refuses_news_but_still_merges(files):
     save_facts(files.store, [Fact(f"{n}", f"fact {n}", "user", 1, 0, 0) for n in range(MOST_FACTS)])
     assert "1,000" in files.fails("memory", "add", "one more").message
-    assert files.json("memory", "add", "Fact 7.")["merged"]
+    assert files.json("memory", "add", "A fact 7.")["merged"]
 
 
 def test_writers_at_once_lose_no_fact(files):
