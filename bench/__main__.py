@@ -20,17 +20,19 @@ from .workload import Workload
 _CASES: dict[str, Callable[[Tool, Workload], Result]] = {
     "flood": flood.plain,
     "parsed": flood.parsed,
+    "mixed": flood.mixed,
     "stalled": flood.stalled,
     "tenfold": flood.tenfold,
     "latency": latency.alone,
     "beside": latency.beside_flood,
     "search": search.literal,
+    "queries": search.by_content,
     "sleepers": lifecycle.sleepers,
     "crowd": lifecycle.crowd,
     "hundreds": lifecycle.hundreds,
     "thousands": lifecycle.thousands,
 }
-_OURS_ALONE = {"parsed", "tenfold", "search", "hundreds", "thousands"}
+_OURS_ALONE = {"parsed", "tenfold", "search", "queries", "hundreds", "thousands"}
 
 
 def _count(most: int) -> Callable[[str], int]:
@@ -82,7 +84,7 @@ def main() -> None:
             (case, name): _measure(case, name, work, asked.runs)
             for case in asked.cases
             for name in asked.tools
-            if name == "runeya" or case not in _OURS_ALONE
+            if name == "runeya" or (case not in _OURS_ALONE and (case != "mixed" or name == "pm2"))
         }
     print(table(results))
 

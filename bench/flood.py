@@ -1,19 +1,22 @@
 """`cat` a file through a tool, with a follower attached."""
 
 import os
+import re
 import secrets
 import shlex
 import signal
 import time
+from collections import Counter
 from contextlib import suppress
 from math import inf
 from pathlib import Path
 
 from .processes import cpu_seconds, peak_mib, settle, wait
-from .tools import Result, Tool
-from .workload import LAST_LINE, LINE, Workload
+from .tools import Result, Runeya, Tool
+from .workload import LAST_LINE, LINE, SECRETS, Workload
 
 _TIMEOUT_SECONDS = 10  # with no byte arriving anywhere
+_TOOLS_PREFIX = re.compile(rb"^(?:[\d:. -]+ flood \| |[\dT:-]{19}: )", re.MULTILINE)
 _PARSER = r"""(raw) => {
   const found = /^L(\d+) (\w+)$/.exec(raw);
   if (!found) return;
@@ -46,6 +49,22 @@ def parsed(tool: Tool, work: Workload) -> Result:
     return result
 
 
+def mixed(tool: Tool, work: Workload) -> Result:
+    prepare(tool, work, path=work.mixed_path)
+    expected = work.mixed_path.read_bytes()
+    for number, value in enumerate(SECRETS if isinstance(tool, Runeya) else ()):
+        tool.run("runeya", "secret", "set", "flood", f"SECRET_{number}", stdin=value)
+        expected = expected.replace(value.encode(), b"********")
+    result = _pour(tool)
+    if result["seconds"] == inf:
+        return dict.fromkeys([*result, "damaged"], inf)
+    lines, missing = Counter(expected.splitlines()), Counter[bytes]()
+    for paths in (tool.log_files(), [tool.home / "followed"]):
+        text = _TOOLS_PREFIX.sub(b"", b"".join(path.read_bytes() for path in paths))
+        missing |= lines - Counter(text.splitlines())
+    return result | {"damaged": missing.total()}
+
+
 def stalled(tool: Tool, work: Workload) -> Result:
     prepare(tool, work)
     return _pour(tool, stall=True)
@@ -56,9 +75,9 @@ def tenfold(tool: Tool, work: Workload) -> Result:
     return _pour(tool, keep=False)
 
 
-def prepare(tool: Tool, work: Workload, times: int = 1) -> None:
+def prepare(tool: Tool, work: Workload, times: int = 1, path: Path | None = None) -> None:
     os.mkfifo(tool.home / "gate")
-    files = shlex.join([str(work.path)] * times)
+    files = shlex.join([str(path or work.path)] * times)
     tool.prepare({"flood": f"read _ < gate; cat {files}; echo {LAST_LINE}; exec sleep 1000"})
 
 

@@ -20,11 +20,13 @@ class Row(NamedTuple):
 
 _FASTER, _TENTH = "the faster one's", "200 services'"
 _ROWS = (
-    Row("Flood: timestamped, stored and followed", "flood.seconds", "s", most=1 / 8),
+    Row("Flood: timestamped, stored and followed", "flood.seconds", "s", most=1 / 15),
     Row("Flood: lines damaged or missing", "flood.damaged", "", most=0),
     Row("Flood: CPU time", "flood.cpu", "s"),
     Row("Flood with five secrets and a parser", "parsed.seconds", "s", "pm2:flood.seconds", 1 / 4),
     Row("The same: lines damaged or missing", "parsed.damaged", "", most=0),
+    Row("Mixed flood with 20 secrets", "mixed.seconds", "s", most=1 / 8),
+    Row("Mixed flood: lines damaged or missing", "mixed.damaged", "", most=0),
     Row("Peak memory in the flood", "flood.mib", "MiB", most=0.5),
     Row("Peak memory with a stalled follower", "stalled.mib", "MiB", most=0.5),
     # Two runs of the same flood differ by a few percent.
@@ -37,9 +39,12 @@ _ROWS = (
         "its own",
     ),
     Row("Write to follower, median", "latency.p50", "ms"),
-    Row("Write to follower, p99", "latency.p99", "ms", most=5),
+    Row("Write to follower, p99", "latency.p99", "ms", most=1),
     Row("Write to follower beside a flood, p99", "beside.p99", "ms"),
     Row("Literal search", "search.seconds", "s", "runeya:search.grep", 10, "grep's"),
+    Row("`--level error` on JSON", "queries.level", "s", "runeya:queries.level_peer", 5, "grep's"),
+    Row("`--where ms>150`", "queries.few", "s", "runeya:queries.few_peer", 0.25, "jq's"),
+    Row("`--where` matching 98%", "queries.most", "s", "runeya:queries.most_peer", 0.5, "jq's"),
     Row("Cold start, 50 services", "sleepers.start", "s", most=1.2),
     Row("Idle, 50 services: memory (PSS)", "sleepers.mib", "MiB", most=2),
     Row("Idle, 50 services: CPU time in 20 s", "sleepers.cpu", "s", most=1),
@@ -80,7 +85,7 @@ def _look_up(results: Results, reference: str) -> float | None:
 def _judge(row: Row, ours: float | None, base: float | None) -> tuple[str, str, str]:
     if row.most == 0:
         return "", "0", "" if ours is None else "**no**" if ours else "yes"
-    target = "" if row.most is None else f"≤ {row.most:g}"
+    target = "" if row.most is None else f"≤ {row.most:.3g}"
     if ours is None or not base or not isfinite(base):
         return "", target, ""
     ratio = f"{ours / base:.3g} of {row.against_name}"

@@ -15,7 +15,7 @@ from typing import Protocol
 from ...core.clock import epoch_us
 from ...core.errors import RuneyaError
 from ...core.logs.ansi import strip_escapes
-from ...core.logs.chunk import Stream
+from ...core.logs.chunk import Stream, count_lines
 from ...core.logs.levels import NO_MARK, Level
 from ...core.logs.masking import Masker
 from ...core.logs.parsed_fields import mask_fields
@@ -204,7 +204,7 @@ class Recorder:
             self.errors.total = sum(e.errors for e in entries if e.stream < 2)
 
     async def record(self, cut: Cut, stream: Stream, ts: int, position: Position) -> None:
-        chunk = Chunk(ts, stream, cut.text, cut.text.count(b"\n"), cut.partial)
+        chunk = Chunk(ts, stream, cut.text, count_lines(cut.text), cut.partial)
         notices: Sequence[str] = ()
         settings = self._context.log_settings
         if ids := settings.chains.get(self._owner):

@@ -25,12 +25,14 @@ class LogView:
         self._colour = coloured(sys.stdout)
         self._terminal = sys.stdout.isatty()
         self._heads: dict[str, str] = {}
+        self._last_head: tuple[object, bytes] = (None, b"")  # a search cuts a chunk into many
         self._dated = False
         self._unfinished: set[tuple[str, Stream]] = set()
 
     def learn(self, labels: Mapping[str, str]) -> None:
         self.labels |= labels
         self._heads.clear()
+        self._last_head = (None, b"")
 
     def print(self, chunks: Iterable[LogChunk], write: Callable[[bytes], None]) -> None:
         batch: list[bytes] = []
@@ -52,7 +54,9 @@ class LogView:
             self._unfinished.add(source)
         if not text:
             return b""
-        head = self._head(chunk).encode(errors="replace")
+        if (key := (source, chunk.ts, chunk.role)) != self._last_head[0]:
+            self._last_head = key, self._head(chunk).encode(errors="replace")
+        head = self._last_head[1]
         tail = (
             _RESET if self._colour and (b"\x1b" in text or chunk.stream is Stream.SYSTEM) else b""
         )

@@ -4,7 +4,7 @@ import base64
 import html
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import product
 from urllib.parse import quote, quote_plus
@@ -12,14 +12,12 @@ from urllib.parse import quote, quote_plus
 from ..secret_keys import credentials_in
 from .ansi import Uncoloured, strip_escapes, whole_escapes
 from .chunk import SOFT_NEWLINE
+from .patterns import Literals
 
 _PLAIN = re.compile("[A-Za-z0-9]+")
 _LONGEST = 1024
+_LONGEST_ESCAPE = 20  # of one character: four bytes, each as %25XX
 _MOST_BACKSLASHES = 8  # each has two readings, and the search tries every combination
-_LARGE = 8192
-_WORD = 4
-_MOST_BYTES_TRIED = 16
-_SEARCHES_PER_SAMPLE = 64  # reading one sampled word costs as much as searching this many bytes
 MASK = "********"
 SHORTEST_SECRET = 4
 # A line of a multi-line secret is masked alone from this length; "}" or "true" would be noise.
@@ -44,7 +42,15 @@ class EscapedSecret:
         return small and secret.isprintable() and not _PLAIN.fullmatch(secret)
 
     def spellings_in(self, data: bytes) -> set[bytes]:
-        return set(self._pattern.findall(data))
+        """Search only around the longest clue, since the pattern is slow."""
+        clue, reach = next(iter(self.clues), b""), len(self._secret) * _LONGEST_ESCAPE
+        found, at = set[bytes](), data.find(clue)
+        if any(data.find(other, max(0, at - reach)) < 0 for other in self.clues[1:]):
+            return found
+        while at >= 0:
+            found.update(self._pattern.findall(data, max(0, at - reach), at + 4 * reach))
+            at = data.find(clue, at + 3 * reach)
+        return found
 
     @cached_property
     def _pattern(self) -> re.Pattern[bytes]:
@@ -65,51 +71,11 @@ def _any_form(character: str) -> bytes:
     return b"(?:(?i:%s)|\\\\?%s)" % ("|".join(escapes).encode(), re.escape(raw))
 
 
-class Clues:
-    """Rules a clue out by a byte that the chunk lacks, or else by a sample of the chunk's words.
-
-    The sample takes one word in every `stride` bytes. A clue that is longer than the stride by a
-    word must cover one of them, wherever it lies.
-    """
-
-    def __init__(self, clues: Collection[bytes]) -> None:
-        self._bytes_of = {clue: frozenset(clue[:_MOST_BYTES_TRIED]) for clue in clues}
-        self._stride = min(
-            range(8, 65, _WORD),
-            key=lambda n: _SEARCHES_PER_SAMPLE / n + sum(len(c) < n + _WORD - 1 for c in clues),
-        )
-        self._long = {clue for clue in clues if len(clue) >= self._stride + _WORD - 1}
-        self._by_word: dict[int, set[bytes]] = {}
-        for clue in self._long:
-            for start in range(self._stride):
-                word = memoryview(clue[start : start + _WORD]).cast("I")[0]
-                self._by_word.setdefault(word, set()).add(clue)
-        self._words = frozenset(self._by_word)
-
-    def found_in(self, data: bytes) -> set[bytes]:
-        possible = self._possible_in(data) if len(data) > _LARGE else self._bytes_of
-        return {clue for clue in possible if clue in data}
-
-    def _possible_in(self, data: bytes) -> set[bytes]:
-        possible, absent = set[bytes](), set[int]()
-        for clue, needed in self._bytes_of.items():
-            if absent.isdisjoint(needed):
-                if (lacking := next((byte for byte in needed if byte not in data), None)) is None:
-                    possible.add(clue)
-                else:
-                    absent.add(lacking)
-        if len(possible & self._long) * self._stride <= _SEARCHES_PER_SAMPLE:
-            return possible
-        words = memoryview(data)[: len(data) - len(data) % _WORD].cast("I")
-        met = self._words.intersection(words[:: self._stride // _WORD].tolist())
-        return possible - self._long.difference(*(self._by_word[word] for word in met))
-
-
 class Masker:
     def __init__(self, secrets: Iterable[str]) -> None:
         # A secret's spellings mostly share a stretch that needs no escaping. One search for
         # that rules them all out.
-        self._by_clue: dict[bytes, set[bytes]] = {}
+        by_clue: dict[bytes, set[bytes]] = {}
         self._escaped: list[EscapedSecret] = []
         for secret in {each for whole in secrets for each in (whole, *credentials_in(whole))}:
             if len(trimmed := secret.strip()) >= SHORTEST_SECRET and EscapedSecret.suits(trimmed):
@@ -118,12 +84,14 @@ class Masker:
                 clue = max(_NEVER_ESCAPED.findall(_encode(secret)), key=len, default=b"")
                 for pattern in map(_encode, _spellings(secret)):
                     shared = len(clue) >= SHORTEST_SECRET and clue in pattern
-                    self._by_clue.setdefault(clue if shared else pattern, set()).add(pattern)
+                    by_clue.setdefault(clue if shared else pattern, set()).add(pattern)
                 for pattern in _base64_spellings(_encode(secret)):
-                    self._by_clue.setdefault(pattern[0], set()).update(pattern)
-        first_clues = (clue for secret in self._escaped for clue in secret.clues[:1])
-        self._clues = Clues({*self._by_clue, *first_clues})
-        self._patterns = _longest_first(set().union(*self._by_clue.values()))
+                    by_clue.setdefault(pattern[0], set()).update(pattern)
+        self._spellings = set[bytes]().union(*by_clue.values())
+        for clue in (clue for secret in self._escaped for clue in secret.clues[:1]):
+            by_clue.setdefault(clue, set()).add(clue)
+        self._literals = Literals(by_clue)
+        self._patterns = _longest_first(self._spellings)
         self._multiline = [pattern for pattern in self._patterns if b"\n" in pattern]
         self._overlaps: dict[tuple[bytes, ...], bool] = {}
 
@@ -156,15 +124,16 @@ class Masker:
         if split or self._may_overlap(present):
             return _cover(data, _spans(data, present, split), keep_lines)
         for pattern in present:
-            data = data.replace(pattern, _mask_for(pattern, keep_lines))
+            # `rsplit` scans once and `replace` twice. No pattern overlaps itself here.
+            data = _mask_for(pattern, keep_lines).join(data.rsplit(pattern))
         return data
 
     def _present(self, data: bytes) -> list[bytes]:
-        clues = self._clues.found_in(data)
-        found = {each for clue in clues for each in self._by_clue.get(clue, ()) if each in data}
-        if self._escaped and (b"%" in data or b"\\" in data or b"+" in data):
+        clues = self._literals.found_in(data)
+        found = clues & self._spellings
+        if self._escaped and any(sign in data for sign in b"%\\+"):
             for secret in self._escaped:
-                if clues.issuperset(secret.clues[:1]) and all(c in data for c in secret.clues):
+                if clues.issuperset(secret.clues[:1]):
                     found |= secret.spellings_in(data)
         return _longest_first(found)
 

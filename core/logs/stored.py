@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from .chunk import LogChunk, Role, Stream
+from .chunk import LogChunk, Role, Stream, count_lines
 from .levels import Level
 from .segment import DELETED, DROPS, STREAMS, IndexEntry, Segment, list_segments, read_part, stem_of
 
@@ -57,7 +57,7 @@ class Block(NamedTuple):
         stream = STREAMS[min(entry.stream, len(STREAMS) - 1)]
         if raw and stream is not Stream.SYSTEM:
             text, marks, original, fields = original if entry.raw_length else text, b"", b"", b""
-        if text.count(b"\n") != entry.lines or not text.endswith(b"\n"):
+        if count_lines(text) != entry.lines or not text.endswith(b"\n"):
             words = f"{count_of(entry.lines)} lost here, as the log's files are damaged"
             return StoredChunk(notice(self.owner, entry.seq, entry.ts, words), b"", b"")
         if entry.stream == DROPS:

@@ -24,6 +24,10 @@ _ALIGNED = re.compile(r" {1,3}(?:\[?[A-Z]{3}|\[?\d\d)")
 _QUOTING = (Phase.NODE_SOURCE, Phase.PYTHON, Phase.PYTEST)  # source code may look like anything
 # These belong to an error above, even when a message of several lines has hidden it from us.
 _LINKS = ("Caused by: ", "During handling of the above exception", "The above exception was")
+_PLAIN_FRAMES = {
+    Phase.FRAMES: re.compile(rb"(?:(?:    |\t)at [!-~].*+\n)++"),
+    Phase.PYTHON: re.compile(rb"(?:  ++[!-~].*+\n)++"),
+}
 
 
 class _Paused(NamedTuple):
@@ -75,6 +79,14 @@ class Classifier:
     def in_error(self) -> bool:
         """Whether the next line may belong to an error above it."""
         return self._phase is not None or bool(self._paused)
+
+    def pass_frames(self, text: bytes, start: int) -> int:
+        """Pass over the lines from `start` that are plainly frames of the open trace."""
+        frames = None if self._paused or not self._phase else _PLAIN_FRAMES.get(self._phase)
+        if frames and (match := frames.match(text, start)):
+            self._blank_lines = 0
+            return match.end()
+        return start
 
     def read(self, line: str) -> Reading:
         """`line` has no newline and no colour codes."""

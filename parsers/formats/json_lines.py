@@ -37,8 +37,14 @@ def read_json(line: str, *, fields: bool) -> Reading | None:
         level = level_named(leading[1]) if leading[1] else level_numbered(int(leading[2]))
     members = parse_object(line) if fields or not level else None
     if members is None:
+        if not level and may_nest_too_deep(line):
+            return Reading(level_by_keywords(line), None, False)
         return Reading(level, None, False) if level else None
     return Reading(level or stated_level(members) or implied_level(members), members, False)
+
+
+def may_nest_too_deep(text: str) -> bool:
+    return len(text) > 2 * _DEEPEST and text.count("{") + text.count("[") > _DEEPEST
 
 
 def parse_object(text: str) -> Fields | None:
@@ -48,7 +54,7 @@ def parse_object(text: str) -> Fields | None:
         return None
     if not isinstance(value, dict):
         return None
-    if text.count("{") + text.count("[") > _DEEPEST and nests_deeper_than(_DEEPEST, value):
+    if may_nest_too_deep(text) and nests_deeper_than(_DEEPEST, value):
         return None
     if "\\" in text and _SURROGATE.search(text):
         # Half of a surrogate pair can't be written as UTF-8 by whoever gets these fields.

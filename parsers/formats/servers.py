@@ -33,7 +33,7 @@ REDIS = (
 )
 _REDIS_LEVELS = {".": Level.DEBUG, "-": Level.DEBUG, "*": Level.INFO, "#": Level.WARN}
 GLOG = (
-    r"(?P<level>[IWEF])(?P<time>\d{4}(?:\d{4})? [\d:.]{15}) ++(?P<pid>\d{1,20}) "
+    r"(?P<level>[IWEF])(?P<time>[012]\d{3}(?:\d{4})? [\d:.]{15}) ++(?P<pid>\d{1,20}) "
     r"(?P<file>[^\s:]++):(?P<line>\d{1,9})\] (?P<msg>.*)"
 )
 _GLOG_LEVELS = {"I": Level.INFO, "W": Level.WARN, "E": Level.ERROR, "F": Level.FATAL}

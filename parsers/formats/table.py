@@ -20,11 +20,11 @@ class Format(NamedTuple):
     """One kind of line.
 
     A flood is searched for clues, and only the lines that hold one are read. One of `clues` must
-    match the start of each error of this kind, past a wrapper's prefix and any indent. An error
-    that always holds a word such as "error" or "failed" needs none.
+    match somewhere in each error of this kind. An error that always holds a word such as "error"
+    or "failed" needs none.
 
-    A clue is a pattern with no `|` outside a group, in which § is the first digit of a bad HTTP
-    status. It costs nothing where a flood lacks its rarest literal character, so spell them out.
+    A clue is a pattern for Hyperscan, so it has no lookaround and no possessive repeat. In it, § is
+    the first digit of a bad HTTP status. It is quickest when it is short and mostly literal.
     """
 
     name: str
@@ -89,20 +89,19 @@ FORMATS = (
     _trace("Go", "panic: ", Phase.GO),
     Format("Go's runtime", "fatal error: ", Level.FATAL, phase=Phase.GO, trace=True),
     _trace("Node", traces.NODE_LOCATION + "$", Phase.NODE_SOURCE,
-           r"/[^\n:]++:\d", "file:/", "node:", r"\[(?:eval|stdin)\]:"),
+           r"[jt]sx?:\d+[^!-~]", r"node:[\w/]+:\d", r"\[(?:eval|stdin)\]:"),
     _trace("An exception", traces.EXCEPTION, Phase.FRAMES),
-    _trace("Ruby", _RUBY_PLACE + r": .*\([A-Z][\w:]*+\)$", Phase.FRAMES,
-           "<internal:", _NAME + r":\d++:in [`'][^'\n]*+': "),
-    _trace("Rails", r"[A-Z]\w*+(?:::[A-Z]\w*+)++ \(.*\):$", Phase.FRAMES,
-           r"[A-Z]\w*+::[\w:]++ \("),
+    _trace("Ruby", _RUBY_PLACE + r": .*\([A-Z][\w:]*+\)$", Phase.FRAMES, r"\d:in [`']"),
+    _trace("Rails", r"[A-Z]\w*+(?:::[A-Z]\w*+)++ \(.*\):$", Phase.FRAMES, r"::\w+ \("),
     _trace("Elixir", r"\*\* \([\w.]++[) ]", Phase.FRAMES, r"\*\* \("),
 
     # Servers and frameworks
     Format("nginx", servers.NGINX, servers.read_nginx),
     Format("Apache", servers.APACHE, _by_name()),
     Format("PostgreSQL", servers.POSTGRES, servers.read_postgres),
-    Format("Redis", servers.REDIS, servers.read_redis, (), [r"[0-9]\d*+:[MSCX] [^#\n]*+#"]),
-    Format("glog", servers.GLOG, servers.read_glog, [r"[EF]\d{4}[^\]\n]++\]"], [r"W\d{4}"]),
+    Format("Redis", servers.REDIS, servers.read_redis, (), [r"[\d:.] # "]),
+    Format("glog", servers.GLOG, servers.read_glog, [r"E[012]\d{3}", r"F[012]\d{3}"],
+           [r"W[012]\d{3}"]),
     Format("Celery", r"\[(?:(?P<time>\d[\d :,.-]{18,26}): )?"
            r"(?P<level>DEBUG|INFO|WARNING|ERROR|CRITICAL)/(?P<process>[^\]]++)\] ?(?P<msg>.*)",
            _by_name()),
@@ -118,7 +117,7 @@ FORMATS = (
     Format("Next.js and Vite, progress", r" ?[✓○] | {0,3}(?:▲ Next|➜ |VITE v\d)", None,
            interrupts=True),
     Format("PHP, a notice", r"(?:\[[^\]]++\] )?PHP (?:Deprecated|Notice): ", Level.WARN,
-           (), ["PHP ", r"\[[^\]\n]++\] PHP "]),
+           (), ["PHP [DN]"]),
 
     # Requests. A status after a quoted request is a clue wherever it stands.
     Format("The common log format", access.COMMON, _by_status),
@@ -128,12 +127,12 @@ FORMATS = (
     Format("Next.js, morgan, Koa, Hono",
            rf" {{0,2}}(?:--> |xxx )?{_METHOD} (?P<path>/\S*+) {_STATUS}(?![^ ])"
            r"(?:(?: in| \S++ -)? (?P<duration_ms>\d{1,12}(?:\.\d{1,6})?) ?ms)?",
-           _by_status, [r"[GHPDO][A-Z]++ /[^ \n]*+ §", "--> ", "xxx [A-Z]++ /"], interrupts=True),
+           _by_status, [r"/[^ \n]* §\d\d[^!-~]"], interrupts=True),
     Format("Gin", rf"(?P<time>20\d\d/\d\d/\d\d - [\d:]{{8}}) \| ++{_STATUS} ++\|[^|]++\| *+"
            r'(?P<client>\S++) \| ++(?P<method>[A-Z]++) ++"(?P<path>[^"]*+)"',
-           _by_status, [r"20\d\d/\d\d/\d\d - [\d:]{8} \| ++§"]),
+           _by_status, [r" §\d\d +\|"]),
     Format("PHP's server", rf"\[(?P<time>\w{{3}} [^\]]++)\] (?P<client>\S++) \[{_STATUS}\]: "
-           rf"{_METHOD} (?P<path>\S++)", _by_status, [r"\[\w{3} [^\]\n]++\] \S++ \[§\d\d\]:"]),
+           rf"{_METHOD} (?P<path>\S++)", _by_status, [r"\[§\d\d\]:"]),
 
     # Build tools
     _error("npm", r"npm (?:error|ERR!)(?!\S)", phase=Phase.NPM),
@@ -145,7 +144,7 @@ FORMATS = (
     _error("webpack", "Module not found: ", "Module not found:", phase=Phase.NEXT_JS),
     _error("Vite, Rake", "error during build:$|rake aborted!$|(?:bin/)?rails aborted!$",
            "ra(?:ke|ils) aborted!", "bin/rails aborted!", phase=Phase.MESSAGE_LINE),
-    _error("go build", _NAME + r"(?<=\.go):\d++:\d++: ", _NAME + r"(?<=\.go):\d"),
+    _error("go build", _NAME + r"(?<=\.go):\d++:\d++: ", r"\.go:\d+:\d"),
     Format("Cargo, progress", r"(?=.{12} \S) ++(?:Compiling|Checking|Finished|Running|Blocking) ",
            None, interrupts=True),
     _error("Maven", r"\[ERROR\] (?:Failed to execute goal|COMPILATION ERROR)", phase=Phase.MAVEN),
@@ -161,16 +160,16 @@ FORMATS = (
     _error("Mocha, RSpec, PHPUnit", r"  [1-9]\d*+ failing$|Failures:$|FAILURES!$",
            phase=Phase.TEST),
     _error("unittest", "FAIL: "),
-    _error("pytest", r"_++ (?:[Tt]est|ERROR ).* _++$", "__*+ [Tt]est", phase=Phase.PYTEST),
+    _error("pytest", r"_++ (?:[Tt]est|ERROR ).* _++$", "_ [Tt]est", phase=Phase.PYTEST),
     Format("Minitest", r" {1,3}\d++\) (?:Failure|Error):$", Level.ERROR, phase=Phase.MINITEST,
            interrupts=True),
     Format("ExUnit, dotnet test", r" {1,3}\d\d?\) (?:doc)?test .*\)$|  Failed \S.* m?s\]$",
-           Level.ERROR, [r"[0-9]\d?+\) "], phase=Phase.TEST, interrupts=True),
+           Level.ERROR, [r"\) (?:doc)?test "], phase=Phase.TEST, interrupts=True),
 
     # Shells
     _error("A command that can't run", _NAME + r"(?:(?<=sh)|(?<=env)): (?:.{0,300}?[: ] ?)??"
            r"(?:not found|Permission denied|No such file or directory|bad interpreter"
-           rf"|{_SIGNAL})\b", _NAME + "(?:(?<=sh)|(?<=env)): ", phase=Phase.ENDED),
+           rf"|{_SIGNAL})\b", "sh: ", "env: ", phase=Phase.ENDED),
     _error("A signal", _SIGNAL + r"(?:: \d++)?(?: ++\(core dumped\))?$",
            "Segmentation fault", "Illegal instruction", "Abort", "Killed", phase=Phase.ENDED),
 )

@@ -128,4 +128,6 @@ _FOLLOWERS = {phase: _Choice(steps + _ANY_TRACE) for phase, steps in _STEPS.item
 
 def next_phase(phase: Phase, line: str) -> Phase | None:
     """None if the line is no part of the record."""
+    if line.startswith("{") and phase not in (Phase.NODE_SOURCE, Phase.MESSAGE_LINE):
+        return None  # whatever a JSON record's strings look like
     return _FOLLOWERS[phase](line)

@@ -29,27 +29,33 @@ class ErrorScan:
         )
         self._next = 0
 
-    def find(self, block: Block) -> dict[int, Reading]:
-        """The lines of the level or worse, by seq. Those that a parser hid are among them."""
-        if (start := block.entries[0].seq) != self._next:
-            self._warm_up(start)
-        self._next = block.entries[-1].end
+    def rules_out(self, block: Block) -> bool:
+        """Pass over a plain block, if it is calm. Our own lines have marks, so it holds none."""
+        self._go_to(block)
         in_record = any(reader.in_record for reader in self._readers.values())
-        # Our own lines and parsers' verdicts have marks, so a block with one is never plain.
-        if block.is_plain and not in_record and not may_reach(_unmarked(block.text), self._level):
-            return {}
-        chunks = block.chunks(self._raw)
+        if in_record or may_reach(_unmarked(block.text), self._level):
+            return False
+        self._next = block.entries[-1].end
+        return True
+
+    def find(self, block: Block, chunks: list[StoredChunk]) -> dict[int, Reading]:
+        """The lines of the level or worse, by seq. Those that a parser hid are among them."""
+        self._go_to(block)
+        self._next = block.entries[-1].end
         found = self._built_in(chunks)
         for chunk in chunks:
             if chunk.marks or chunk.fields:
                 self._overrule(found, chunk)
         return found
 
-    def _warm_up(self, seq: int) -> None:
+    def _go_to(self, block: Block) -> None:
+        if (seq := block.entries[0].seq) == self._next:
+            return
+        self._next = seq
         self._readers.clear()
         start = max(0, seq - WARM_UP)
-        for block in self._log.blocks(start, seq):
-            first, *rest = block.chunks(self._raw)
+        for earlier in self._log.blocks(start, seq):
+            first, *rest = earlier.chunks(self._raw)
             chunk = first.chunk
             if chunk.seq < start < chunk.end:
                 first = first._replace(chunk=chunk.part(start - chunk.seq, chunk.count))

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from itertools import accumulate
 from typing import Any
 
 from ...core.errors import BadRequest, RuneyaError
@@ -21,6 +22,7 @@ _ORDER: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
 }
+_NUMERIC = _ORDER | {"=": operator.eq, "!=": operator.ne}
 _ABSENT = object()
 _CPU_SECONDS = 2  # for one chunk, which a sane pattern clears in milliseconds
 
@@ -37,6 +39,7 @@ class Condition:
         if len(self._value) > 1 and self._value[0] == self._value[-1] in "'\"":
             self._value = self._value[1:-1]
         self._number = _number(self._value)
+        self._compare = None if self._number is None else _NUMERIC.get(self._sign)
 
     @property
     def needle(self) -> bytes:
@@ -45,8 +48,20 @@ class Condition:
         spelled_one_way = plain and self._value not in ("true", "false", "null")
         return self._value.encode() if self._sign == "=" and spelled_one_way else b""
 
+    @property
+    def has_plain_key(self) -> bool:
+        """Tell whether the key is ASCII with nothing to escape, as msgspec needs."""
+        return json.dumps(self._key) == f'"{self._key}"'
+
+    @property
+    def members(self) -> list[str]:
+        """Name the members of an object that this may look at: for "a.b", "a" and "a.b"."""
+        return list(accumulate(self._key.split("."), "{}.{}".format))
+
     def holds(self, fields: dict[str, Any] | None) -> bool:
-        found = _look_up(fields, self._key)
+        found = fields[self._key] if fields and self._key in fields else _look_up(fields, self._key)
+        if self._compare and (type(found) is int or type(found) is float):
+            return self._compare(found, self._number)
         if found is _ABSENT:
             return False
         text = found if isinstance(found, str) else json.dumps(found)

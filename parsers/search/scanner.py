@@ -1,12 +1,12 @@
 """The lines of one service that pass a filter, oldest or newest first."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.logs.ansi import strip_escapes
-from ...core.logs.chunk import LogChunk, Reading, Role
+from ...core.logs.chunk import LogChunk, Reading, Role, Stream
 from ...core.logs.levels import HIDDEN_MARKS, PROBE_MARK, Level
 from ...core.logs.query import LogFilter
 from ...core.logs.stored import NO_END, Block, StoredChunk, StoredLog, count_of, notice
@@ -15,6 +15,7 @@ from .matcher import Condition, Matcher, lines_holding
 if TYPE_CHECKING:
     from .annotator import Annotator
     from .error_scan import ErrorScan
+    from .json_filter import JsonFilter
 
 _VISIBLE_MARKS = bytes(set(range(256)) - set(HIDDEN_MARKS))
 
@@ -31,6 +32,8 @@ class Scanner:
         self._latest = NO_END if wanted.until is None else wanted.until * 1000 + 999
         self._annotator: Annotator | None = None
         self._troubles: ErrorScan | None = None
+        self._json: JsonFilter | None = None
+        self._needs_readings = annotate or bool(wanted.level)
         fields = annotate or bool(wanted.where)
         # The formats are imported late: compiling them takes longer than most searches.
         if wanted.level and wanted.level in Level.WARN.and_worse():
@@ -41,6 +44,10 @@ class Scanner:
             from . import annotator
 
             self._annotator = annotator.Annotator(self.log, wanted.raw, fields)
+            if wanted.where and all(each.has_plain_key for each in self._conditions):
+                from . import json_filter
+
+                self._json = json_filter.JsonFilter(self._conditions)
 
     def forward(self, start: int = 0, stop: int = NO_END) -> Iterator[LogChunk]:
         """A start of 0 means wherever the log begins. Where lines are missing, a notice says so."""
@@ -95,10 +102,13 @@ class Scanner:
         plain = block.is_plain
         if plain and self._rules_out(block.text):
             return
-        troubled = self._troubles.find(block) if self._troubles else None
+        if plain and self._troubles and self._troubles.rules_out(block):
+            return
+        chunks = block.chunks(self._wanted.raw)
+        troubled = self._troubles.find(block, chunks) if self._troubles else None
         if plain and troubled == {}:
             return
-        for chunk in block.chunks(self._wanted.raw):
+        for chunk in chunks:
             log_chunk = chunk.chunk
             if log_chunk.role is Role.NOTICE:
                 yield from (log_chunk,) if low <= log_chunk.seq < high else ()
@@ -124,20 +134,35 @@ class Scanner:
         log_chunk, judged = chunk.chunk, bool(self._levels or self._conditions)
         indexes: Sequence[int] = span
         if troubled is not None:
+            judged = bool(self._conditions)
             seqs = range(log_chunk.seq + span.start, log_chunk.seq + span.stop)
             few, many = sorted((troubled, seqs), key=len)
             indexes = sorted(seq - log_chunk.seq for seq in few if seq in many)
         indexes = self._candidates(chunk, indexes)
+        annotator = self._annotator
+        if self._json and indexes and not chunk.fields and log_chunk.stream is not Stream.SYSTEM:
+            met, unsure = self._json.sift(log_chunk, indexes)
+            if not self._needs_readings:
+                unsure, judged, annotator = self._read_and_judge(chunk, unsure), False, None
+            indexes = sorted(met + unsure)
         if most is not None and not judged:
             indexes = indexes[-most:]
-        lines = None if len(indexes) in (0, log_chunk.count) else log_chunk.lines()
-        for start, stop in _runs(indexes):
-            found = log_chunk.part(start, stop, lines)
+        for found in log_chunk.parts(_runs(indexes)):
             if troubled is not None:
-                found = replace(found, readings=[troubled[s] for s in range(found.seq, found.end)])
-            elif self._annotator:
-                found = replace(found, readings=self._annotator.read(chunk, start, stop))
+                found.readings = [troubled[seq] for seq in range(found.seq, found.end)]
+            elif annotator:
+                start = found.seq - log_chunk.seq
+                found.readings = annotator.read(chunk, start, start + found.count)
             yield from self._passing(found) if judged else (found,)
+
+    def _read_and_judge(self, chunk: StoredChunk, indexes: list[int]) -> list[int]:
+        assert self._annotator
+        return [
+            index
+            for start, stop in _runs(indexes)
+            for index, reading in enumerate(self._annotator.read(chunk, start, stop), start)
+            if self._passes(reading)
+        ]
 
     def _candidates(self, chunk: StoredChunk, indexes: Sequence[int]) -> Sequence[int]:
         text = chunk.chunk.text
@@ -156,8 +181,7 @@ class Scanner:
 
     def _passing(self, chunk: LogChunk) -> Iterator[LogChunk]:
         passing = [index for index, each in enumerate(chunk.readings or ()) if self._passes(each)]
-        lines = chunk.lines() if 0 < len(passing) < chunk.count else None
-        return (chunk.part(start, stop, lines) for start, stop in _runs(passing))
+        return chunk.parts(_runs(passing))
 
     def _passes(self, reading: Reading) -> bool:
         if self._levels and reading[0] not in self._levels:
@@ -174,7 +198,6 @@ def _runs(indexes: Sequence[int]) -> Iterable[tuple[int, int]]:
     """Rising indexes as ranges: 1, 2, 5 gives (1, 3) and (5, 6)."""
     if not indexes or indexes[-1] - indexes[0] + 1 == len(indexes):
         return [(indexes[0], indexes[-1] + 1)] if indexes else []
-    runs: list[tuple[int, int]] = []
-    for index in indexes:
-        runs.append((runs.pop()[0] if runs and runs[-1][1] == index else index, index + 1))
-    return runs
+    gaps = [(last + 1, index) for last, index in pairwise(indexes) if index != last + 1]
+    edges = [indexes[0], *chain.from_iterable(gaps), indexes[-1] + 1]
+    return zip(edges[::2], edges[1::2], strict=True)

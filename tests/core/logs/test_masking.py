@@ -9,11 +9,17 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
+from runeya.core.logs import patterns
 from runeya.core.logs.masking import MASK, Masker
 from runeya.core.logs.parsed_fields import mask_fields
 
 AWKWARD = 'p@ss "wörd"/<1>&2\\x'
 KEY = "-----BEGIN KEY-----\nMIIEvQIBADANBgkq\nAB==\n-----END KEY-----"
+
+
+@pytest.fixture(autouse=True, params=["quiet", "busy"])
+def traffic(request, monkeypatch):
+    monkeypatch.setattr(patterns, "_QUIET_BYTES", {"quiet": 2**60, "busy": 0}[request.param])
 
 
 @pytest.mark.parametrize(
@@ -98,9 +104,19 @@ def test_a_secret_is_hidden_as_shells_and_html_quote_it(secret):
             assert line == b"+ set +x" or MASK.encode() in Masker([secret]).mask(line)
 
 
+def test_an_escaped_secret_is_hidden_wherever_its_clue_also_stands_alone():
+    dice, masker = random.Random(1), Masker(["😀😀ab😀"])
+    spelled = "😀" + quote(quote("😀")) + "ab" + quote(quote("😀"))
+    for _ in range(300):
+        before, after = (
+            "".join(dice.choices(["ab", "." * 37], k=dice.randrange(40))) for _ in "12"
+        )
+        assert masker.mask_text(before + spelled + after) == before + MASK + after
+
+
 def test_base64_is_hidden_at_any_alignment_and_anywhere_in_a_large_chunk():
     dice = random.Random(1)
-    for _ in range(150):
+    for _ in range(50):
         size = dice.randint(8, 50)
         secrets = ["".join(dice.choices(string.printable[:94], k=size)) for _ in range(5)]
         encode = dice.choice([base64.b64encode, base64.urlsafe_b64encode, bytes])

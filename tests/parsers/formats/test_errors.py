@@ -3,8 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from runeya.core.logs import patterns
 from runeya.core.logs.ansi import strip_text_escapes
 from runeya.core.logs.levels import Level
+from runeya.parsers.formats import errors
 from runeya.parsers.formats.classifier import Classifier
 from runeya.parsers.formats.errors import ErrorSpotter, may_reach
 from runeya.parsers.formats.level_names import LEVEL_OF_NAME
@@ -41,9 +43,26 @@ ODD = [
     "  --> GET /a 500 3ms",
     "/usr/bin/env: 'node': No such file or directory",
     "Killed",
+    '{"error":NaN}',
+    '{"a":{},"level":  55}',
+    '{"a":{},"level": \t"55"}',
+    '{"error": "x"}',
+    '{"error":null,"err":"x"}',
+    "err: at the very start",
+    "GET /a 500",
+    "/a.js:1\u00a0",
+    "    at a (/a.js:1:1)",
+    "  \u00a0",
     "",
     " ",
 ]
+
+
+@pytest.fixture(autouse=True)
+def busy():
+    """Have the clues compiled, as in a flood."""
+    for warnings in (False, True):
+        errors._clues(warnings).expect(2**20)
 
 
 def jumble(seed):
@@ -70,7 +89,9 @@ def starts(lines, level):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_spotter_agrees_with_the_classifier_wherever_chunks_are_cut(seed):
+def test_the_spotter_agrees_with_the_classifier_wherever_chunks_are_cut(seed, monkeypatch):
+    if seed % 4 == 0:  # as in a quiet log
+        monkeypatch.setattr(errors, "_clues", lambda _: patterns.PatternSet(list))
     lines, chance = jumble(seed), random.Random(seed)
     expected = starts(lines, Level.ERROR)
     assert expected

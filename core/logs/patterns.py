@@ -1,0 +1,85 @@
+"""Searching a flood for many patterns in one pass, with Hyperscan."""
+
+import threading
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+_QUIET_BYTES = 2**18  # reading this much the slow way takes about as long as compiling
+_LARGE = 8192
+_MOST_COMPILED = 64  # bytes of each literal
+
+
+class PatternSet:
+    """It is compiled only once a log proves busy, so a quiet stack never loads Hyperscan."""
+
+    def __init__(self, patterns: Callable[[], list[bytes]], *, once: bool = False) -> None:
+        """With `once`, a scan tells of each pattern's first match alone."""
+        self.is_compiled = False
+        self._patterns = patterns
+        self._once = once
+        self._expected = 0
+        self._lock = threading.Lock()  # a database scans one text at a time
+
+    def expect(self, length: int) -> None:
+        """Count text that is about to be searched, and compile once there has been enough."""
+        self._expected += length
+        if self._expected > _QUIET_BYTES and not self.is_compiled:
+            import hyperscan
+
+            database = hyperscan.Database()
+            database.compile(self._patterns(), flags=hyperscan.HS_FLAG_SINGLEMATCH * self._once)
+            self._database, self._stopped = database, hyperscan.ScanTerminated
+            self.is_compiled = True
+
+    def matching(self, data: bytes) -> list[int]:
+        """Give the index of each pattern that occurs."""
+        found: list[int] = []
+        with self._lock:
+            self._database.scan(data, lambda index, *_: found.append(index))
+        return found
+
+    def first_end(self, data: bytes, start: int) -> int | None:
+        """Find the first place after `start` at which a match ends."""
+        ends: list[int] = []
+        rest: Any = memoryview(data)[start:]
+        try:
+            with self._lock:
+                self._database.scan(rest, lambda _, __, end, *___: ends.append(end) or True)
+        except self._stopped:
+            return start + ends[0]
+        return None
+
+
+class Literals:
+    """Searches for each clue in turn at first, and for all strings in one pass in a busy log."""
+
+    def __init__(self, by_clue: Mapping[bytes, Collection[bytes]]) -> None:
+        """Each string is listed under a part of itself, its clue."""
+        self._by_clue = by_clue
+        self._strings = list(set[bytes]().union(*by_clue.values()))
+        self._patterns = PatternSet(lambda: list(map(_pattern_for, self._strings)), once=True)
+
+    def found_in(self, data: bytes) -> set[bytes]:
+        if not self._strings or (len(data) > _LARGE and self._lacks_a_byte_of_each_clue(data)):
+            return set()
+        self._patterns.expect(len(data))
+        if not self._patterns.is_compiled:
+            # With bytes, `find` takes half the time of `in`.
+            lists = [strings for clue, strings in self._by_clue.items() if data.find(clue) >= 0]
+            return {each for strings in lists for each in strings if each in data}
+        found = [self._strings[index] for index in self._patterns.matching(data)]
+        return {each for each in found if len(each) <= _MOST_COMPILED or each in data}
+
+    def _lacks_a_byte_of_each_clue(self, data: bytes) -> bool:
+        absent = set[int]()
+        for clue in self._by_clue:
+            if absent.isdisjoint(clue):
+                if (lacking := next((byte for byte in clue if byte not in data), None)) is None:
+                    return False
+                absent.add(lacking)
+        return True
+
+
+def _pattern_for(literal: bytes) -> bytes:
+    """Escape each byte, since Hyperscan's mode for literals ends one at a zero byte."""
+    return b"".join(b"\\x%02x" % byte for byte in literal[:_MOST_COMPILED])
