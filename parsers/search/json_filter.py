@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 import msgspec
 
@@ -20,8 +20,9 @@ class JsonFilter:
 
     def __init__(self, conditions: Sequence[Condition]) -> None:
         self._conditions = conditions
-        names: Any = {name: Any for condition in conditions for name in condition.members}
-        self._decode = msgspec.json.Decoder(TypedDict("Members", names, total=False)).decode  # type: ignore
+        names = {name: Any for condition in conditions for name in condition.members}
+        members: Any = cast(Any, TypedDict)("Members", names, total=False)
+        self._decode = msgspec.json.Decoder(members).decode
         self._after_object: tuple[Stream, int] | None = None  # where the last chunk ended in one
 
     def sift(self, chunk: LogChunk, indexes: Sequence[int]) -> tuple[list[int], list[int]]:
