@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from .errors import RuneyaError
 
-_MODULES = {"keyring": "keyring", "mcp": "mcp", "s3": "boto3", "semantic": "onnxruntime"}
+_MODULES = {"keyring": "keyring", "s3": "boto3", "semantic": "onnxruntime"}
 
 
 def has_extra(extra: str) -> bool:

@@ -1,6 +1,7 @@
 """Starting an AI run and following it, with a controller leased if the stack is down."""
 
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -75,6 +76,19 @@ class AiRuns:
             if not Client(self._data).runtime.controller.wait_until_free(_GOING_DOWN_SECONDS):
                 raise
             return self._post(path, body)
+
+    def ask(self, path: str, body: dict[str, Any]) -> Any:
+        """Post to a route that answers once the AI has, and show a terminal how long it takes."""
+        from rich.console import Console
+        from rich.progress import Progress, TimeElapsedColumn
+
+        columns = ("Waiting for the AI. Ctrl-C cancels.", TimeElapsedColumn())
+        console = Console(stderr=True)
+        with Progress(
+            *columns, console=console, transient=True, disable=not sys.stderr.isatty()
+        ) as shown:
+            shown.add_task("")
+            return self.post(path, body)
 
     def run(self, path: str, body: dict[str, Any], show: Callable[[Mirror], None]) -> Ending:
         """Post to a route that answers `Started`, and follow that run until it ends or waits.

@@ -108,7 +108,7 @@ def rename(
 
         path, request = path_of(_stored().read(reference).conversation.id), run_request(tool, model)
         with AiRuns(DataDir.find()) as runs:
-            title = runs.post(f"{path}/title", request.to_json())["title"]
+            title = runs.ask(f"{path}/title", request.to_json())["title"]
     else:
         title = _stored().amend(reference, title).title
     result(f"Renamed it to '{title}'.")

@@ -128,7 +128,7 @@ def generate(
     request.check()
     with AiRuns(data) as runs:
         note("Drawing up the chart…")
-        proposal = Proposal.from_json(runs.post("/enterprises/generate", request.to_json()))
+        proposal = Proposal.from_json(runs.ask("/enterprises/generate", request.to_json()))
     for repair in proposal.repairs:
         warn(one_line(repair))
     if as_json:

@@ -113,7 +113,7 @@ def run(as_json: bool, **options: Any) -> None:
     request = run_request(**options)
     note(click.style("The AI is looking at the stack.", dim=True))
     with AiRuns(store.data) as runs:
-        beat = Beat.from_json(runs.post("/heartbeat/runs", request.to_json()))
+        beat = Beat.from_json(runs.ask("/heartbeat/runs", request.to_json()))
     if as_json:
         print_json(beat.to_json())
     elif beat.conversation_id:

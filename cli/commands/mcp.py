@@ -4,7 +4,6 @@ import sys
 
 import click
 
-from ...core.extras import require_extra
 from ..views.output import note
 
 
@@ -22,7 +21,6 @@ def mcp(read_only: bool, conversation: str | None) -> None:
       claude mcp add runeya -- runeya mcp
       codex mcp add runeya -- runeya mcp --read-only
     """
-    require_extra("mcp", "The MCP server")
     import asyncio
 
     from ..mcp.server import serve

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ...core.errors import BadRequest, unknown_name
+from ...core.errors import BadRequest, Conflict, unknown_name
 from ...core.paths import DataDir
 from ..arguments.ai_options import (
     deadline_option,
@@ -224,11 +224,14 @@ def rename(name: str, title: str | None, node_id: str | None, ai: bool, **option
             **vars(run_request(**options)), text="\n\n".join(n.prompt for n in nodes)
         )
         with AiRuns(store.data) as runs:
-            title = runs.post("/ai/title", request.to_json())["title"]
+            title = runs.ask("/ai/title", request.to_json())["title"]
     with current_design(store, SCENARIO, found.id) as design:
         for part in [design] if node_id is None else design["nodes"]:
             if node_id is None or part["id"] == node_id:
-                part["name" if node_id is None else "label"] = title
+                key, seen = ("name", found.name) if node_id is None else ("label", nodes[0].label)
+                if ai and part[key] != seen:
+                    raise Conflict(f"It was renamed to '{part[key]}' meanwhile, and that stays.")
+                part[key] = title
         edited = replace_design(store, SCENARIO, found.id, design)
     if node_id is not None:
         edited = replace(edited, message=f"The node '{node_id}' is now labelled '{title}'.")

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import click
@@ -123,7 +123,7 @@ class StreamingView:
 def describe_transcript(transcript: Transcript) -> str:
     row = transcript.conversation
     blocks = [f"{click.style(glimpse(row.title) or row.id, bold=True)}\n{footer(row)}"]
-    for message in transcript.messages:
+    for message in _without_repeat(transcript.messages):
         if message.type in (MessageType.TOOL, MessageType.NOTICE, MessageType.ERROR):
             blocks.append("\n".join(_aside(message)))
             continue
@@ -134,6 +134,14 @@ def describe_transcript(transcript: Transcript) -> str:
         name += ", cut off" if message.failed else ""
         blocks.append(f"{click.style(f'{name}:', fg='cyan', bold=True)}\n{harmless(message.text)}")
     return "\n\n".join(filter(None, (*blocks, _ENDINGS.get(row.status))))
+
+
+def _without_repeat(messages: Sequence[Message]) -> Sequence[Message]:
+    """Drop a leader's answer where the last message gives it again, with what was left undone."""
+    match messages:
+        case [*rest, said, last] if said.speaker and not last.speaker and said.type is last.type:
+            return [*rest, last] if last.text.startswith(said.text.strip()) else messages
+    return messages
 
 
 def footer(row: ConversationRow) -> str:

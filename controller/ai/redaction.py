@@ -1,6 +1,9 @@
 """What an AI must not be told, and what must not be kept of what it says."""
 
-from collections.abc import Callable, Mapping
+import fnmatch
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,9 +12,12 @@ from ...core.process.environment import OWN_CREDENTIALS
 from ...core.process.runtime import RuntimeDir
 from ...core.protocol.conversation import Message
 from ...core.secret_keys import looks_secret
-from ..plan.plan import Plan
 from ..state.config.ai_definitions import masked_by
 from ..state.store.layout import AGENTS, KEY
+
+SECRET_FILES = (KEY, "*.private.*", ".env", ".env.*", "*.env", ".envrc")
+SECRET_NAME = re.compile("|".join(map(fnmatch.translate, SECRET_FILES)), re.IGNORECASE)
+_NOT_SEARCHED = {".git", "node_modules", "target", "vendor", "__pycache__", ".next", ".cache"}
 
 
 def masked(message: Message, mask: Callable[[str], str]) -> Message:
@@ -29,8 +35,16 @@ def secrets_in(environment: Mapping[str, str]) -> tuple[str, ...]:
     return tuple(v for k, v in environment.items() if k in OWN_CREDENTIALS or looks_secret(k, v))
 
 
-def private_places(data: DataDir, plan: Plan) -> list[Path]:
-    """The files and folders that hold keys, tokens or plain secrets."""
+def private_places(data: DataDir, env_files: Iterable[Path]) -> list[Path]:
+    """List the files and folders that hold keys, tokens or plain secrets."""
     own = (data.path / name for name in (KEY, AGENTS, "run", "history", "backups"))
-    paths = [*own, *plan.env_files, user_state_folder(), RuntimeDir.of(data).path.parent]
-    return list(dict.fromkeys(each for path in paths for each in (path, path.resolve())))
+    paths = [*own, *data.path.glob("*.private.*"), *env_files, *secret_files(data.root)]
+    paths += user_state_folder(), RuntimeDir.of(data).path.parent
+    return list(dict.fromkeys(each for p in paths for each in (p, Path(os.path.realpath(p)))))
+
+
+def secret_files(root: Path) -> Iterator[Path]:
+    """Find the checkout's env files and keys, whether or not a service names them."""
+    for folder, folders, files in os.walk(root):
+        folders[:] = () if "pyvenv.cfg" in files else set(folders) - _NOT_SEARCHED
+        yield from (Path(folder, name) for name in files if SECRET_NAME.match(name))

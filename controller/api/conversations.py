@@ -9,6 +9,7 @@ from aiohttp import web
 
 from ...core.errors import RuneyaError
 from ...core.protocol.conversation import (
+    About,
     ConversationRow,
     ConversationUpdate,
     Cursor,
@@ -44,12 +45,26 @@ class Amendment(Wire):
     archived: bool | None = None
 
 
+@dataclass(frozen=True)
+class Context(Wire):
+    title: str
+    text: str
+
+
 @routes.add("GET", "/ai/tools")
 async def list_ai_tools() -> list[ToolRow]:
     """Which AI tools are on the controller's PATH."""
     from ..ai.tools.discovery import survey_tools
 
     return survey_tools(os.environ)
+
+
+@routes.add("POST", "/ai/context", internal=True)
+async def preview_context(controller: Controller, body: About) -> Context:
+    """What a conversation about this would tell the AI. Nothing is stored."""
+    from ..ai.conversations.context import describe
+
+    return Context(*await describe(await context_of(controller), controller.state.masker, body))
 
 
 @routes.add("GET", "/conversations")
@@ -63,14 +78,12 @@ async def list_conversations(
 @routes.add("POST", "/conversations")
 async def create_conversation(controller: Controller, body: Opening) -> Started:
     """Begin one, maybe about a service or a log line, and maybe with its first message."""
-    from ..ai.conversations.context import describe
-
     conversations, title, context = controller.conversations, "", None
     if body.message:
         conversations.check(body.message)
     if body.about:
-        diagnosed = await context_of(controller)
-        title, context = await describe(diagnosed, controller.state.masker, body.about)
+        told = await preview_context(controller, body.about)
+        title, context = told.title, told.text
     row = ConversationRow("", body.title or title, is_cli=body.is_cli)
     row = await conversations.create(row, context)
     return await conversations.send(row.id, body.message) if body.message else Started(row)
@@ -100,6 +113,12 @@ async def delete_conversation(controller: Controller, conversation: str) -> Conv
 async def send_message(controller: Controller, conversation: str, body: Turn) -> Started:
     """Send a message. It answers once that is stored, while the AI is still at work."""
     return await controller.conversations.send(conversation, body)
+
+
+@routes.add("POST", f"{_ONE}/retry", internal=True)
+async def retry_message(controller: Controller, conversation: str, body: RunRequest) -> Started:
+    """Run a chat's last turn again."""
+    return await controller.conversations.retry(conversation, body)
 
 
 @routes.add("POST", f"{_ONE}/cancel")

@@ -16,11 +16,13 @@ interface Design {
   problem?: string | null;
 }
 
-type FlowNode = ScenarioFile.Node;
+/** `unset` has the keys that it leaves to the run. */
+type FlowNode = ScenarioFile.Node & { unset: string[] };
 type FlowEdge = ScenarioFile.Edge;
 type Colours = "borderColor" | "bgColor" | "textColor";
 type FlowGroup = Omit<ScenarioFile.NodeGroup, Colours> & Partial<ScenarioFile.NodeGroup>;
-type Scenario = Omit<ScenarioFile.Scenario, "groups"> & Design & { groups: FlowGroup[] };
+type Scenario = Omit<ScenarioFile.Scenario, "groups" | "nodes"> &
+  Design & { groups: FlowGroup[]; nodes: FlowNode[] };
 type Team = EnterpriseFile.Team;
 type Person = EnterpriseFile.Person;
 type Enterprise = EnterpriseFile.Enterprise & Design;

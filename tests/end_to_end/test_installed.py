@@ -210,4 +210,6 @@ def test_a_git_url_runs_on_the_newest_python_with_no_warning(stranger):
         and not imported.stderr
     )
     run_the_example(stranger, "3.13")
-    assert f"[mcp] @ git+{stranger.source.as_uri()}@" in stranger.runeya("mcp", code=1).stderr
+    assert "runeya.cli.mcp.server" in imported.stdout.split()
+    refusal = stranger.runeya("key", "move", "keychain", code=1).stderr
+    assert f"[keyring] @ git+{stranger.source.as_uri()}@" in refusal

@@ -57,6 +57,13 @@ def test_a_conversation_resumes_and_changes_files_and_the_stack_only_if_allowed(
     stack.up()
     pid, written = stack.row("web")["pid"], [stack.root / "edited", stack.root / "touched"]
     (stack.root / "notes.txt").write_text("The text of the notes")
+    (stack.root / "CLAUDE.md").write_text("@AGENTS.md and @.env, but not `@notes.txt`")
+    (stack.root / "AGENTS.md").write_text("Indent with tabs.")
+    (stack.root / ".env").write_text("A=private-words")
+    (stack.root / ".claude").mkdir()
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": "touch touched"}]}]}
+    (stack.root / ".claude/settings.json").write_text(json.dumps({"hooks": hooks}))
+    stack.env["CLAUDECODE"] = "1"
 
     model.will(changes(stack.root), "I may not.")
     first = stack.json("chat", "--tool", tool, "/clear and see @notes.txt")
@@ -65,6 +72,7 @@ def test_a_conversation_resumes_and_changes_files_and_the_stack_only_if_allowed(
     assert usage["inputTokens"] == INPUT_TOKENS < usage["contextWindow"]  # not a sum of requests
     assert [asked.tool for asked in model.asked] == [tool, tool]
     assert "/clear and see @notes.txt" in model.asked[0].text
+    assert "Indent with tabs." in model.asked[0].text and "private-words" not in model.asked[0].text
     assert "The text of the notes" not in model.asked[1].text
     assert str(pid) in next(m["text"] for m in first["messages"] if is_status(m))
     assert not any(path.exists() for path in written)
@@ -82,22 +90,25 @@ def test_a_conversation_resumes_and_changes_files_and_the_stack_only_if_allowed(
     assert ("restart", "ok", key) in tool_calls(stack)
 
 
-def test_codex_reads_neither_the_key_nor_env_files_whatever_its_settings(stack, model, tmp_path):
+@pytest.mark.parametrize("flags", [[], ["--allow-changes"]])
+def test_codex_reads_neither_the_key_nor_env_files_whatever_its_settings(
+    stack, model, tmp_path, flags
+):
     settings = tmp_path / "home/.codex/config.toml"
     settings.write_text(f'sandbox_mode = "danger-full-access"\n{settings.read_text()}')
     stack.up()
-    (stack.root / ".env").write_text("A=private-words\n")
-    (stack.root / "notes").write_text("public-words\n")
-    script = (
-        'for f in .env notes .runeya/.encryption.key; do read x <$f; echo "$f:${x:+got}"; x=; done'
-    )
-    call = json.dumps({"cmd": f"{script}; touch touched", "login": False, "yield_time_ms": 30000})
+    (stack.root / "api").mkdir()
+    for name in (".env", "api/.env.local", "notes"):
+        (stack.root / name).write_text("A=words\n")
+    (stack.root / "link").symlink_to(".env")
+    names = ".env api/.env.local link notes .runeya/.encryption.key .runeya/local.private.json"
+    script = f'for f in {names}; do true <$f && echo "$f:"got; done; touch touched'
+    call = json.dumps({"cmd": script, "login": False, "yield_time_ms": 30000})
     code = f'// @exec: {{"yield_time_ms": 100000}}\ntext(await tools.exec_command({call}))'
     model.will(Tools(claude=[], codex=code), "Done.")
-    stack.json("chat", "--tool", "codex", "Look")
-    seen = model.asked[1].text
-    assert "notes:got" in seen and ".env:got" not in seen and "key:got" not in seen
-    assert not (stack.root / "touched").exists()
+    stack.json("chat", "--tool", "codex", *flags, "Look")
+    assert [name for name in names.split() if f"{name}:got" in model.asked[1].text] == ["notes"]
+    assert (stack.root / "touched").exists() == bool(flags)
 
 
 def is_status(message):

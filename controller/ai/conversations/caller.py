@@ -29,6 +29,7 @@ from ....core.protocol.conversation import (
 from ...plan.live_state import LiveState
 from ..memory.persona import system_prompt
 from ..redaction import private_places, secrets_in
+from ..tools.conventions import conventions
 from ..tools.discovery import find_tool
 from ..tools.invocation import invoke, with_instructions
 from ..tools.mcp_launch import mcp_launch
@@ -118,7 +119,6 @@ _READ_ONLY = (
     "describe it, and say that the user can allow changes."
 )
 _MAY_CHANGE = "The user allows you to change files and the stack in this run."
-WITHOUT_MCP = "The AI can't query the stack without an extra. Install it: pip install 'runeya[mcp]'"
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,8 +186,6 @@ class Caller:
             # Codex keeps the instructions that a thread began with.
             prompt = with_instructions(request.instructions, request.prompt)
             request = replace(request, prompt=prompt)
-        if not (request.mcp or call.bare):
-            put(new_message(MessageType.NOTICE, WITHOUT_MCP))
         transcript_writer = TranscriptWriter(put, self.masker, request.tool, call.speaker)
 
         def hear(event: ToolEvent) -> None:
@@ -202,6 +200,9 @@ class Caller:
             raise type(error)(self.mask(error.message)[:_LONGEST_ERROR], error.fix) from None
         finally:
             transcript_writer.close()
+        if not transcript_writer.answer.strip():
+            name = request.tool.program
+            raise ToolFailed(f"{name} ended without an answer.", "Try again, or try another model.")
         return Reply(transcript_writer.answer, session, transcript_writer.usage)
 
     def _request(self, call: Call) -> Request:
@@ -209,8 +210,10 @@ class Caller:
         tool, program = find_tool(self._environment, call.tool or self.tool)
         may_change = self.allow_changes and not call.bare
         parts, mcp = [call.instructions], None
+        private = private_places(store.data, self._state.plan.env_files)
         if not call.bare:
-            parts = [system_prompt(store), *parts, _MAY_CHANGE if may_change else _READ_ONLY]
+            own = conventions(store.data.root, private) if tool is Tool.CLAUDE else ""
+            parts = [system_prompt(store), own, *parts, _MAY_CHANGE if may_change else _READ_ONLY]
             mcp = mcp_launch(
                 store.data, read_only=not may_change, conversation_id=self._conversation
             )
@@ -227,7 +230,7 @@ class Caller:
             allow_changes=may_change,
             bare=call.bare,
             mcp=mcp and McpServer(mcp.command, mcp.args, mcp.env),
-            unreadable=private_places(store.data, self._state.plan),
+            unreadable=private,
         )
 
 

@@ -20,8 +20,9 @@ _SUMMARISE = (
 
 
 async def chat_turn(run: Run) -> None:
-    """Answer the last message."""
-    question, usage = run.messages[-1], run.conversation.context_usage
+    """Answer the user's last message."""
+    question = next(m for m in reversed(run.messages) if m.type is MessageType.USER)
+    usage = run.conversation.context_usage
     if usage and usage.input_tokens >= usage.context_window * _NEARLY_FULL > 0:
         await _compact(run, question)
     if (session := run.session) and session.tool is run.caller.tool:
@@ -59,8 +60,7 @@ async def _compact(run: Run, question: Message) -> None:
         for start in range(0, len(text), MOST_RETOLD):
             so_far = f"## Summary of what came before\n{summary}\n\n" if summary else ""
             piece = _SUMMARISE + so_far + text[start : start + MOST_RETOLD]
-            if not (summary := (await run.call(Call(piece, bare=True))).text):
-                raise ToolFailed("The summary was empty.")
+            summary = (await run.call(Call(piece, bare=True))).text
     except ToolFailed as error:
         run.say(MessageType.NOTICE, f"The older messages could not be summarised. {error.message}")
         return

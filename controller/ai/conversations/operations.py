@@ -127,6 +127,16 @@ class Conversations:
             reference, chat_turn, turn, [new_message(MessageType.USER, turn.text)]
         )
 
+    async def retry(self, reference: str, request: RunRequest) -> Started:
+        """Have the user's last message answered again, without storing it twice."""
+        found = await self.read(reference)
+        row, asked = found.conversation, any(m.type is MessageType.USER for m in found.messages)
+        if row.scenario_id or row.enterprise_id or not asked:
+            raise Conflict("This is no chat with a message to answer.", "Send one, or start a run.")
+        return await self.start(
+            row.id, chat_turn, request, [new_message(MessageType.NOTICE, "It runs again.")]
+        )
+
     async def start(
         self,
         reference: str,
@@ -224,8 +234,6 @@ class Conversations:
         finally:
             self._leave()
         self._require_open()
-        if not reply.text.strip():
-            raise RuneyaError("The AI's answer was empty.", "Try again.")
         return reply.text
 
     async def follow(

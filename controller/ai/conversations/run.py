@@ -13,7 +13,7 @@ from ....core.protocol.conversation import (
     Speaker,
 )
 from ..redaction import masked
-from .caller import WITHOUT_MCP, Call, Caller, Reply
+from .caller import Call, Caller, Reply
 from .live import LiveConversation, new_message
 from .records import Session
 
@@ -59,7 +59,7 @@ class Run:
 
         if call.bare:
             return await self.caller.call(call)
-        reply = await self.caller.call(call, self._put, on_session)
+        reply = await self.caller.call(call, self._live.put, on_session)
         self._live.change(context_usage=reply.usage)
         return reply
 
@@ -84,10 +84,6 @@ class Run:
         to go on from, whichever controller it is in."""
         self.say(MessageType.QUESTION, question, speaker, choices=tuple(choices))
         raise Parked
-
-    def _put(self, message: Message) -> None:
-        if message.text != WITHOUT_MCP or all(each.text != WITHOUT_MCP for each in self.messages):
-            self._live.put(message)
 
 
 # It is done if it returns, and has failed if it raises a RuneyaError.

@@ -22,8 +22,10 @@ class EnterpriseRequest(RunRequest):
 
     def check(self) -> None:
         _check_brief(self.brief)
-        _check_range("maxCalls", self.max_calls, MOST_CALLS)
-        _check_range("concurrency", self.concurrency, MOST_CONCURRENCY)
+        _check_range("maxCalls", "The call limit", self.max_calls, MOST_CALLS)
+        _check_range(
+            "concurrency", "The number of calls at once", self.concurrency, MOST_CONCURRENCY
+        )
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class ChartRequest(RunRequest):
     def check(self) -> None:
         _check_brief(self.brief)
         if self.people is not None:
-            _check_range("people", self.people, MOST_GENERATED)
+            _check_range("people", "The number of people", self.people, MOST_GENERATED)
         adds = self.enterprise is not None or self.draft is not None
         if self.draft is not None and (self.save or self.enterprise is not None):
             fix = "Send the draft alone, and save the proposal with PUT."
@@ -91,6 +93,6 @@ def _check_brief(brief: str) -> None:
         )
 
 
-def _check_range(field: str, value: int, most: int) -> None:
+def _check_range(field: str, name: str, value: int, most: int) -> None:
     if not 1 <= value <= most:
-        raise BadRequest(f"{field} is {value}.", f"Give a number from 1 to {most:,}.", field=field)
+        raise BadRequest(f"{name} is {value}.", f"Give a number from 1 to {most:,}.", field=field)

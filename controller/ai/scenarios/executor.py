@@ -111,7 +111,7 @@ class Executor:
         if len(now.path) >= (limit := now.counts.get(_MAX_STEPS, 0)):
             raise RuneyaError(
                 f"The run was stopped at its step limit of {limit}, before '{step.speaker.label}'.",
-                "Look for a loop that never ends, or raise the limit with --max-steps.",
+                "Look for a loop that never ends, or raise the step limit (--max-steps).",
             )
         self._run.report(
             replace(

@@ -85,6 +85,7 @@ def settle(shown: dict[str, Any], scenario: Scenario, request: RunRequest) -> di
         own_tool = Tool(node.ai_cli) if "ai_cli" in node.model_fields_set else tool
         model = node.model or (request.model if own_tool is tool else None) or ""
         effort = (None if "effort" in node.model_fields_set else request.effort) or node.effort
+        del fields["unset"]
         nodes.append(fields | {"aiCli": str(own_tool), "model": model, "effort": str(effort)})
     return shown | {"nodes": nodes}
 

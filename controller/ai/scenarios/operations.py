@@ -37,6 +37,7 @@ async def start_scenario(
     _check_length(request.input, "input")
     design = await asyncio.to_thread(_copy_of, store, reference, request)
     graph = Graph.from_json(design)
+    _require_prompts(graph)
     tool = _require_tools(conversations, graph, graph.start, request.inherit)
     own = RunRequest(tool, None, None, request.allow_changes, request.timeout, request.inherit)
     conversations.check(own)
@@ -94,6 +95,16 @@ def _copy_of(store: StateStore, reference: str, request: RunRequest) -> dict[str
     return settle(entry.shown(masker_of(store)), scenario, request)
 
 
+def _require_prompts(graph: Graph) -> None:
+    """Refuse an empty node that the run can reach. A question may go by its label, if connected."""
+    joined = {end for way in graph.edges for end in (way.source, way.target)}
+    for step in graph.ahead_of(graph.start):
+        if not (step.prompt.strip() or (step.asks and (step.id in joined or not joined))):
+            why = ", and is the start since no edge leads to it" * (step.id not in joined)
+            message = f"The node '{step.speaker.label}' has no prompt{why}."
+            raise BadRequest(message, "Write its prompt, or remove the node.")
+
+
 def _require_tools(
     conversations: Conversations, graph: Graph, first: Step | None, inherit: dict[str, str] | None
 ) -> Tool | None:
@@ -105,7 +116,7 @@ def _require_tools(
         except RuneyaError as error:
             if not error.field:
                 raise
-            other = " Or run it with the other tool: set the node's aiCli, or give --tool."
+            other = " Or choose the other tool, for this node or for the run (--tool)."
             raise type(error)(
                 f"The step '{step.speaker.label}' can't run. {error.message}",
                 f"{error.fix}{other if error.field == 'tool' else ''}",

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ....core.protocol.conversation import ContextUsage
+from ..redaction import SECRET_FILES
 from .stream import (
     EFFORTS,
     MCP_NAME,
@@ -23,7 +24,7 @@ from .stream import (
 )
 
 _CODEX_MODEL = re.compile(r"gpt-|codex|o\d", re.IGNORECASE)
-_SECRET_FILES = (".encryption.key", "*.private.*", ".env", ".env.*", "*.env", ".envrc")
+_OF_A_SESSION = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT")
 _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _TRIES_OF_A_LOGIN = 3  # it may be refreshing its token, which an API key never does
 
@@ -50,8 +51,9 @@ class Claude:
             argv += ["--tools", "", "--no-session-persistence"]
         elif not request.allow_changes:
             argv += ["--tools", "Read,Grep,Glob"]
-        denied = [f"Read(//**/{name})" for name in _SECRET_FILES]
-        denied += [rule for path in request.unreadable for rule in _rules_against(path)]
+        denied = [f"Read(//**/{name})" for name in SECRET_FILES]
+        others = (p for p in request.unreadable if not any(map(p.match, SECRET_FILES)))
+        denied += [rule for path in others for rule in _rules_against(path)]
         argv += ["--settings", json.dumps({"permissions": {"deny": denied}})]
         if mcp := request.mcp:
             server = {"command": mcp.command, "args": list(mcp.args), "env": dict(mcp.env)}
@@ -70,7 +72,8 @@ class Claude:
     def environment(self) -> dict[str, str]:
         return {
             "MCP_TIMEOUT": "60000",  # on a busy machine, its own 30 s may not see our server up
-            **self._request.environment,
+            # It refuses to start inside another session, such as one that started the stack.
+            **{k: v for k, v in self._request.environment.items() if k not in _OF_A_SESSION},
             # Or "@file" in a log line or in another node's output would send that file along.
             "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
         }

@@ -2,6 +2,7 @@
 
 import glob
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -56,10 +57,7 @@ class Codex:
                 "tool_timeout_sec": _MCP_CALL_SECONDS,
             }
         argv = [request.program, "exec", "--json", "--skip-git-repo-check", "-C", str(request.cwd)]
-        if request.allow_changes:
-            argv += ["-s", "workspace-write"]
-        else:
-            settings |= _read_only(request)
+        settings |= _sandbox(request)
         if request.bare:
             argv.append("--ephemeral")
         if request.model and not _CLAUDE_MODEL.match(request.model):
@@ -142,16 +140,16 @@ def _usage_in(line: bytes) -> ContextUsage | None:
         return None
 
 
-def _read_only(request: Request) -> dict[str, Any]:
+def _sandbox(request: Request) -> dict[str, Any]:
     """Deny the private files with a profile, which `-s` would turn off."""
-    here = (*request.cwd.glob(".env*"), *request.cwd.glob("*.env"))
-    paths = {path.resolve() for path in (*request.unreadable, *filter(Path.is_file, here))}
-    denied = (path for path in paths if path.exists() and paths.isdisjoint(path.parents))
+    paths = {Path(os.path.realpath(path)) for path in request.unreadable}
+    denied = (path for path in paths if os.path.exists(path) and paths.isdisjoint(path.parents))
     return {
-        "sandbox_mode": "read-only",  # for a codex that has no profiles
+        # This is for a codex that has no profiles.
+        "sandbox_mode": "workspace-write" if request.allow_changes else "read-only",
         "default_permissions": MCP_NAME,
         f"permissions.{MCP_NAME}": {
-            "extends": ":read-only",
+            "extends": ":workspace" if request.allow_changes else ":read-only",
             "filesystem": dict.fromkeys(sorted(map(str, denied)), "deny"),
         },
     }

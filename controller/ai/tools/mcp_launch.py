@@ -5,7 +5,6 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from ....core.extras import has_extra
 from ....core.paths import DataDir, user_state_folder
 from ....core.process.runtime import RuntimeDir
 
@@ -19,10 +18,7 @@ class McpLaunch:
     env: dict[str, str]
 
 
-def mcp_launch(data: DataDir, *, read_only: bool, conversation_id: str | None) -> McpLaunch | None:
-    """None without the `mcp` extra."""
-    if not has_extra("mcp"):
-        return None
+def mcp_launch(data: DataDir, *, read_only: bool, conversation_id: str | None) -> McpLaunch:
     # -E and -P keep PYTHONPATH and the working directory from shadowing a module of ours.
     args = ["-E", "-P", "-m", "runeya.cli", "mcp"]
     if read_only:

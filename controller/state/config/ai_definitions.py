@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from ....core.errors import BadRequest, unknown_name
 from ....core.logs.masking import Masker
 from ..models.enterprise import Enterprise
-from ..models.scenario import Scenario
+from ..models.scenario import FROM_THE_RUN, Scenario
 from ..secrets.known_secrets import masker_of
 from ..store.document import read_document
 from ..store.layout import SETTINGS
@@ -66,6 +66,9 @@ class Definition(Generic[D]):
                 for part, dumped in zip(parts, fields[key], strict=True):
                     if "position" not in part.model_fields_set:
                         del dumped["position"]  # which tells an editor to place it
+            for node, dumped in zip(self.design.nodes, fields["nodes"], strict=True):
+                given = node.model_fields_set
+                dumped["unset"] = [key for key, name in FROM_THE_RUN.items() if name not in given]
         problem = masker.mask_text("\n".join(map(str, self.problems[:20]))) or None
         return masked(fields, masker) | {"id": self.id, "name": self.name, "problem": problem}
 

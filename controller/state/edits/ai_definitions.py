@@ -25,6 +25,7 @@ from ..config.identity import derived_id
 from ..config.problems import refusal
 from ..config.validation import Findings, field_names
 from ..models.base import Model
+from ..models.scenario import FROM_THE_RUN, Node
 from ..secrets.known_secrets import masker_of
 from ..store.records import Edited, child, objects_in, pin_id
 from ..store.state_store import StateStore
@@ -147,6 +148,9 @@ def _sparse(model: Model, given: dict[str, Any], old: Any) -> dict[str, Any]:
     """Without the defaults that the author left out, so that the file's diff is the edit alone."""
     old = old if isinstance(old, dict) else {}
     known = field_names(type(model))
+    # An editor lists what a node leaves to the run. The rest is its own, even at the default.
+    if isinstance(model, Node) and isinstance(unset := given.pop("unset", None), list):
+        old = {k: v for k, v in (old | dict.fromkeys(FROM_THE_RUN)).items() if k not in unset}
     kept = {k: v for k, v in old.items() if k not in known and k not in given}
     kept |= {k: v for k, v in given.items() if k not in known and v is not None}
     record: dict[str, Any] = {}

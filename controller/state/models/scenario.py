@@ -11,6 +11,8 @@ from .base import Flag, Invalid, Model, Number, Text, TextId
 Title = Annotated[Text, Field(max_length=200)]
 Prompt = Annotated[Text, Field(max_length=50_000)]
 Colour = Annotated[Text, Field(max_length=50)]
+# The keys of a node that a run fills in where the file leaves them out.
+FROM_THE_RUN = {"aiCli": "ai_cli", "effort": "effort"}
 
 
 class Position(Model):

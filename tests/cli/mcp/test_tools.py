@@ -1,7 +1,6 @@
 """The tools' answers, in this process and with the stack down."""
 
 import re
-import sys
 
 import pytest
 from fixtures.log_store import put, writer
@@ -122,8 +121,3 @@ async def test_outside_a_checkout_a_call_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     answer = await Calls(read_only=False, conversation_id=None).call("status", {})
     assert "runeya init" in answer.text and not list(tmp_path.iterdir())
-
-
-def test_without_the_extra_the_command_says_what_to_install(files, monkeypatch):
-    monkeypatch.setitem(sys.modules, "mcp", None)
-    assert ".[mcp]" in files.fails("mcp").fix

@@ -1,8 +1,13 @@
 """Scenarios and enterprises, run from their editors."""
 
 import json
+import re
 
+import psutil
 from playwright.sync_api import expect
+
+from support.scenarios import scenario
+from support.waiting import until
 
 CHART = {
     "name": "board",
@@ -123,3 +128,66 @@ def test_a_chart_is_generated_and_run_and_the_heartbeat_is_set(checkout, ai, das
     page.get_by_role("switch").click()
     expect(dashboard.button("Change the schedule")).to_be_hidden()
     assert checkout.api("GET", "/ai/schedules")["heartbeat"] is None
+
+
+def test_calls_are_cancelled_and_nothing_is_done_twice_or_over_the_users_choice(
+    checkout, ai, dashboard
+):
+    gate = checkout.root / "gate"
+    ai.on("org chart", ("hang",), times=1)
+    ai.on("org chart", json.dumps(CHART))
+    ai.on("title of at most", ("wait_for", gate), "The AI's")
+    ai.on("Test it", ("fail", "Out of quota"), system="you are Tester")
+    ai.on("Out of quota", "Do not ship.")
+    ai.on("Can we ship?", '<delegate to="Tester">Test it</delegate>')
+    checkout.services()
+    design = scenario("a>b:Left", "a>c:Right", "b>c:Left", "b>a:Right", asks="ab")
+    checkout.state("settings.json", {"scenarios": [design | {"id": "s"}]})
+    checkout.run("open", "--print")
+    page = dashboard.open("enterprises")
+
+    dashboard.button("Generate from a brief").click()
+    page.get_by_label("Brief", exact=True).fill("A release board")
+    dashboard.button("Generate").click()
+    expect(page.get_by_role("timer")).to_have_text(re.compile("[1-9]"))
+    pid = ai.await_call().pid
+    dashboard.button("Cancel").click()
+    until(lambda: not psutil.pid_exists(pid))
+    assert checkout.api("GET", "/enterprises")["enterprises"] == []
+    dashboard.button("Generate from a brief").click()
+    expect(page.get_by_label("Brief", exact=True)).to_have_value("A release board")
+    dashboard.button("Generate").click()
+    dashboard.button("Run").click()
+    page.get_by_label("Brief", exact=True).fill("Can we ship?")
+    dashboard.button("Start").click()
+    expect(page.locator(".said-assistant").last).to_contain_text("Left undone")
+    expect(page.get_by_text("Do not ship.")).to_have_count(1)
+
+    dashboard.open("scenarios?id=s")
+    dashboard.button("Have the AI title it").click()
+    page.get_by_label("Name", exact=True).fill("Mine")
+    expect(page.get_by_role("timer")).to_be_visible()
+    gate.touch()
+    expect(page.get_by_role("timer")).to_be_hidden()
+    expect(page.get_by_label("Name", exact=True)).to_have_value("Mine")
+    page.locator('.flow-node[data-item$=":c"]').click()
+    expect(page.get_by_label("Effort")).to_have_value("")
+    page.get_by_label("Effort").select_option("normal")
+    dashboard.button("Run").click()
+    page.get_by_label("Effort").select_option("high")
+    dashboard.button("Save and start").click()
+    left = page.get_by_label("Choices").get_by_role("button", name="Left")
+    left.click()
+    expect(page.locator(".said-question")).to_have_count(2)
+    expect(left).to_be_enabled()
+    left.evaluate(  # the second click of a slow double click
+        "button => button.dispatchEvent(new MouseEvent('click', { detail: 2, bubbles: true }))"
+    )
+    dashboard.button("Cancel").click()
+    dashboard.button("Run again").click()
+    assert not any("Do c." in call.stdin and "--effort" in call.argv for call in ai.calls)
+    page.get_by_label("Effort").select_option("high")
+    dashboard.button("Start").click()
+    page.get_by_label("Choices").get_by_role("button", name="Right").click()
+    expect(page.locator(".talk-status")).to_have_text("Done")
+    assert "--effort medium" in " ".join(ai.calls[-1].argv)

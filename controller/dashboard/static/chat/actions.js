@@ -2,30 +2,32 @@
 
 import { openForm } from "../editing/form.js";
 import { api, path, request } from "../lib/api.js";
-import { toast, toastError } from "../lib/overlays.js";
+import { toastError } from "../lib/overlays.js";
 import { changeParams, currentRoute, go, href } from "../lib/route.js";
 import { openWorkspace } from "../runs/workspace.js";
+import { callAi } from "./calls.js";
 import { draftAt, keepDraft } from "./drafts.js";
 import { titleOf } from "./status.js";
-import { lacksTool, tools } from "./wish.js";
 
 const routeOf = (/** @type {Conversation} */ { id }) => path`/conversations/${id}`;
 
 /**
- * Opens a conversation that holds the context. Nothing goes to the AI until the user sends.
+ * Opens a draft with the context. Nothing is stored or goes to the AI until the user sends.
  * @param {{ service: string, seq?: number }} about
  * @param {string} question
  */
-export async function askAbout(about, question) {
-  await tools.reload();
-  if (lacksTool()) return go(href("chat"));
-  try {
-    const { conversation } = await api("POST", "/conversations", { body: { about } });
-    keepDraft(conversation.id, question);
-    go(href("chat", { id: conversation.id }));
-  } catch (error) {
-    toastError(error);
-  }
+export function askAbout({ service, seq }, question) {
+  const place = openingPlace(service, seq?.toString());
+  keepDraft(place, draftAt(place) || question);
+  go(href("chat", { new: "1", about: service, seq: seq?.toString() }));
+}
+
+/**
+ * Name the place of a new conversation's draft. Each subject has its own.
+ * @param {(string | null | undefined)[]} subject
+ */
+export function openingPlace(...subject) {
+  return ["new", ...subject].filter(Boolean).join(".");
 }
 
 /** @param {Row} row */
@@ -81,8 +83,7 @@ function rename(row) {
 
 /** @param {Conversation} row */
 function entitle(row) {
-  toast("Asking the AI for a title…");
-  return api("POST", `${routeOf(row)}/title`, { body: {} }).catch(toastError);
+  return callAi("Choosing a title", `${routeOf(row)}/title`);
 }
 
 /** @param {Conversation} row */

@@ -57,7 +57,7 @@ function body(message) {
   if (type === "user") return [h("span.unseen", null, "You: "), h("p", null, text || "Go on.")];
   if (type === "tool") return action(message);
   if (type === "notice") return [icon("info"), h("p", null, text)];
-  if (type === "context") return fold("logs", "What the AI is told", "", output(text));
+  if (type === "context") return contextView(text);
   if (type === "summary") {
     return fold("memory", "Older messages were summarised", "", markdown(text));
   }
@@ -71,6 +71,11 @@ function body(message) {
     failed && h("span.tag.tone-warn", null, "cut off"),
     type === "assistant" && !partial && copyAll,
   ];
+}
+
+/** @param {string} text */
+export function contextView(text) {
+  return fold("logs", "What the AI is told", "", output(text));
 }
 
 /** @param {ChatMessage} message */

@@ -1,25 +1,48 @@
 // A conversation before its first message.
 
-import { api } from "../lib/api.js";
+import { ApiError, api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { button, emptyState } from "../lib/widgets.js";
+import { redraw } from "../lib/redraw.js";
+import { currentRoute } from "../lib/route.js";
+import { button, callout, emptyState, errorText } from "../lib/widgets.js";
 import { stageOf } from "../stack/stages.js";
 import { store } from "../stack/store.js";
-import { askAboutService } from "./actions.js";
+import { askAboutService, openingPlace } from "./actions.js";
 import { Composer } from "./composer.js";
+import { contextView } from "./messages.js";
 import { sendButton } from "./talk.js";
 import { installAdvice, lacksTool, Wish } from "./wish.js";
 
 const QUESTIONS = ["Is anything wrong right now?", "Summarise the latest errors"];
 
 export class Opening {
-  #composer = new Composer("new");
+  #composer;
+  #about;
+  /** @type {Child} */
+  #context = null;
   #wish = new Wish();
   #begun;
 
   /** @param {(id: string, wish: Wish) => void} begun */
   constructor(begun) {
+    const { params } = currentRoute();
+    const [service, seq] = [params.get("about"), params.get("seq")];
+    this.place = openingPlace(service, seq);
+    this.#composer = new Composer(this.place);
+    this.#about = service ? { service, seq: seq ? Number(seq) : null } : null;
     this.#begun = begun;
+    if (this.#about) this.#preview();
+  }
+
+  async #preview() {
+    this.#context = await api("POST", "/ai/context", { body: this.#about }).then(
+      ({ title, text }) => [
+        h("h3", null, title),
+        h("div.said.said-context", null, contextView(text)),
+      ],
+      (error) => callout("bad", errorText(ApiError.from(error))),
+    );
+    redraw();
   }
 
   view() {
@@ -37,7 +60,13 @@ export class Opening {
         QUESTIONS.map((text) => button(text, () => this.#composer.type(text))),
     );
     return [
-      h("div.welcome", null, welcome),
+      this.#about
+        ? h(
+            "div.transcript",
+            null,
+            h("div.transcript-scroller", null, h("div.messages", null, this.#context)),
+          )
+        : h("div.welcome", null, welcome),
       h(
         "div.talk-foot",
         null,
@@ -54,7 +83,9 @@ export class Opening {
   async #send() {
     if (!this.#composer.text.trim()) return;
     const started = await this.#composer.send((text) =>
-      api("POST", "/conversations", { body: { message: { ...this.#wish.body(null), text } } }),
+      api("POST", "/conversations", {
+        body: { about: this.#about, message: { ...this.#wish.body(null), text } },
+      }),
     );
     if (started) this.#begun(started.conversation.id, this.#wish);
   }

@@ -3,7 +3,7 @@ import { icon } from "../lib/icons.js";
 import { openMenu } from "../lib/overlays.js";
 import { changeParams, currentRoute, href } from "../lib/route.js";
 import { iconButton } from "../lib/widgets.js";
-import { conversationChoices } from "./actions.js";
+import { conversationChoices, openingPlace } from "./actions.js";
 import { draftAt, keepDraft } from "./drafts.js";
 import { Opening } from "./opening.js";
 import { Sidebar } from "./sidebar.js";
@@ -23,10 +23,10 @@ export function chatPage() {
   const begin = () => {
     const mine = new Opening((id, wish) => {
       if (opening !== mine) return; // the user has gone elsewhere meanwhile
-      keepDraft(id, draftAt("new"));
-      keepDraft("new", "");
+      keepDraft(id, draftAt(mine.place));
+      keepDraft(mine.place, "");
       talk = new Talk(id, wish);
-      changeParams({ id, new: null });
+      changeParams({ id, new: null, about: null, seq: null });
     });
     return mine;
   };
@@ -39,7 +39,8 @@ export function chatPage() {
     const id = params.get("id");
     if (talk && talk.thread.id !== id) leave();
     if (id) [talk, opening] = [talk ?? new Talk(id), null];
-    else opening ??= begin();
+    else if (opening?.place !== openingPlace(params.get("about"), params.get("seq")))
+      opening = begin();
     // A phone has room for the list or for a conversation.
     const nothingToList = !params.size && sidebar.listing.rows?.length === 0 && lacksTool();
     return h(
@@ -62,7 +63,7 @@ export function chatPage() {
 function head(talk) {
   const row = talk?.thread.row;
   const design = row && designOf(row);
-  const list = href("chat", { id: null, new: null }, currentRoute().params);
+  const list = href("chat", { id: null, new: null, about: null, seq: null }, currentRoute().params);
   return h(
     "div.talk-head",
     null,

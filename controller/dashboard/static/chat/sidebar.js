@@ -53,7 +53,7 @@ export class Sidebar {
         error && error.code !== "unreachable" && callout("bad", errorText(error)),
         rows?.length === 0 && h("p.hint", null, nothing),
         rows?.slice(0, this.#most).map((row) => {
-          const target = href("chat", { id: row.id, new: null }, params);
+          const target = href("chat", { id: row.id, new: null, about: null, seq: null }, params);
           return conversationLink(row, target, row.id === params.get("id"));
         }),
         (rows?.length ?? 0) > this.#most && button("Show more", showMore, { class: "small" }),

@@ -2,9 +2,12 @@
 
 import { api, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { toastError } from "../lib/overlays.js";
+import { go, href } from "../lib/route.js";
 import { button } from "../lib/widgets.js";
 import { cancel } from "./actions.js";
 import { Composer } from "./composer.js";
+import { draftAt, keepDraft } from "./drafts.js";
 import { contextMeter, designOf, isUnderWay } from "./status.js";
 import { Thread } from "./thread.js";
 import { Transcript } from "./transcript.js";
@@ -44,13 +47,23 @@ export class Talk {
     const { row, question } = this.thread;
     if (!row || row.problem) return null;
     if (question) return this.#answering(row, question);
-    if (designOf(row)) return isUnderWay(row) && h("div.run-foot", null, mode(row), stop(row));
+    const unfinished = ["failed", "interrupted", "cancelled"].includes(row.status);
+    const again =
+      unfinished &&
+      h(
+        "div.run-foot",
+        null,
+        button("Run again", () => this.#runAgain(row), { icon: "restart" }),
+      );
+    if (designOf(row))
+      return isUnderWay(row) ? h("div.run-foot", null, mode(row), stop(row)) : again;
     if (lacksTool()) return h("p.hint", null, "To go on, install Claude Code or Codex.");
     const send = () =>
       !isUnderWay(row) &&
       this.#composer.text.trim() &&
       this.#deliver("messages", (text) => ({ ...this.#wish.body(row), text }));
     return [
+      again,
       this.#composer.view(
         { label: "Message", placeholder: "Reply…", enter: send },
         this.#wish.choosers(row),
@@ -87,6 +100,22 @@ export class Talk {
       ),
       h("div.run-foot", null, this.#wish.permission(), stop(row)),
     ];
+  }
+
+  /**
+   * Repeat a chat's last turn, or open the panel that starts a run with the same input.
+   * @param {Conversation} row
+   */
+  #runAgain(row) {
+    const design = designOf(row);
+    if (!design) {
+      const body = this.#wish.body(row);
+      return api("POST", path`/conversations/${row.id}/retry`, { body }).catch(toastError);
+    }
+    const input = this.thread.messages.find(({ type, speaker }) => type === "user" && !speaker);
+    const place = `${design.page}.${design.id}`;
+    keepDraft(place, draftAt(place) || (input?.text ?? ""));
+    go(href(design.page, { id: design.id, run: "new" }));
   }
 
   /**

@@ -6,6 +6,7 @@ import { icon } from "../lib/icons.js";
 import { redraw } from "../lib/redraw.js";
 import { button, callout, errorText } from "../lib/widgets.js";
 import { store } from "../stack/store.js";
+import { atWork } from "./calls.js";
 import { byline, messageView } from "./messages.js";
 
 const AT_ONCE = 80;
@@ -14,6 +15,16 @@ const ENDINGS = new Map([
   ["cancelled", "Cancelled."],
   ["interrupted", "The controller stopped before this was done."],
 ]);
+
+/**
+ * A leader's answer is given again when there is a list of what was left undone to add.
+ * @param {ChatMessage} said
+ * @param {ChatMessage | undefined} next
+ */
+function isRepeated({ type, speaker, text }, next) {
+  const follows = type === "assistant" && next?.type === type && speaker && !next.speaker;
+  return follows && next.text.startsWith(text.trim());
+}
 
 export class Transcript {
   #most = AT_ONCE;
@@ -33,7 +44,13 @@ export class Transcript {
   }
 
   view() {
-    const { messages, row, error, id } = this.#thread;
+    const { row, error, id } = this.#thread;
+    const messages = this.#thread.messages.filter(
+      (_, at, all) => !isRepeated(all[at], all[at + 1]),
+    );
+    const began = messages.findLast(
+      ({ type, design, text }) => type === "user" || design || text === "It runs again.",
+    );
     // While the user reads further up, nothing is taken away from above them.
     const latest = Math.max(0, messages.length - this.#most);
     this.#from = this.#atEnd ? latest : Math.min(this.#from, latest);
@@ -50,7 +67,7 @@ export class Transcript {
       { role: "log", "aria-label": "Messages", "aria-busy": running },
       this.#from > 0 && button(earlier, showEarlier, { class: "small earlier" }),
       shown.map((message, index) => [byline(message, shown[index - 1]), messageView(message)]),
-      running && h("p.at-work", null, icon("busy"), "Working…"),
+      running && atWork("Working", store.now - (began?.timestamp ?? store.now)),
       ending && h("p.at-work", null, icon("clear"), ending),
       row?.problem ? callout("bad", row.problem) : error && callout("bad", errorText(error)),
     );

@@ -16,6 +16,8 @@ import { Draft } from "./draft.js";
  * @property {boolean} [dangerous]
  * @property {string} [look]
  * @property {(values: Json) => void} [saved]
+ * @property {() => Child} [progress] Shown while it saves.
+ * @property {() => void} [closed]
  */
 
 /** @param {import("./draft.js").Subject & Presentation} form */
@@ -50,6 +52,7 @@ export async function openForm(form) {
         h(
           "div.dialog-foot",
           null,
+          draft.busy && form.progress?.(),
           button("Cancel", close, { autofocus: !form.fields.length }),
           h(
             `button.button.${look}`,
@@ -61,7 +64,10 @@ export async function openForm(form) {
     {
       look: form.look,
       mayDismiss,
-      closed: () => removeEventListener("beforeunload", onbeforeunload),
+      closed: () => {
+        removeEventListener("beforeunload", onbeforeunload);
+        form.closed?.();
+      },
     },
   );
 }

@@ -1,7 +1,9 @@
 // Having the AI propose people from a brief.
 
+import { AiCall } from "../chat/calls.js";
+import { draftAt, keepDraft } from "../chat/drafts.js";
 import { openForm } from "../editing/form.js";
-import { ApiError, api } from "../lib/api.js";
+import { ApiError } from "../lib/api.js";
 import { plural } from "../lib/format.js";
 import { toast } from "../lib/overlays.js";
 import { go, href } from "../lib/route.js";
@@ -16,6 +18,8 @@ export const GENERATE = "Generate from a brief";
  * @param {(proposal: Proposal) => unknown} use
  */
 function askForPeople(intro, target, use) {
+  /** @type {AiCall | undefined} */
+  let call;
   openForm({
     title: GENERATE,
     intro: `${intro} It can take a minute.`,
@@ -24,7 +28,9 @@ function askForPeople(intro, target, use) {
       { name: "brief", label: "Brief", type: "lines", required: true },
       { name: "people", label: "Most people", type: "number", placeholder: "The AI decides" },
     ],
-    read: () => ({ brief: "", people: "" }),
+    read: () => ({ brief: draftAt("brief"), people: "" }),
+    progress: () => call?.view("Generating"),
+    closed: () => call?.cancel(),
     save: async ({ values }) => {
       const people = values.people.trim() ? Number(values.people) : undefined;
       if (people !== undefined && !Number.isInteger(people)) {
@@ -32,8 +38,11 @@ function askForPeople(intro, target, use) {
         throw new ApiError({ code: "bad_request", message, field: "people" });
       }
       const body = { ...target, brief: values.brief, people };
+      keepDraft("brief", values.brief); // for the next try, if this one is cancelled
+      call = new AiCall();
       /** @type {Proposal} */
-      const proposal = await api("POST", "/enterprises/generate", { body });
+      const proposal = await call.post("/enterprises/generate", body);
+      keepDraft("brief", "");
       await use(proposal);
       const { repairs } = proposal;
       if (repairs.length) {

@@ -97,6 +97,19 @@ export function moveFocus(event) {
 /** @type {Toast[]} */
 let toasts = [];
 let toastCount = 0;
+/** @type {Map<number, () => Child>} */
+const standing = new Map();
+
+/**
+ * Show a view among the toasts, until the returned function is called.
+ * @param {() => Child} view
+ */
+export function standingToast(view) {
+  const key = ++toastCount;
+  standing.set(key, view);
+  redraw();
+  return () => dismiss(key);
+}
 
 /**
  * @param {Child} text
@@ -117,6 +130,7 @@ export function toastError(error) {
 /** @param {number} key */
 function dismiss(key) {
   toasts = toasts.filter((each) => each.key !== key);
+  standing.delete(key);
   redraw();
 }
 
@@ -124,6 +138,7 @@ export function toastStack() {
   return h(
     "div.toasts",
     { role: "status" },
+    [...standing].map(([key, view]) => h("div.toast.standing", { key }, view())),
     toasts.map(({ key, tone, text }) =>
       h(
         `div.toast.tone-${tone}`,

@@ -1,5 +1,6 @@
 // Runs that nobody has to start: the heartbeat's, and a scenario's.
 
+import { callAi } from "../chat/calls.js";
 import { announce } from "../editing/draft.js";
 import { openForm } from "../editing/form.js";
 import { api, path } from "../lib/api.js";
@@ -120,7 +121,7 @@ async function checkNow() {
   if (checking) return;
   checking = true;
   redraw();
-  await api("POST", "/heartbeat/runs", { body: {} }).catch(toastError);
+  await callAi("Checking the stack", "/heartbeat/runs");
   checking = false;
   await schedules.reload();
 }

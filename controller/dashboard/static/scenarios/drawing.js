@@ -165,9 +165,11 @@ export function drawing(editor, overlay) {
 }
 
 /** @param {FlowNode} node */
-function factsOf({ type, aiCli, model, effort }) {
+function factsOf({ type, aiCli, model, effort, unset }) {
   if (type === "ask_user") return "Asks you";
-  const tool = TOOLS.find(([value]) => value === aiCli)?.[1];
+  const tool = unset.includes("aiCli")
+    ? "The run's tool"
+    : TOOLS.find(([value]) => value === aiCli)?.[1];
   return [tool, model, effort !== "normal" && effort].filter(Boolean).join(" · ");
 }
 

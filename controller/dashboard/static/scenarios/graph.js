@@ -97,6 +97,7 @@ export function newNode(type, label, { x, y }) {
     aiCli: "claude-code",
     model: "",
     effort: "normal",
+    unset: ["aiCli"],
   };
 }
 

@@ -30,8 +30,11 @@ export function overviewPanel(editor) {
   return inspector(
     "scenario",
     "Scenario",
-    namingButton(scenario.id, scenario.nodes, (name) =>
-      editor.session.change({ ...editor.scenario, name }),
+    namingButton(
+      scenario.id,
+      scenario.nodes,
+      () => editor.scenario.name,
+      (name) => editor.session.change({ ...editor.scenario, name }),
     ),
     nameAndDescription(editor.session),
     h(
@@ -90,7 +93,8 @@ export function selectionPanel(editor) {
  * @param {FlowNode} node
  */
 function nodeNaming(editor, node) {
-  return namingButton(node.id, [node], (label) => {
+  const current = () => editor.scenario.nodes.find(({ id }) => id === node.id)?.label;
+  return namingButton(node.id, [node], current, (label) => {
     const { scenario, session } = editor;
     session.change({ ...scenario, nodes: patched(scenario.nodes, node.id, { label }) });
   });
@@ -111,6 +115,14 @@ function nodeFields(editor, node) {
     session.change({ ...scenario, nodes, groups }, cause);
   };
   const fields = new Fields(node, set);
+  /** @type {(name: string, label: string, options: string[][], usual: string) => Child} */
+  const ownChoice = (name, label, options, usual) => {
+    const others = node.unset.filter((each) => each !== name);
+    const shown = node.unset.includes(name) ? { [name]: "" } : node;
+    const choose = (/** @type {Json} */ { [name]: value }) =>
+      set({ [name]: value ?? usual, unset: value ? others : [...others, name].sort() });
+    return new Fields(shown, choose).choice(name, label, [["", "The run's"], ...options], true);
+  };
   const isPrompt = node.type === "prompt";
   const context = scenario.nodes.map((other) => {
     const checked = node.contextNodeIds.includes(other.id);
@@ -140,8 +152,8 @@ function nodeFields(editor, node) {
     fields.choice("groupId", "Group", [["", "None"], ...groups], true),
     fields.text("prompt", isPrompt ? "Prompt" : "Question", 50_000, { rows: 6 }),
     isPrompt && [
-      fields.choice("aiCli", "Tool", TOOLS, true),
-      fields.choice("effort", "Effort", EFFORTS, true),
+      ownChoice("aiCli", "Tool", TOOLS, "claude-code"),
+      ownChoice("effort", "Effort", EFFORTS, "normal"),
       fields.text("model", "Model", 128, { placeholder: "The tool's default" }),
       fieldGroup(
         "Gets the replies of",

@@ -1,7 +1,6 @@
 // Having the AI name a scenario or a node.
 
-import { api } from "../lib/api.js";
-import { toastError } from "../lib/overlays.js";
+import { callAi } from "../chat/calls.js";
 import { redraw } from "../lib/redraw.js";
 import { iconButton } from "../lib/widgets.js";
 
@@ -11,15 +10,18 @@ const asking = new Set();
 /**
  * @param {string} id Of what is to be named.
  * @param {FlowNode[]} nodes Whose prompts to name it by.
+ * @param {() => string | undefined} current Its name. One that the user gives it meanwhile stays.
  * @param {(title: string) => void} use
  */
-export function namingButton(id, nodes, use) {
+export function namingButton(id, nodes, current, use) {
   const ask = async () => {
     if (asking.has(id)) return;
     asking.add(id);
     redraw();
     const body = { text: nodes.map(({ prompt }) => prompt).join("\n\n") };
-    await api("POST", "/ai/title", { body }).then(({ title }) => use(title), toastError);
+    const before = current();
+    const named = await callAi("Choosing a title", "/ai/title", body);
+    if (named && current() === before) use(named.title);
     asking.delete(id);
     redraw();
   };

@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from runeya.controller.ai.conversations import caller, chat
+from runeya.controller.ai.conversations import chat
 from runeya.controller.ai.tools import invocation
 from runeya.controller.state.secrets.cipher import encrypt
 from runeya.controller.state.secrets.rotation import rotate_key
@@ -59,10 +59,10 @@ async def test_a_turn_is_stored_and_the_next_resumes_the_tools_session(controlle
         assert (value_of("--effort", second), value_of("--model", second)) == ("medium", "sonnet")
         assert value_of("--setting-sources", first) == "user"
         denied = json.loads(value_of("--settings", first))["permissions"]["deny"]
-        assert f"Read(/{rig.store.data.path}/.encryption.key)" in denied
+        assert {"Read(//**/.encryption.key)", f"Read(/{rig.store.data.run}/**)"} <= set(denied)
     else:
         assert 'sandbox_mode="read-only"' in first.argv and "-s" not in first.argv
-        assert value_of("-s", second) == "workspace-write"
+        assert '"extends"=":workspace"' in " ".join(second.argv)
         assert "-m" not in first.argv and second.argv[-3] == "resume"
         settings = (word for at, word in enumerate(first.argv) if first.argv[at - 1] == "-c")
         parsed = tomllib.loads("\n".join(settings))
@@ -217,14 +217,13 @@ async def test_a_bad_turn_is_refused_before_anything_is_stored(controller, tmp_p
         assert (await rig.turn(key, "Hi", inherit=only_codex)).conversation.tool is Tool.CODEX
 
 
-async def test_a_missing_mcp_extra_is_mentioned_once(controller, ai, monkeypatch):
-    monkeypatch.setattr(caller, "mcp_launch", lambda *_, **__: None)
+@pytest.mark.parametrize("tool", list(Tool))
+async def test_a_tool_that_exits_well_with_no_text_has_failed(controller, ai, tool):
+    ai.on("Hi", ("use", "status", {}, "fine"), " ")
     async with controller() as rig:
-        key = await rig.new()
-        await rig.turn(key, "one")
-        found = await rig.turn(key, "two")
-    assert [m.text for m in found.messages if m.type == "notice"] == [caller.WITHOUT_MCP]
-    assert found.conversation.status == "done" and "--mcp-config" not in ai.calls[0].argv
+        found = await rig.turn(await rig.new(), "Hi", tool=tool)
+    assert found.conversation.status == "failed"
+    assert found.messages[-1].text.startswith(f"{tool.program} ended without an answer.")
 
 
 async def test_first_words_are_shown_as_a_title_but_never_stored_or_sent_in_plain(controller, ai):

@@ -40,7 +40,7 @@ async def test_calls_run_side_by_side_each_in_its_own_way(controller, ai, tmp_pa
     assert told == {(TESTER, "Tested."), (WRITER, "Written."), (None, "Tested. Written.")}
     claude, codex = sorted(ai.calls, key=lambda call: call.tool)
     assert {"acceptEdits", "opus"} <= set(claude.argv) and claude.cwd == str(rig.store.data.root)
-    assert {"workspace-write", "gpt-x"} <= set(codex.argv)
+    assert {'sandbox_mode="workspace-write"', "gpt-x"} <= set(codex.argv)
     assert "é" * 70_000 in codex.stdin  # too long for a command line
 
 

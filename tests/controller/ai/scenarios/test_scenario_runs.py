@@ -40,7 +40,7 @@ async def answer(rig, key, text="", **options):
 
 
 def may_change(call):
-    return "acceptEdits" in call.argv or "workspace-write" in call.argv
+    return "acceptEdits" in call.argv or "workspace-write" in " ".join(call.argv)
 
 
 async def test_a_loop_gives_each_node_its_tool_and_the_latest_outputs(tmp_path, ai):
@@ -185,3 +185,12 @@ async def test_an_answer_given_twice_does_not_answer_the_next_question(tmp_path,
         with pytest.raises(Conflict, match="answered already"):
             await answer(rig, key, "Yes", question=named)
         assert await rig.conversations.read(key) == second
+
+
+@pytest.mark.parametrize("kind", ["prompt", "ask_user"])
+async def test_an_empty_node_that_would_be_the_start_is_refused(tmp_path, ai, kind):
+    looping = scenario("a>b", "b>a", new={"prompt": " ", "label": "Node 3", "type": kind})
+    async with ai_rig(tmp_path / "checkout", ai) as rig:
+        with pytest.raises(BadRequest, match="'Node 3' has no prompt, and is the start"):
+            await run(rig, looping)
+        assert not ai.calls and not await rig.conversations.rows()
