@@ -16,7 +16,7 @@ _QUIET_MS = 100
 _LONGEST_MS = 1000
 _RUNTIME = Patterns(
     [
-        *("logs", "run", "state", "history", "backups", "enterprise-runs"),
+        *("logs", "run", "state", "history", "backups", "enterprise-runs", "media"),
         *("events.jsonl*", "agents.json", "*.private.json", ".*"),
     ]
 )

@@ -3,7 +3,8 @@
 import os
 import stat
 import sys
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +13,9 @@ from ...core.paths import DataDir
 from ..arguments.ai_options import run_options, run_request, text_of
 from ..arguments.options import json_option
 from ..client.names import complete_names
+
+if TYPE_CHECKING:
+    from ...core.protocol.conversation import Upload
 
 _QUESTIONS = (
     "What is the matter with this service, if anything, and how do I fix it?",
@@ -29,6 +33,14 @@ _QUESTIONS = (
     shell_complete=complete_names,
     help="Begin with a service's diagnosis and last lines, or with one line of its log.",
 )
+@click.option(
+    "--attach",
+    "paths",
+    metavar="FILE",
+    multiple=True,
+    type=click.Path(path_type=Path, readable=False),
+    help="Send a text file or an image along. Repeat it for more.",
+)
 @run_options
 @json_option
 def chat(
@@ -36,6 +48,7 @@ def chat(
     resume: str | None,
     go_on: bool,
     about: str | None,
+    paths: tuple[Path, ...],
     as_json: bool,
     **options: Any,
 ) -> int:
@@ -49,6 +62,7 @@ def chat(
     Examples:
       runeya chat
       runeya chat --about web
+      runeya chat --attach screenshot.png "Why does it look like this?"
       runeya chat --continue --allow-changes "Go ahead and fix it"
       git diff | runeya chat "Which services does this affect?" -
     """
@@ -71,15 +85,27 @@ def chat(
     elif about is not None:
         name, _, seq = about.rpartition(":")
         subject = About(name, int(seq)) if name and seq.isdecimal() else About(about)
+    uploads = _uploads(data, paths) if paths else ()
     interactive = not (words or as_json) and sys.stdin.isatty() and sys.stdout.isatty()
-    text = "" if interactive else _prompt(words, optional=subject is not None)
+    text = "" if interactive else _prompt(words, optional=bool(subject or uploads))
     if subject and not text:
         text = _QUESTIONS[subject.seq is not None]
-    if not (text or interactive):
+    if not (text or uploads or interactive):
         raise BadRequest("There is no prompt.", 'Give one, as in: runeya chat "Why is web slow?"')
     with AiRuns(data) as runs:
-        session = Chat(runs, request, known, subject, as_json)
+        session = Chat(runs, request, known, subject, as_json, uploads)
         return session.converse(text) if interactive else session.turn(text).exit_code
+
+
+def _uploads(data: DataDir, paths: tuple[Path, ...]) -> tuple["Upload", ...]:
+    """Read the files, and refuse what can be refused before any daemon starts."""
+    from ...controller.ai.conversations.attachments import admit, read_upload
+    from ...controller.state.store.state_store import StateStore
+
+    store = StateStore(data)
+    uploads = tuple(read_upload(store, path) for path in paths)
+    admit(store, uploads, (), str)
+    return uploads
 
 
 def _prompt(words: tuple[str, ...], optional: bool) -> str:

@@ -7,7 +7,7 @@ from select import select
 import click
 
 from ...core.errors import BadRequest
-from ...core.protocol.conversation import About, Opening, RunRequest, Turn
+from ...core.protocol.conversation import About, Opening, RunRequest, Turn, Upload
 from ..client.ai_runs import AiRuns, Ending
 from ..client.conversation_access import path_of
 from ..views.conversation import StreamingView, footer, short_id
@@ -24,21 +24,23 @@ class Chat:
         conversation_id: str | None,
         about: About | None,
         as_json: bool,
+        uploads: tuple[Upload, ...] = (),  # for the first turn
     ) -> None:
         self._runs = runs
         self._request = request
         self._id = conversation_id
         self._about = about
         self._as_json = as_json
+        self._uploads = uploads
 
     def turn(self, text: str) -> Ending:
-        turn = Turn(**vars(self._request), text=text)
+        turn = Turn(**vars(self._request), text=text, attachments=self._uploads)
         path, body = "/conversations", Opening(about=self._about, is_cli=True, message=turn)
         if self._id:
             path, body = f"{path_of(self._id)}/messages", turn
         view = (lambda _: None) if self._as_json else StreamingView()
         ending = self._runs.run(path, body.to_json(), view)
-        self._id = ending.conversation.id
+        self._id, self._uploads = ending.conversation.id, ()
         if self._as_json:
             print_json(ending.to_json())
         else:
@@ -57,6 +59,8 @@ class Chat:
             try:
                 ending = self.turn(text)
             except BadRequest as error:
+                if error.field == "attachments":
+                    raise
                 show_error(error)
         if ending:
             name = short_id(ending.conversation)

@@ -133,6 +133,7 @@ def describe_transcript(transcript: Transcript) -> str:
         name += f" ({glimpse(message.speaker.label)})" if message.speaker else ""
         name += ", cut off" if message.failed else ""
         blocks.append(f"{click.style(f'{name}:', fg='cyan', bold=True)}\n{harmless(message.text)}")
+        blocks[-1] += "".join(f"\n[attached: {glimpse(a.name)}]" for a in message.attachments)
     return "\n\n".join(filter(None, (*blocks, _ENDINGS.get(row.status))))
 
 

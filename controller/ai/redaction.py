@@ -26,6 +26,7 @@ def masked(message: Message, mask: Callable[[str], str]) -> Message:
         text=mask(message.text),
         action=message.action and replace(message.action, input=mask(message.action.input)),
         choices=tuple(replace(choice, label=mask(choice.label)) for choice in message.choices),
+        attachments=tuple(replace(each, name=mask(each.name)) for each in message.attachments),
         design=message.design and masked_by(message.design, mask),
     )
 

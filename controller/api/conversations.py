@@ -10,6 +10,7 @@ from aiohttp import web
 from ...core.errors import RuneyaError
 from ...core.protocol.conversation import (
     About,
+    Attachment,
     ConversationRow,
     ConversationUpdate,
     Cursor,
@@ -20,6 +21,7 @@ from ...core.protocol.conversation import (
     ToolRow,
     Transcript,
     Turn,
+    Upload,
 )
 from ...core.protocol.wire import Wire
 from ..app import Controller
@@ -81,6 +83,7 @@ async def create_conversation(controller: Controller, body: Opening) -> Started:
     conversations, title, context = controller.conversations, "", None
     if body.message:
         conversations.check(body.message)
+        await conversations.admit(body.message)
     if body.about:
         told = await preview_context(controller, body.about)
         title, context = told.title, told.text
@@ -113,6 +116,18 @@ async def delete_conversation(controller: Controller, conversation: str) -> Conv
 async def send_message(controller: Controller, conversation: str, body: Turn) -> Started:
     """Send a message. It answers once that is stored, while the AI is still at work."""
     return await controller.conversations.send(conversation, body)
+
+
+@routes.add("POST", "/ai/attachments", internal=True)
+async def check_attachments(controller: Controller, body: Turn) -> list[Attachment]:
+    """Refuse the attachments that a message could not have. Nothing is stored."""
+    return [each.attachment for each in await controller.conversations.admit(body)]
+
+
+@routes.add("GET", f"{_ONE}/attachments/{{attachment}}")
+async def read_attachment(controller: Controller, conversation: str, attachment: str) -> Upload:
+    """The content of a message's attachment, by its `id`."""
+    return await controller.conversations.attachment(conversation, attachment)
 
 
 @routes.add("POST", f"{_ONE}/retry", internal=True)

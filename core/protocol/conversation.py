@@ -70,6 +70,20 @@ class Choice(Wire):
 
 
 @dataclass(frozen=True, slots=True)
+class Upload(Wire):
+    name: str
+    data: str = field(repr=False)  # in base64
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment(Wire):
+    id: str  # the SHA-256 of its content, once masked
+    name: str
+    media_type: str
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
 class Message(Wire):
     uuid: str
     type: MessageType
@@ -84,6 +98,7 @@ class Message(Wire):
     partial: bool = False  # it may still change; any other message never does
     failed: bool = False  # an action that went wrong, or anything that was cut off
     design: dict[str, Any] | None = None  # on a run's first message, the scenario that it follows
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,6 +163,7 @@ class RunRequest(Wire):
 @dataclass(frozen=True)
 class Turn(RunRequest):
     text: str = ""
+    attachments: tuple[Upload, ...] = ()
 
 
 @dataclass(frozen=True)

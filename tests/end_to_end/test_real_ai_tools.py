@@ -1,10 +1,13 @@
 """The real `claude` and `codex`, in a network namespace whose only service is a mock model."""
 
+import base64
 import json
+from pathlib import Path
 
 import pytest
 
 from support.hosts import hosts  # noqa: F401
+from support.images import png
 from support.mock_model import INPUT_TOKENS, MockModel, Tools
 from support.real_ai_tools import equip
 
@@ -66,7 +69,14 @@ def test_a_conversation_resumes_and_changes_files_and_the_stack_only_if_allowed(
     stack.env["CLAUDECODE"] = "1"
 
     model.will(changes(stack.root), "I may not.")
-    first = stack.json("chat", "--tool", tool, "/clear and see @notes.txt")
+    shots = [png(8, 8), png(9, 9)]
+    for number, shot in enumerate(shots):
+        (stack.root / f"{number}.png").write_bytes(shot)
+    (stack.root / "out.log").write_text("It logged not-a-real-key and more")
+    attached = ["--attach", "0.png", "--attach", "out.log"]
+    first = stack.json("chat", "--tool", tool, *attached, "/clear and see @notes.txt")
+    assert "It logged ******** and more" in model.asked[0].text
+    assert base64.b64encode(shots[0]).decode() in model.asked[0].text
     key, usage = first["id"], first["contextUsage"]
     assert (first["status"], first["answer"]) == ("done", "I may not.")
     assert usage["inputTokens"] == INPUT_TOKENS < usage["contextWindow"]  # not a sum of requests
@@ -79,11 +89,12 @@ def test_a_conversation_resumes_and_changes_files_and_the_stack_only_if_allowed(
     assert (stack.row("web")["pid"], tool_calls(stack)) == (pid, [("status", "ok", key)])
 
     model.will(changes(stack.root), "It is restarted.")
-    second = stack.json("chat", "--continue", "--allow-changes", "Go ahead")
+    second = stack.json("chat", "--continue", "--allow-changes", "--attach", "1.png", "Go ahead")
     assert (second["id"], second["answer"]) == (key, "It is restarted.")
     assert second["contextUsage"] == usage
     resumed = model.asked[0].text
-    assert "I may not." in resumed
+    assert "I may not." in resumed and base64.b64encode(shots[1]).decode() in resumed
+    assert not list(Path(stack.env["TMPDIR"]).glob("runeya-*"))
     assert "The conversation so far" not in resumed  # from the tool's session, and no replay
     assert all(path.exists() for path in written)
     assert stack.row("web")["pid"] not in (pid, None)

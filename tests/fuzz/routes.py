@@ -125,6 +125,8 @@ RUNNING = {
     f"GET {_ONE}": {},
     f"PATCH {_ONE}": {"title": "Other", "archived": False},
     f"POST {_ONE}/messages": _TURN,
+    "POST /ai/attachments": {"attachments": [{"name": "a.txt", "data": "SGk="}]},
+    f"GET {_ONE}/attachments/{{attachment}}": {},
     f"POST {_ONE}/retry": {"tool": "codex"},
     f"POST {_ONE}/cancel": {},
     f"POST {_ONE}/title": {"tool": "codex"},

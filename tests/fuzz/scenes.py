@@ -1,5 +1,6 @@
 """The two checkouts whose API is fuzzed: what they hold, and the real names in them."""
 
+import hashlib
 import json
 
 from runeya.controller.state.store.state_store import StateStore
@@ -84,7 +85,8 @@ class Running(DiagnosisContext):
             self.checkout.api("POST", "/start", {"names": ["web"]})
         names = {"scenarios": "review", "enterprises": "shop", "conversations": "README.md"}
         conversation = "{conversation}" in route and self._conversation(route)
-        return {"name": names.get(section, "web"), "shortcut": "hi", "conversation": conversation}
+        others = {"shortcut": "hi", "attachment": hashlib.sha256(b"Hi").hexdigest()}
+        return {"name": names.get(section, "web"), "conversation": conversation, **others}
 
     def _conversation(self, route):
         if "/files" in route:
@@ -92,7 +94,10 @@ class Running(DiagnosisContext):
         elif route.endswith(("/answer", "/scenario")):
             path, body = "/scenarios/review/runs", {}
         else:
-            path, body = "/conversations", {"message": {"text": "Hello"}}
+            path, body = (
+                "/conversations",
+                {"message": {"attachments": [{"name": "a", "data": "SGk="}]}},
+            )
         if route.startswith("DELETE"):
             body, self._conversations = {}, {}
         if route.endswith("/answer") or path not in self._conversations:

@@ -5,7 +5,7 @@ import hashlib
 import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -133,6 +133,7 @@ class Call:
     instructions: str = ""  # follow the persona in the system prompt
     session: Session | None = None  # to go on from; `SessionLost` is raised if that fails
     bare: bool = False  # only text: no persona, actions or messages, and no session to resume
+    images: Sequence[tuple[str, bytes]] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -231,6 +232,7 @@ class Caller:
             bare=call.bare,
             mcp=mcp and McpServer(mcp.command, mcp.args, mcp.env),
             unreadable=private,
+            images=call.images,
         )
 
 

@@ -5,8 +5,10 @@ from contextlib import suppress
 
 from ....core.protocol.conversation import Message, MessageType
 from ..tools.stream import SessionLost, ToolFailed
+from .attachments import Attached, fit, with_attached
 from .caller import Call
 from .prompts import after, in_effect, prompt_for, retold
+from .records import Session
 from .run import Run
 
 _NEARLY_FULL = 0.8
@@ -29,14 +31,30 @@ async def chat_turn(run: Run) -> None:
         told = _before(after(run.messages, session.heard), question)
         unheard = [m for m in told if m.type in (MessageType.USER, MessageType.CONTEXT)]
         with suppress(SessionLost):
-            await run.call(Call(prompt_for(unheard, question), session=session), remember=True)
+            await _ask(run, unheard, question, session)
             return
         gone = f"{session.tool.program} can't resume its session, so it is given our history."
         run.say(MessageType.NOTICE, gone)
     run.forget_session()
     if sum(len(retold(message)) for message in _history(run, question)) > MOST_RETOLD:
         await _compact(run, question)
-    await run.call(Call(prompt_for(_history(run, question), question)), remember=True)
+    await _ask(run, _history(run, question), question, None)
+
+
+async def _ask(
+    run: Run, earlier: list[Message], question: Message, session: Session | None
+) -> None:
+    """Send the question's attachments, and as many of the latest others as a message takes."""
+    files: list[Attached] = []
+    for each in dict.fromkeys(a for m in (question, *earlier[::-1]) for a in m.attachments[::-1]):
+        if not fit([each, *(file.attachment for file in files)]):
+            run.say(MessageType.NOTICE, f"There is no room to send '{each.name}' again.")
+        elif content := await run.content(each):
+            files.insert(0, Attached(each, content))
+        else:
+            run.say(MessageType.NOTICE, f"'{each.name}' is missing or damaged, so it is not sent.")
+    prompt, images = with_attached(prompt_for(earlier, question), files)
+    await run.call(Call(prompt, session=session, images=images), remember=True)
 
 
 def _before(messages: Sequence[Message], question: Message) -> list[Message]:

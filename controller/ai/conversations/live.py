@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -27,7 +27,7 @@ class LiveConversation:
         self.row = stored.transcript.conversation
         self.messages = list(stored.transcript.messages)
         self.session = stored.session
-        self._store = store
+        self.store = store
         self._on_change = on_change
         self._places: dict[str, int] = {}
         self._unsaved: dict[str, Message] = {}
@@ -51,12 +51,12 @@ class LiveConversation:
         self._worth_saving.notify()
         self._on_change()
 
-    async def save(self, **fields: Any) -> None:
-        """`fields` of the row are stored first, and only then shown."""
+    async def save(self, contents: Sequence[bytes] = (), **fields: Any) -> None:
+        """Store `fields` of the row and attachments' `contents`, and only then show them."""
         async with self._saving:
             changed, row = dict(self._unsaved), replace(self.row, **fields)
             writing = asyncio.ensure_future(
-                asyncio.to_thread(self._store.save, row, self.session, [*changed.values()])
+                asyncio.to_thread(self.store.save, row, self.session, [*changed.values()], contents)
             )
             try:
                 await asyncio.shield(writing)

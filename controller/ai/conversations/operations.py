@@ -1,6 +1,7 @@
 """Everything that can be asked of a controller's conversations: `controller.conversations`."""
 
 import asyncio
+import base64
 from collections import Counter
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -8,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from ....core.concurrency import ChangeSignal, race
-from ....core.errors import BadRequest, Conflict, RuneyaError, Unreachable
+from ....core.errors import BadRequest, Conflict, NotFound, RuneyaError, Unreachable
 from ....core.protocol.conversation import (
     ConversationRow,
     ConversationUpdate,
@@ -19,6 +20,7 @@ from ....core.protocol.conversation import (
     Started,
     Transcript,
     Turn,
+    Upload,
 )
 from ...observe.notifications.notice import Severity
 from ...observe.notifications.notifier import Notifier
@@ -26,11 +28,12 @@ from ...plan.live_state import LiveState
 from ...state.events import EventLog
 from ...state.notifications.preferences import Topic
 from ..cache import Cache
+from .attachments import Attached, admit
 from .caller import Call, Caller
 from .chat import chat_turn
 from .feed import Feed
 from .live import LiveConversation, new_message
-from .preflight import begin, check_text, require_turn
+from .preflight import begin, check_text, require_turn, text_of
 from .prompts import in_effect, retold
 from .run import Run, Work
 from .run_task import RunTask
@@ -118,14 +121,34 @@ class Conversations:
         """Raise what `start` would for this request, before a conversation is made in vain."""
         self._require_open()
         if isinstance(request, Turn):
-            check_text(request.text)
+            check_text(text_of(request))
         return Caller(self._state, request, None)
 
     async def send(self, reference: str, turn: Turn) -> Started:
-        check_text(turn.text)
-        return await self.start(
-            reference, chat_turn, turn, [new_message(MessageType.USER, turn.text)]
+        check_text(text := text_of(turn))
+        files = await self.admit(turn)
+        message = new_message(
+            MessageType.USER, text, attachments=tuple(f.attachment for f in files)
         )
+        contents = [each.content for each in files]
+        return await self.start(reference, chat_turn, turn, [message], contents=contents)
+
+    async def admit(self, turn: Turn) -> list[Attached]:
+        """Check and mask a turn's attachments. Nothing is stored."""
+        if not turn.attachments:
+            return []
+        self._state.refresh()
+        state, mask = self._state, Caller(self._state, turn, None).mask
+        return await asyncio.to_thread(
+            admit, state.store, turn.attachments, state.plan.env_files, mask
+        )
+
+    async def attachment(self, reference: str, attachment_id: str) -> Upload:
+        messages = (await self.read(reference)).messages
+        found = next((a for m in messages for a in m.attachments if a.id == attachment_id), None)
+        if not (found and (content := await asyncio.to_thread(self._store.content, found))):
+            raise NotFound("That attachment is not stored here.", "Attach the file again.")
+        return Upload(found.name, base64.b64encode(content).decode())
 
     async def retry(self, reference: str, request: RunRequest) -> Started:
         """Have the user's last message answered again, without storing it twice."""
@@ -146,11 +169,12 @@ class Conversations:
         *,
         answering: bool = False,  # it goes on from a run that waits, which nothing else may
         after: str | None = None,  # only if this is still its last message
+        contents: Sequence[bytes] = (),  # of the attachments in `opening`
     ) -> Started:
         """Returns once `opening` is safely stored and `work` is under way."""
         self._require_open()
         started = asyncio.Future[Started | Exception]()
-        prepare = partial(self._prepare, request, opening, answering, after)
+        prepare = partial(self._prepare, request, opening, contents, answering, after)
         self._tasks.create_task(self._conduct(reference, work, prepare, started))
         outcome = await asyncio.shield(started)
         if isinstance(outcome, Exception):
@@ -301,6 +325,7 @@ class Conversations:
         self,
         request: RunRequest,
         opening: Sequence[Message],
+        contents: Sequence[bytes],
         answering: bool,
         after: str | None,
         course: RunTask,
@@ -317,7 +342,7 @@ class Conversations:
             raise Conflict("That question has been answered already.", "Read the new one first.")
         caller = Caller(self._state, request, row)
         live = LiveConversation(self._store, stored, self.changes.notify)
-        await begin(live, caller, opening)
+        await begin(live, caller, opening, contents)
         course.live = live
         self._unsaved.pop(key, None)
         return Run(live, caller), earlier[-1].uuid if earlier else None

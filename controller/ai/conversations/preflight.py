@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ....core.errors import BadRequest, Conflict
-from ....core.protocol.conversation import ConversationRow, Message, RunStatus
+from ....core.protocol.conversation import ConversationRow, Message, RunStatus, Turn
 from ..redaction import masked
 from .caller import Caller
 from .live import LiveConversation
 from .titles import titled
 
 _LONGEST_MESSAGE = 1_000_000
+
+
+def text_of(turn: Turn) -> str:
+    return turn.text if turn.text.strip() or not turn.attachments else "See what is attached."
 
 
 def check_text(text: str) -> None:
@@ -32,11 +36,14 @@ def require_turn(row: ConversationRow, answering: bool) -> None:
         raise Conflict("This conversation waits for the answer to its question.", fix)
 
 
-async def begin(live: LiveConversation, caller: Caller, opening: Sequence[Message]) -> None:
+async def begin(
+    live: LiveConversation, caller: Caller, opening: Sequence[Message], contents: Sequence[bytes]
+) -> None:
     for message in opening:
         live.put(masked(replace(message, provider=caller.tool), caller.mask))
     live.change(title=titled(live.row, live.messages, caller.mask).title)
     await live.save(
+        contents,
         status=RunStatus.RUNNING,
         tool=caller.tool,
         model=caller.model,

@@ -42,6 +42,7 @@ def retold(message: Message) -> str:
     text = untrusted(message.text) if message.type is MessageType.CONTEXT else message.text
     if action := message.action:
         text = f"{action.name} {action.input[:_OF_AN_ACTION]}\n{untrusted(text[:_OF_AN_ACTION])}"
+    text += "".join(f"\n(Attached: {each.name})" for each in message.attachments)
     return f"## {_HEADINGS[message.type]}{speaker}\n{text}"
 
 

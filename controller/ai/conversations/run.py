@@ -1,10 +1,12 @@
 """The handle that a chat turn, a scenario or an enterprise works through."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
 from ....core.protocol.conversation import (
+    Attachment,
     Choice,
     ConversationRow,
     Message,
@@ -62,6 +64,9 @@ class Run:
         reply = await self.caller.call(call, self._live.put, on_session)
         self._live.change(context_usage=reply.usage)
         return reply
+
+    async def content(self, attachment: Attachment) -> bytes | None:
+        return await asyncio.to_thread(self._live.store.content, attachment)
 
     def say(
         self, kind: MessageType, text: str, speaker: Speaker | None = None, **details: Any

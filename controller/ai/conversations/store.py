@@ -16,6 +16,7 @@ from ....core.clock import epoch_ms
 from ....core.errors import BadRequest, Conflict, NotFound, RuneyaError
 from ....core.protocol.conversation import (
     LONGEST_TITLE,
+    Attachment,
     ConversationRow,
     Message,
     RunStatus,
@@ -25,9 +26,11 @@ from ...observe.notifications.notice import plain
 from ...state.models.conversation import FORMAT_VERSION
 from ...state.secrets.cipher import encrypt
 from ...state.secrets.keyring import Keyring
+from ...state.secrets.media import DIGEST, Media
 from ...state.store.document import read_document, refuse_unknown_schema
 from ...state.store.layout import CONVERSATIONS, cache_of, size_limit
 from ...state.store.state_store import StateStore
+from ...state.store.transaction import Change
 from ..recall.model import chosen_encoder
 from ..recall.ranking import rank_conversations
 from ..redaction import masked
@@ -114,10 +117,14 @@ class ConversationStore:
         return titled(replace(row, message_count=len(messages)), messages, self._mask)
 
     def save(
-        self, row: ConversationRow, session: Session | None, changed: Sequence[Message]
+        self,
+        row: ConversationRow,
+        session: Session | None,
+        changed: Sequence[Message],
+        contents: Sequence[bytes] = (),
     ) -> None:
         """What a run has done. Each message replaces the one with its uuid, or is appended."""
-        with self._editing() as entries:
+        with self._editing(contents) as entries:
             keyring = self._store.keyring()
             at = self._locate(entries, row.id, keyring, exactly=True)
             stored, items = self._open(entries[at], at + 1, keyring)
@@ -156,19 +163,37 @@ class ConversationStore:
         )
 
     def delete(self, reference: str) -> ConversationRow:
-        """With its workspace, as one step."""
+        """With its workspace and the attachments that no other has, as one step."""
         folder = self._store.folder
         with folder.locked(writing=True):
             entries, keyring = self._entries(), self._store.keyring()
             at = self._locate(entries, reference, keyring)
-            row, _ = self._open(entries.pop(at), at + 1, keyring)
+            row, _ = self._open(gone := entries.pop(at), at + 1, keyring)
             if row.id in self._running:
                 raise Conflict("This conversation is running.", "Cancel it first.")
             changes: dict[str, bytes | None] = {CONVERSATIONS: _render(entries)}
             if (workspace := workspace_of(row.id)) and (folder.path / workspace).exists():
                 changes[workspace] = None
-            folder.write(changes | {cache_of(row.id): None})
+            folder.write({**changes, cache_of(row.id): None, **self._unused(gone, entries)})
         return row
+
+    def content(self, attachment: Attachment) -> bytes | None:
+        with self._store.folder.locked(writing=False):
+            content = self._media().read(attachment.id)
+        if content and attachment.media_type.startswith("text/"):
+            return self._mask(content.decode(errors="replace")).encode()
+        return content
+
+    def _media(self) -> Media:
+        return Media(self._store.folder, self._store.keyring())
+
+    def _unused(self, gone: Any, entries: list[Any]) -> dict[str, Change]:
+        """Search the decrypted text, so that an entry which is damaged keeps its attachments."""
+        if not (media := self._media()).stored():
+            return {}
+        own, others = (self._store.keyring().open_all(_render(x)) for x in ([gone], entries))
+        had, kept = (set(DIGEST.findall(" ".join(filter(None, x)))) for x in (own, others))
+        return media.removing(had if None in others else None, kept)
 
     def _change(
         self, reference: str, changes: Callable[[ConversationRow], dict[str, Any]]
@@ -211,7 +236,7 @@ class ConversationStore:
             return self._entries(), self._store.keyring()
 
     @contextmanager
-    def _editing(self) -> Iterator[list[Any]]:
+    def _editing(self, contents: Sequence[bytes] = ()) -> Iterator[list[Any]]:
         with self._store.folder.locked(writing=True):
             yield (entries := self._entries())
             if len(content := _render(entries)) > (limit := size_limit(CONVERSATIONS)):
@@ -219,7 +244,8 @@ class ConversationStore:
                     f"{CONVERSATIONS} would pass its limit of {limit // 2**20} MiB.",
                     "Export and remove old conversations: runeya conversation list --all",
                 )
-            self._store.folder.write({CONVERSATIONS: content})
+            media = self._media().adding(contents) if contents else {}
+            self._store.folder.write({**media, CONVERSATIONS: content})
 
     def _seal(self, items: list[Any]) -> str:
         return encrypt(self._store.keyring().key_for_writing(), json.dumps(items))

@@ -1,5 +1,6 @@
 """Claude Code's command line and events."""
 
+import base64
 import json
 import re
 from collections.abc import Iterator
@@ -61,6 +62,8 @@ class Claude:
             argv += ["--allowedTools", f"mcp__{MCP_NAME}"]
         if request.model and not _CODEX_MODEL.match(request.model):
             argv += ["--model", request.model]
+        if request.images:
+            argv += ["--input-format", "stream-json"]
         if request.effort:
             argv += ["--effort", EFFORTS[request.effort]]
         if request.instructions:
@@ -81,7 +84,18 @@ class Claude:
     def input(self) -> str:
         prompt = self._request.prompt
         is_like_a_command = re.match(r"[\s\ufeff]*/", prompt)
-        return f"The message follows.\n\n{prompt}" if is_like_a_command else prompt
+        prompt = f"The message follows.\n\n{prompt}" if is_like_a_command else prompt
+        if not self._request.images:
+            return prompt
+        sources = (
+            {"type": "base64", "media_type": media_type, "data": base64.b64encode(content).decode()}
+            for media_type, content in self._request.images
+        )
+        blocks = [
+            *({"type": "image", "source": s} for s in sources),
+            {"type": "text", "text": prompt},
+        ]
+        return json.dumps({"type": "user", "message": {"role": "user", "content": blocks}}) + "\n"
 
     def read(self, event: dict[str, Any]) -> Iterator[ToolEvent]:
         if event.get("parent_tool_use_id"):

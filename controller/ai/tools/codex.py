@@ -4,9 +4,10 @@ import glob
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ....core.protocol.conversation import ContextUsage
@@ -30,10 +31,11 @@ _MCP_CALL_SECONDS = 600  # a start waits for its services
 
 
 class Codex:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, images: Sequence[Path] = ()) -> None:
         self.failure: str | None = None
         self.succeeded = False
         self._request = request
+        self._images = images
         self._thread = ""
         self._begun: set[str] = set()
         self._retrying = False
@@ -64,7 +66,8 @@ class Codex:
             argv += ["-m", request.model]
         for key, value in settings.items():
             argv += ["-c", f"{key}={_toml(value)}"]
-        return [*argv, *(("resume", request.resume) if request.resume else ()), "-"]
+        argv += ("resume", request.resume) if request.resume else ()
+        return [*argv, *(f"--image={path}" for path in self._images), "-"]
 
     def environment(self) -> dict[str, str]:
         return dict(self._request.environment)
@@ -129,6 +132,17 @@ class Codex:
         if ended:
             failed = item.get("status") in ("failed", "declined")
             yield ActionEnded(action, text_of(output), failed)
+
+
+@contextmanager
+def image_files(request: Request) -> Iterator[list[Path]]:
+    """Put the images in a private folder for as long as codex runs, since it takes only files."""
+    with TemporaryDirectory(prefix="runeya-") if request.images else nullcontext("") as folder:
+        paths = []
+        for number, (media_type, content) in enumerate(request.images, 1):
+            paths.append(Path(folder, f"{number}.{media_type.removeprefix('image/')}"))
+            paths[-1].write_bytes(content)
+        yield paths
 
 
 def _usage_in(line: bytes) -> ContextUsage | None:

@@ -11,7 +11,7 @@ from ....core.logs.ansi import strip_text_escapes
 from ....core.process.reaped import ReapedProcess, spawned
 from ....core.protocol.conversation import Tool
 from .claude import Claude
-from .codex import Codex
+from .codex import Codex, image_files
 from .stream import (
     UNKNOWN_SHAPE,
     Began,
@@ -36,7 +36,13 @@ async def invoke(request: Request, hear: Callable[[ToolEvent], None]) -> None:
     if len(request.instructions) > _LONGEST_ARGUMENT or "\0" in request.instructions:
         prompt = with_instructions(request.instructions, request.prompt)
         request = replace(request, instructions="", prompt=prompt)
-    driver: Driver = Claude(request) if request.tool is Tool.CLAUDE else Codex(request)
+    if request.tool is Tool.CLAUDE:
+        return await _drive(Claude(request), request, hear)
+    with image_files(request) as images:
+        return await _drive(Codex(request, images), request, hear)
+
+
+async def _drive(driver: Driver, request: Request, hear: Callable[[ToolEvent], None]) -> None:
     async with spawned(driver.argv(), driver.environment(), request.cwd, driver.input()) as process:
         try:
             began = await _relay(process, driver, hear)

@@ -36,6 +36,7 @@ class Request:
     bare: bool = False  # only text is wanted: no actions, and no session to keep
     mcp: McpServer | None = None
     unreadable: Sequence[Path] = ()
+    images: Sequence[tuple[str, bytes]] = field(default=(), repr=False)  # by media type
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from ....core.process.runtime import RuntimeDir
 from ....core.protocol.sync import TEMPORARY_PREFIX
 from ...state.store.layout import AGENTS, KEY
 
-_PRIVATE_FOLDERS = {"logs", "history", "backups", "run", "enterprise-runs"}
+_PRIVATE_FOLDERS = {"logs", "history", "backups", "run", "enterprise-runs", "media"}
 _PRIVATE_STARTS = (".", "#", AGENTS, "events.jsonl")  # with a dot begin the key and every draft
 _EDITORS_COPIES = ("{}", "{}~", ".{}.swp", "{}.swp", "#{}#", "{}.bak", "{}.tmp", "{}.orig")
 

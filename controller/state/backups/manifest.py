@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ....core.protocol.wire import Wire
-from ..store.layout import COMMITTED_FILES, KEY, PRIVATE_FILES, SINGLE_PROJECT
+from ..store.layout import COMMITTED_FILES, KEY, MEDIA, PRIVATE_FILES, SINGLE_PROJECT
 
 FORMAT = "runeya-backup"
 FORMAT_VERSION = 1
@@ -15,7 +15,7 @@ BACKUPS = "backups"
 HISTORY = "history"
 WORKSPACES = "enterprise-runs"
 EXAMPLE = "example"  # the programs without which the example's services can't run
-FOLDERS = (HISTORY, WORKSPACES, EXAMPLE)
+FOLDERS = (HISTORY, WORKSPACES, MEDIA, EXAMPLE)
 
 MOST_BYTES = 8 * 2**30
 MOST_ENTRIES = 500_000

@@ -27,6 +27,7 @@ from ..store.layout import (
     COMMITTED_FILES,
     IGNORE_FILE,
     LOCAL,
+    MEDIA,
     SCHEMA,
     SCHEMA_VERSION,
     SINGLE_PROJECT,
@@ -162,7 +163,8 @@ def differences(present: Contents, wanted: Contents) -> list[Difference]:
         if name not in present:
             found.append(Difference(name, Action.ADD))
         elif name not in wanted:
-            if is_state(name) or name == WORKSPACES:  # a user's own files stay, and so does history
+            # A user's own files stay, and so does history.
+            if is_state(name) or name in (WORKSPACES, MEDIA):
                 found.append(Difference(name, Action.REMOVE))
         elif present[name] != wanted[name]:
             found.append(Difference(name, Action.REPLACE))

@@ -1,6 +1,5 @@
 """A copy of the data folder at one moment, which can be compressed once the lock is let go."""
 
-import base64
 import hashlib
 import os
 import stat
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from ....core.errors import RuneyaError
+from ..secrets.cipher import key_spellings
 from ..store.layout import KEY
 from .manifest import (
     CHUNK_BYTES,
@@ -47,7 +47,7 @@ class Snapshot:
         self.left_out: list[Omission] = []
         self._home = home
         self._keys = set(keys)
-        self._spellings = {each for key in self._keys for each in _spellings(key)}
+        self._spellings = {each for key in self._keys for each in key_spellings(key)}
 
     def take(self) -> None:
         """The caller holds the lock. Links are followed at the top alone, as runeya does."""
@@ -116,9 +116,3 @@ class Snapshot:
 def _is_wanted(folder: str, child: str) -> bool:
     is_cache = child == "__pycache__" and folder.partition("/")[0] == EXAMPLE
     return not (is_cache or ArchiveName.parse(child))
-
-
-def _spellings(key: bytes) -> tuple[bytes, ...]:
-    in_hex = key.hex().encode()
-    in_base64 = (base64.b64encode(key).rstrip(b"="), base64.urlsafe_b64encode(key).rstrip(b"="))
-    return key, in_hex, in_hex.upper(), *in_base64

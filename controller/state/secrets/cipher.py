@@ -1,5 +1,6 @@
 """AES-256-GCM with no associated data, spelled `iv:authTag:ciphertext` in hex."""
 
+import base64
 import hashlib
 import os
 from collections.abc import Callable
@@ -15,6 +16,12 @@ _TAG_BYTES = 16
 def key_id(key: bytes) -> str:
     """A name for the key that is safe to show."""
     return hashlib.sha256(key).hexdigest()[:16]
+
+
+def key_spellings(key: bytes) -> tuple[bytes, ...]:
+    in_hex = key.hex().encode()
+    in_base64 = (base64.b64encode(key).rstrip(b"="), base64.urlsafe_b64encode(key).rstrip(b"="))
+    return key, in_hex, in_hex.upper(), *in_base64
 
 
 def encrypt(key: bytes, text: str) -> str:

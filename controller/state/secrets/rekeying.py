@@ -1,7 +1,7 @@
 """Putting all that a checkout stores under one key, in one step."""
 
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
 from ....core.errors import RuneyaError
@@ -15,6 +15,7 @@ from . import key_copies, keychain
 from .cipher import ciphertexts_in, key_id, unseal
 from .key_records import KEYCHAIN_POINTER, RETIRED_KEYS, list_of_retired, pointer_to
 from .keyring import Keyring
+from .media import Media
 from .recipients import Recipient, read_recipients, render_recipients
 from .sealed_files import Sealed, named, sealed_files, sealed_values
 
@@ -63,9 +64,12 @@ def rekey(
     _keep(keyring, key, retired, in_keychain)
     if key != keyring.stored and not (key == keyring.current and keyring.is_only_given(key)):
         changes |= {KEYCHAIN_POINTER: pointer_to(key)} if in_keychain else {KEY: key}
-    if changes:
-        with recorded(folder, message):
-            folder.write(changes)
+    with ExitStack() as stack:
+        if (media := Media(folder, keyring)).stored():
+            changes |= media.resealing(key, stack.enter_context(folder.staging()))
+        if changes:
+            with recorded(folder, message):
+                folder.write(changes)
     committed = {v.file for v in moved if v.is_committed} | ({TEAMMATES} & set(changes))
     return Rekeyed(sorted(committed), warnings, len(moved))
 

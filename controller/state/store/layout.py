@@ -18,6 +18,7 @@ TEAMMATES = "teammates.json"
 KEY = ".encryption.key"
 IGNORE_FILE = ".gitignore"
 CACHE = "run/cache"
+MEDIA = "media"
 SINGLE_PROJECT = "project.json"  # of an older layout
 
 # The keys of local.private.json that hold services, which follow those of services.json.
@@ -38,6 +39,7 @@ GITIGNORE = """\
 /backups/
 /run/
 /enterprise-runs/
+/media/
 .*.tmp
 __pycache__/
 """

@@ -5,8 +5,15 @@ import re
 
 from playwright.sync_api import expect
 
+from support.images import png
 from support.sample_services import shell
 
+GIVE_A_FILE = """(box, [kind, name, bytes]) => {
+  const data = new DataTransfer();
+  data.items.add(new File([new Uint8Array(bytes)], name));
+  const given = { bubbles: true, cancelable: true, clipboardData: data, dataTransfer: data };
+  box.dispatchEvent(new (kind === "paste" ? ClipboardEvent : DragEvent)(kind, given));
+}"""
 ANSWER = """.
 
 | Service | Errors |
@@ -154,6 +161,20 @@ def test_a_failure_is_asked_about_and_the_answer_survives_a_break(checkout, ai, 
     page.get_by_label("Search the conversations").fill("snake_case")
     expect(rows).to_contain_text(["A missing tool"])
     expect(rows).to_have_count(1)
+
+    dashboard.open("logs")
+    page.get_by_role("button", name="Attach these lines").click()
+    chips = page.locator(".attachment")
+    expect(chips).to_have_count(1)
+    box.evaluate(GIVE_A_FILE, ["paste", "image.png", list(png())])
+    box.evaluate(GIVE_A_FILE, ["drop", ".env", list(b"A=1")])
+    expect(page.get_by_role("alert")).to_contain_text("never sent")
+    expect(chips).to_have_count(2)
+    box.press("Enter")
+    expect(status).to_have_text("Done")
+    assert "no-such-tool" in ai.calls[-1].stdin and "image/png" in ai.calls[-1].stdin
+    dashboard.button("image.png").click()
+    expect(page.get_by_role("img", name="image.png")).to_have_js_property("naturalWidth", 8)
 
 
 def test_without_a_tool_it_says_what_to_install_and_a_long_one_draws_its_end(

@@ -5,6 +5,7 @@ import { moment } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { copy } from "../lib/overlays.js";
 import { callout, errorText, iconButton } from "../lib/widgets.js";
+import { sentFiles } from "./attachments.js";
 import { markdown } from "./markdown.js";
 import { reply } from "./protocol.js";
 import { briefly } from "./status.js";
@@ -13,10 +14,19 @@ import { toolName } from "./wish.js";
 /** @type {WeakMap<ChatMessage, VNode>} Drawing passes over a node that it has seen. */
 const drawn = new WeakMap();
 
-/** @param {ChatMessage} message */
-export function messageView(message) {
+/**
+ * @param {ChatMessage} message
+ * @param {string} conversation
+ */
+export function messageView(message, conversation) {
   const view =
-    drawn.get(message) ?? h(`div.said.said-${message.type}`, { key: message.uuid }, body(message));
+    drawn.get(message) ??
+    h(
+      `div.said.said-${message.type}`,
+      { key: message.uuid },
+      body(message),
+      sentFiles(conversation, message),
+    );
   drawn.set(message, view);
   return view;
 }

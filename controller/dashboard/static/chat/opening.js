@@ -71,7 +71,7 @@ export class Opening {
         "div.talk-foot",
         null,
         this.#composer.view(
-          { label: "Message", placeholder: "Ask anything…", enter: send },
+          { label: "Message", placeholder: "Ask anything…", enter: send, files: true },
           this.#wish.choosers(null),
           sendButton("Send", send, this.#composer),
         ),
@@ -81,10 +81,10 @@ export class Opening {
   }
 
   async #send() {
-    if (!this.#composer.text.trim()) return;
-    const started = await this.#composer.send((text) =>
+    if (this.#composer.isEmpty) return;
+    const started = await this.#composer.send((text, attachments) =>
       api("POST", "/conversations", {
-        body: { about: this.#about, message: { ...this.#wish.body(null), text } },
+        body: { about: this.#about, message: { ...this.#wish.body(null), text, attachments } },
       }),
     );
     if (started) this.#begun(started.conversation.id, this.#wish);

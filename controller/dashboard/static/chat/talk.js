@@ -60,12 +60,16 @@ export class Talk {
     if (lacksTool()) return h("p.hint", null, "To go on, install Claude Code or Codex.");
     const send = () =>
       !isUnderWay(row) &&
-      this.#composer.text.trim() &&
-      this.#deliver("messages", (text) => ({ ...this.#wish.body(row), text }));
+      !this.#composer.isEmpty &&
+      this.#deliver("messages", (text, attachments) => ({
+        ...this.#wish.body(row),
+        text,
+        attachments,
+      }));
     return [
       again,
       this.#composer.view(
-        { label: "Message", placeholder: "Reply…", enter: send },
+        { label: "Message", placeholder: "Reply…", enter: send, files: true },
         this.#wish.choosers(row),
         isUnderWay(row) ? stop(row) : sendButton("Send", send, this.#composer),
       ),
@@ -120,11 +124,11 @@ export class Talk {
 
   /**
    * @param {"messages" | "answer"} route
-   * @param {(text: string) => Json} bodyOf
+   * @param {(text: string, attachments: Api.Upload[]) => Json} bodyOf
    */
   async #deliver(route, bodyOf) {
     const target = path`/conversations/${this.thread.row?.id ?? ""}/${route}`;
-    await this.#composer.send((text) => api("POST", target, { body: bodyOf(text) }));
+    await this.#composer.send((...given) => api("POST", target, { body: bodyOf(...given) }));
     this.#transcript.toEnd();
   }
 }
@@ -134,8 +138,8 @@ export class Talk {
  * @param {() => unknown} send
  * @param {Composer} composer
  */
-export function sendButton(label, send, { text, busy }) {
-  const state = { disabled: !text.trim(), "aria-busy": busy };
+export function sendButton(label, send, { isEmpty, busy }) {
+  const state = { disabled: isEmpty, "aria-busy": busy };
   return button(label, send, { key: "send", class: "primary", icon: "up", ...state });
 }
 

@@ -66,7 +66,10 @@ export class Transcript {
       "div.messages",
       { role: "log", "aria-label": "Messages", "aria-busy": running },
       this.#from > 0 && button(earlier, showEarlier, { class: "small earlier" }),
-      shown.map((message, index) => [byline(message, shown[index - 1]), messageView(message)]),
+      shown.map((message, index) => [
+        byline(message, shown[index - 1]),
+        messageView(message, row?.id ?? id),
+      ]),
       running && atWork("Working", store.now - (began?.timestamp ?? store.now)),
       ending && h("p.at-work", null, icon("clear"), ending),
       row?.problem ? callout("bad", row.problem) : error && callout("bad", errorText(error)),

@@ -52,6 +52,7 @@ export function showKeys() {
     "In a log": [
       ["↑ ↓", "Choose a line"],
       ["Enter", "Open or close it"],
+      ["t", "Attach it for the AI"],
       ["c", "Copy it"],
       ["p", "Copy a link to it"],
       ["x", "See it in context"],

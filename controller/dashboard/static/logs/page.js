@@ -1,4 +1,5 @@
-import { ApiError, request } from "../lib/api.js";
+import { attachLines } from "../chat/attachments.js";
+import { ApiError, api, request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { openMenu, toast, toastError } from "../lib/overlays.js";
 import { prefer, preference } from "../lib/preferences.js";
@@ -14,6 +15,7 @@ import { InputLine } from "./input.js";
 import { locateLine, Pane } from "./pane.js";
 import { NO_SERVICE, rowsNamed, sourceList } from "./sources.js";
 
+const ATTACHED_LINES = 500;
 const MOST_PANES = 6;
 const RETRY_MS = 1000;
 
@@ -182,6 +184,9 @@ class LogsPage {
       }),
       iconButton("parsers", "Show lines as they were before parsers", ...flag("raw")),
       iconButton("clear", "Clear the view", clear),
+      iconButton("attach", `Attach these lines for the AI (the last ${ATTACHED_LINES})`, () =>
+        attachStretch(stretch),
+      ),
       iconButton("download", "Download the matching lines", () => download(stretch)),
     );
   }
@@ -266,6 +271,22 @@ function nobody(params) {
         h("a.button", { href: href("logs") }, "Show all"),
       )
     : emptyState("logs", "No services yet", "Their lines will show up here, merged by time.");
+}
+
+/** @param {Json} stretch */
+async function attachStretch(stretch) {
+  try {
+    const body = { ...stretch, last: ATTACHED_LINES };
+    /** @type {{ lines: Line[] }} */
+    const { lines } = await api("POST", "/logs/window", { body });
+    if (!lines.length) return toast("There is no line to attach.", "warn");
+    const told = lines.map(
+      ({ ts, service, text }) => `${new Date(ts).toISOString()} ${service} ${text}\n`,
+    );
+    await attachLines(`${store.stack?.name}.log`, told.join(""));
+  } catch (error) {
+    toastError(error);
+  }
 }
 
 /** @param {Json} stretch */

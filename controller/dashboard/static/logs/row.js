@@ -1,6 +1,7 @@
 // One row of a log.
 
 import { askAbout } from "../chat/actions.js";
+import { attachLines } from "../chat/attachments.js";
 import { h } from "../lib/dom.js";
 import { count, plural, preciseClock } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
@@ -36,6 +37,7 @@ export const ROW_ACTIONS = {
     const link = href("logs", { ...placeOf(line), at: null }, currentRoute().params);
     copy(`${location.origin}/${link}`, "a link to the line");
   },
+  t: (record) => attachLines(`${record.line.service}.log`, textOf(record)),
   x: ({ line }) => {
     const { params } = currentRoute();
     const kept = { service: params.getAll("service"), split: params.get("split") };
@@ -164,6 +166,7 @@ function tools(record) {
     "div.row-tools",
     null,
     iconButton("sparkle", "Ask about this (a)", act("a")),
+    iconButton("attach", "Attach for the AI (t)", act("t")),
     iconButton("copy", "Copy (c)", act("c")),
     iconButton("link", "Copy a link (p)", act("p")),
     iconButton("context", "See in context (x)", act("x")),

@@ -19,7 +19,7 @@ from ....state.store.state_store import StateStore
 from .findings import Finding, ok, problem, some, warning
 
 _PRIVATE = (KEY, AGENTS, LOCAL, CONVERSATIONS, "events.jsonl")
-_PRIVATE += ("logs", "history", "backups", "run", "enterprise-runs")
+_PRIVATE += ("logs", "history", "backups", "run", "enterprise-runs", "media")
 
 
 def check_key(store: StateStore, stack: Stack) -> Iterator[Finding]:
