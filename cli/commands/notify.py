@@ -7,7 +7,7 @@ from ..arguments.options import json_option
 from ..arguments.secret_input import read_value, secret_in_argv
 from ..client.names import complete_names
 from ..group import Group
-from ..views.output import print_json, print_table, result, show_error, warn
+from ..views.output import note, print_json, print_table, result, show_error, warn
 from .editing import one_line, open_store, report
 
 _kinds = click.argument("kinds", metavar="KIND...", nargs=-1, required=True)
@@ -48,7 +48,7 @@ def list_settings(as_json: bool) -> None:
     stack = store.load()
     for warning in stack.warnings:
         warn(warning)
-    settings = overview(stack, store.keyring())
+    settings = overview(stack, store)
     if as_json:
         print_json(settings.to_json())
         return
@@ -67,6 +67,11 @@ def list_settings(as_json: bool) -> None:
     ]
     if rows:
         print_table(["CHANNEL", "KIND", "TARGET"], rows)
+        for channel in settings.channels:
+            if channel.paired:
+                result(one_line(f"'{channel.name}' is paired with {', '.join(channel.paired)}."))
+            if channel.chat_problem:
+                warn(f"Chat through '{channel.name}' fails. {channel.chat_problem}")
     else:
         result("There is no channel yet. Add one with: runeya notify add desktop")
 
@@ -198,6 +203,40 @@ def rm(name: str) -> None:
     from ...controller.state.edits.notifications import remove_channel
 
     report(remove_channel(open_store(), name))
+
+
+@notify.command()
+@click.argument("name", required=False)
+def pair(name: str | None) -> None:
+    """Let a Telegram chat ask the AI about the stack, and answer scenarios' questions.
+
+    It prints a one-time code to send to the channel's bot. Runs from a chat are read-only.
+
+    \b
+    Examples:
+      runeya notify pair
+    """
+    from ...controller.state.edits.notifications import pair_chat
+    from ...controller.state.notifications.pairing import CODE_MINUTES
+
+    code = pair_chat(open_store(), name)
+    note(f"Within {CODE_MINUTES} minutes, and with the stack up, send this to your bot:")
+    result(f"/pair {code}")
+    note("If it does not answer, see why with: runeya notify")
+
+
+@notify.command()
+@click.argument("name", required=False)
+def unpair(name: str | None) -> None:
+    """Stop answering a Telegram channel's chats. Notifications go on.
+
+    \b
+    Examples:
+      runeya notify unpair
+    """
+    from ...controller.state.edits.notifications import unpair_chats
+
+    report(unpair_chats(open_store(), name))
 
 
 @notify.command("test")

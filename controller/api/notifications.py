@@ -1,5 +1,6 @@
 """Routes for notifications: the inbox, the preferences and mutes, and the channels."""
 
+import asyncio
 from dataclasses import dataclass, field
 
 from aiohttp import web
@@ -10,6 +11,7 @@ from ..observe.notifications.sending import send_test
 from ..state.edits import notifications as edits
 from ..state.events import Event
 from ..state.notifications.overview import NotificationSettings, overview
+from ..state.notifications.pairing import CODE_MINUTES
 from ..state.store.locking import when_unlocked
 from .editing import Saved, save
 from .routing import Routes
@@ -37,6 +39,12 @@ class Tested(Wire):
     message: str
 
 
+@dataclass(frozen=True)
+class PairingCode(Wire):
+    code: str
+    minutes: int = CODE_MINUTES
+
+
 @routes.add("GET", "/notifications")
 async def list_notifications(controller: Controller) -> list[Event]:
     """The latest 100 notifications, oldest first."""
@@ -47,7 +55,7 @@ async def list_notifications(controller: Controller) -> list[Event]:
 async def notification_settings(controller: Controller) -> NotificationSettings:
     """The preferences in effect, the muted services, and the channels without credentials."""
     await controller.state.catch_up()
-    return overview(controller.state.stack, controller.state.store.keyring())
+    return overview(controller.state.stack, controller.state.store)
 
 
 @routes.add("PATCH", "/notifications/preferences")
@@ -103,3 +111,15 @@ async def test_channel(controller: Controller, name: str) -> Tested:
     store = controller.state.store
     stack = (await when_unlocked(store.inspect)).stack
     return Tested(await send_test(stack, store.keyring(), name))
+
+
+@routes.add("POST", "/notifications/channels/{name}/pairing", internal=True)
+async def pair_chat(controller: Controller, name: str) -> PairingCode:
+    """Make the one-time code that pairs a Telegram chat."""
+    return PairingCode(await asyncio.to_thread(edits.pair_chat, controller.state.store, name))
+
+
+@routes.add("DELETE", "/notifications/channels/{name}/pairing", internal=True)
+async def unpair_chats(controller: Controller, request: web.Request, name: str) -> Saved:
+    """Stop answering the channel's chats."""
+    return await save(controller, request, lambda store: edits.unpair_chats(store, name))

@@ -24,6 +24,7 @@ async def do_jobs(
     from .ai_schedules import ScheduledRuns
     from .backups import back_up_on_schedule
     from .edit_watcher import record_edits
+    from .inbound_chat import answer_chats
     from .retention import prune_regularly
 
     state, changes = reconciler.state, reconciler.changes
@@ -32,6 +33,7 @@ async def do_jobs(
         "Pruning": lambda: prune_regularly(state),
         "Scheduling backups": lambda: back_up_on_schedule(state, changes, notifier),
         "Scheduling AI runs": lambda: ScheduledRuns(state, notifier, conversations).run(changes),
+        "Answering chats": lambda: answer_chats(state, notifier, conversations),
     }
     async with asyncio.TaskGroup() as tasks:
         for name, job in jobs.items():

@@ -148,4 +148,4 @@ def _conversation_problems(store: StateStore) -> list[Problem]:
 
 
 def _broken_channels(store: StateStore, stack: Stack) -> Iterator[str]:
-    return filter(None, (row.problem for row in overview(stack, store.keyring()).channels))
+    return filter(None, (row.problem for row in overview(stack, store).channels))

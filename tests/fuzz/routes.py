@@ -47,6 +47,8 @@ EDITING = {
     "POST /notifications/channels": {"kind": "telegram", "token": "1:abc", "chatId": 5},
     "DELETE /notifications/channels/{name}": {},
     "POST /notifications/channels/{name}/test": {},
+    "POST /notifications/channels/{name}/pairing": {},
+    "DELETE /notifications/channels/{name}/pairing": {},
     "POST /agents": {"name": "far", "url": CLOSED, "passphrase": "a long enough passphrase"},
     "DELETE /agents/{name}": {"force": True},
     "GET /history": {"limit": 2},
@@ -146,6 +148,8 @@ RUNNING = {
 REFUSED = {
     "POST /agents": 503,
     "POST /notifications/channels/{name}/test": 409,
+    "POST /notifications/channels/{name}/pairing": 400,
+    "DELETE /notifications/channels/{name}/pairing": 400,
     "POST /tickets/redeem": 401,
     "POST /checkouts/link": 404,
 }

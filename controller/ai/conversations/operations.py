@@ -73,6 +73,7 @@ class Conversations:
         self, state: LiveState, events: EventLog, notifier: Notifier, tasks: asyncio.TaskGroup
     ) -> None:
         self.changes = ChangeSignal()
+        self.revised = ChangeSignal()  # of those, all but a run's streaming
         self._state = state
         self._events = events
         self._notifier = notifier
@@ -367,6 +368,7 @@ class Conversations:
     def _changed(self, kind: str, row: ConversationRow) -> ConversationRow:
         self._revisions[row.id] += 1
         record(self._events, kind, row)
+        self.revised.notify()
         self.changes.notify()
         return row
 

@@ -20,7 +20,7 @@ from .sending import send
 
 MOST_QUEUED = 50
 RETRY_DELAYS = (1, 4, 16, 64, 256)
-_LONGEST_WAIT = 3600  # whatever a server asks for
+LONGEST_WAIT = 3600  # whatever a server asks for
 
 
 class DeliveryQueue:
@@ -84,7 +84,7 @@ class DeliveryQueue:
                     self._on_failure(notice, self._last_failure)
                 # A pause that the server asked for holds for the next notification too.
                 if failure.wait:
-                    await self._sleep(min(failure.wait, _LONGEST_WAIT))
+                    await self._sleep(min(failure.wait, LONGEST_WAIT))
                 if delay > failure.wait:
                     await race(self._sleep(delay - failure.wait), self._hurried.wait())
 

@@ -11,7 +11,7 @@ from .notice import Notice, fit, units
 
 _TELEGRAM_API = "https://api.telegram.org"
 _SLACK_HEADER, _SLACK_SECTION = 150, 3000
-_DISCORD_CONTENT, _TELEGRAM_TEXT, _TITLE = 2000, 4096, 300
+_DISCORD_CONTENT, TELEGRAM_TEXT, _TITLE = 2000, 4096, 300
 _DISCORD_SUPPRESS_EMBEDS = 1 << 2
 _NO_WIDTH = "\u200b"
 
@@ -31,11 +31,15 @@ def post_for(destination: Destination, notice: Notice) -> Post:
             url = re.sub(r"/api(/v\d+)?/webhooks/", "/api/v10/webhooks/", destination.url, count=1)
             return Post(url, _discord(notice))
         case ChannelKind.TELEGRAM:
-            server = (destination.url or _TELEGRAM_API).rstrip("/")
             body = {"chat_id": destination.chat_id} | _telegram(notice)
-            return Post(f"{server}/bot{destination.token}/sendMessage", body)
+            return telegram_call(destination, "sendMessage", body)
         case _:
             return Post(destination.url, notice.payload())
+
+
+def telegram_call(destination: Destination, method: str, body: dict[str, Any]) -> Post:
+    server = (destination.url or _TELEGRAM_API).rstrip("/")
+    return Post(f"{server}/bot{destination.token}/{method}", body)
 
 
 def _slack(notice: Notice) -> dict[str, Any]:
@@ -72,7 +76,7 @@ def _telegram(notice: Notice) -> dict[str, Any]:
     entities = [{"type": "code", "offset": 0, "length": units(text)}]
     if notice.text:
         offset = units(text) + 1
-        rest = fit(notice.text, _TELEGRAM_TEXT - offset)
+        rest = fit(notice.text, TELEGRAM_TEXT - offset)
         entities.append({"type": "pre", "offset": offset, "length": units(rest)})
         text += f"\n{rest}"
     return {"text": text, "entities": entities, "link_preview_options": {"is_disabled": True}}

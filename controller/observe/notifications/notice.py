@@ -42,11 +42,18 @@ class Undelivered(RuneyaError):
     """Its words are ours, never a library's, which would quote the URL."""
 
     def __init__(
-        self, message: str, fix: str | None = None, *, passing: bool = False, wait: float = 0
+        self,
+        message: str,
+        fix: str | None = None,
+        *,
+        passing: bool = False,
+        wait: float = 0,
+        status: int = 0,
     ) -> None:
         super().__init__(message, fix)
         self.passing = passing  # another attempt may work
         self.wait = wait  # seconds for which the service asked to be left alone
+        self.status = status  # of an HTTP answer that refused for good
 
 
 # Control characters but the newline, those that reverse the reading order, and lone surrogates.

@@ -20,7 +20,7 @@ from ....core.logs.masking import Masker
 from ....core.version import VERSION
 from ...state.models.channel import ChannelKind
 from ...state.notifications.destination import Destination
-from .messages import post_for
+from .messages import Post, post_for
 from .notice import Notice, Undelivered, fit, plain
 
 _LONGEST_ANSWER = 16 * 1024
@@ -29,7 +29,13 @@ _ADD_AGAIN = "Remove the channel, and add it with the right address and credenti
 
 
 async def post(destination: Destination, notice: Notice, timeout: float) -> None:
-    request = post_for(destination, notice)
+    await exchange(destination, post_for(destination, notice), timeout)
+
+
+async def exchange(
+    destination: Destination, request: Post, timeout: float, *, read: bool = False
+) -> bytes:
+    """Post the request and, with `read`, return the answer's body."""
     # The controller's aiohttp has no certificates of its own: see `loading_quickly`.
     secure = urlsplit(request.url).scheme == "https"
     trust = await asyncio.to_thread(_system_trust) if secure else True
@@ -45,7 +51,7 @@ async def post(destination: Destination, notice: Notice, timeout: float) -> None
             ) as response,
         ):
             if 200 <= response.status < 300:
-                return
+                return await response.read() if read else b""
             raise _refusal(destination, response, await _beginning_of(response))
     except TimeoutError:
         late = f"The server did not answer within {describe_seconds(timeout)}."
@@ -100,7 +106,7 @@ def _refusal(destination: Destination, response: aiohttp.ClientResponse, text: s
         wait = _asked_wait(response.headers.get("Retry-After"), answer)
         fix = f"It asks for a pause of {describe_seconds(wait)}." if wait else "Try again later."
         return Undelivered(message, fix, passing=True, wait=wait)
-    return Undelivered(message, _ADD_AGAIN)
+    return Undelivered(message, _ADD_AGAIN, status=status)
 
 
 def _json_object(text: str) -> dict[str, Any]:

@@ -15,8 +15,9 @@ from ..models.channel import (
     free_name,
     is_channel_name,
 )
-from ..notifications.destination import Destination, channel_kind
+from ..notifications.destination import Destination, channel_kind, open_channel
 from ..notifications.overview import channel_row
+from ..notifications.pairing import editing_pairings, offer_code
 from ..notifications.preferences import Topic
 from ..secrets.keyring import Keyring
 from ..store.draft import Draft
@@ -96,7 +97,37 @@ def remove_channel(store: StateStore, name: str) -> Edited:
         entries, channels = _channels(draft)
         draft.hide(*find_channel(draft.before, name).credentials.values())
         del entries[list(channels).index(name)]
+    with editing_pairings(store) as pairings:
+        pairings.pop(name, None)
     return Edited.by(draft)
+
+
+def pair_chat(store: StateStore, name: str | None) -> str:
+    """Make the one-time code that pairs the chat from which it is sent."""
+    name, channel = _telegram_channel(store, name)
+    return offer_code(store, name, open_channel(name, channel, store.keyring()).bot_id)
+
+
+def unpair_chats(store: StateStore, name: str | None) -> Edited:
+    """Forget the chats and the code, but not which updates were handled."""
+    name, _ = _telegram_channel(store, name)
+    with editing_pairings(store) as pairings:
+        if pairing := pairings.get(name):
+            pairing.chats, pairing.code_digest, pairing.problem = [], "", None
+    return Edited(f"No chat is answered through '{name}' any more.", [])
+
+
+def _telegram_channel(store: StateStore, name: str | None) -> tuple[str, Channel]:
+    stack = store.inspect().stack
+    named = {name: find_channel(stack, name)} if name else by_name(stack.local.channels)
+    found = [each for each in named.items() if each[1].kind == ChannelKind.TELEGRAM]
+    if not found:
+        fix = "Add one: runeya notify add telegram --chat-id ID"
+        raise BadRequest("Chatting needs a telegram channel.", fix)
+    if found[1:]:
+        fix = f"Name one: {', '.join(each for each, _ in found)}."
+        raise BadRequest("There are several telegram channels.", fix)
+    return found[0]
 
 
 def find_channel(stack: Stack, name: str) -> Channel:

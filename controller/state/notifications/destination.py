@@ -56,6 +56,11 @@ class Destination:
         return ".".join(labels)
 
     @property
+    def bot_id(self) -> str:
+        """The public half of a Telegram token."""
+        return self.token.partition(":")[0]
+
+    @property
     def is_loopback(self) -> bool:
         host = urlsplit(self.url).hostname or ""
         return re.fullmatch(r"localhost|::1|127(\.[0-9]+){3}", host) is not None

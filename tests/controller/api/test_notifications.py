@@ -37,6 +37,7 @@ def test_a_real_stack_tells_its_troubles_as_the_api_has_set_it_up(checkout):
         assert settings["muted"] == [checkout.row("muted")["serviceId"]]
         assert settings["channels"] == [
             {"name": "my hook", "kind": "webhook", "target": "127.0.0.1", "problem": None}
+            | {"paired": [], "awaitsCode": False, "chatProblem": None}
         ]
 
         (checkout.root / "gate").touch()

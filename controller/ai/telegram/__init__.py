@@ -1,0 +1,1 @@
+"""Answering paired Telegram chats, by long polling."""
