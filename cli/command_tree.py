@@ -41,6 +41,7 @@ _SECTIONS = {
         "proxy": "proxy:proxy",
     },
     "Watch and troubleshoot": {
+        "traces": "traces:traces",
         "doctor": "doctor:doctor",
         "events": "events:events",
         "notify": "notify:notify",

@@ -30,6 +30,7 @@ from .state.applied import applied_path
 
 if TYPE_CHECKING:
     from .ai.conversations.operations import Conversations
+    from .observe.traces.collector import SpanCollector
 
 _REQUESTS_NOTED = 256
 
@@ -75,6 +76,12 @@ class Controller:
         self._linking: asyncio.Task[None] | None = None
         self._going_down: asyncio.Task[Outcome | RuneyaError] | None = None
         self._conversations: Conversations | None = None
+        self._collector: SpanCollector | None = None
+
+    @property
+    def missing_spans(self) -> dict[str, str]:
+        """Say why an agent's latest spans may be missing, by its name."""
+        return dict(self._collector.problems) if self._collector else {}
 
     @property
     def conversations(self) -> "Conversations":
@@ -104,6 +111,7 @@ class Controller:
                 self.removal.run(self.down),
                 self.lease.expire(),
                 self._jobs(),
+                self._collect_spans(),
             )
             data = self.state.store.data
             await wait_out_removal(data.events, applied_path(data))  # for the writes held back
@@ -120,6 +128,17 @@ class Controller:
     async def _jobs(self) -> None:
         await do_jobs(self.reconciler, self.notifier, lambda: self.conversations)
         await self.finished.wait()
+
+    async def _collect_spans(self) -> None:
+        """Wait for a service with telemetry, so that a stack without it loads none of this."""
+        changes = self.reconciler.changes
+        while not any(unit.telemetry for unit in self.operations.units()):
+            await changes.after(changes.rings)
+            await asyncio.sleep(0.1)  # a large stack changes all the time as it starts
+        from .observe.traces.collector import SpanCollector
+
+        self._collector = SpanCollector(self.reconciler, self.hostnames.send_spans_to)
+        await self._collector.run()
 
     def claim_request(self, request_id: str) -> None:
         """Note a request before acting on it, so that no later controller acts on it again."""

@@ -14,6 +14,7 @@ from ..core.errors import BadRequest, RuneyaError
 from ..core.process.runtime import RuntimeDir
 from ..core.protocol.operations import StartRequest, StopRequest
 from ..core.protocol.status import Health, ServiceRow, Status, may_serve_http
+from ..core.protocol.telemetry import ReceiverAddress, Sender
 from ..core.protocol.unit import LOCAL_AGENT, Unit
 from .plan.ports import forwarded_port
 from .plan.sites import DASHBOARD, Site, is_not_http
@@ -58,6 +59,7 @@ class Hostnames(Hook):
         self._busy: set[str] = set()  # hostnames with an open request
         self._woken_at: dict[str, float] = {}
         self._idle_since: dict[str, float] = {}  # by hostname, while its service is up
+        self._receiver: ReceiverAddress | None = None
 
     @property
     def dashboard_hostname(self) -> str:
@@ -70,6 +72,10 @@ class Hostnames(Hook):
     @property
     def dashboard_url(self) -> str | None:
         return self._published.dashboard if self._published else None
+
+    def send_spans_to(self, receiver: ReceiverAddress) -> None:
+        self._receiver = receiver
+        self._reconciler.changes.notify()
 
     def annotate(self, row: ServiceRow) -> ServiceRow:
         state = self._stack.units.get(row.id)
@@ -162,7 +168,7 @@ class Hostnames(Hook):
                 )
                 routes[self.dashboard_hostname] = dashboard
                 url = self._settings.url(self.dashboard_hostname)
-                self._send(RouteTable(str(self._runtime.path), url, routes))
+                self._send(RouteTable(str(self._runtime.path), url, routes, self._receiver))
 
     def _needs_proxy(self) -> bool:
         return any(
@@ -229,7 +235,10 @@ class Hostnames(Hook):
 
     def _replica(self, site: Site, unit: Unit) -> Route:
         def route(availability: Availability, status: str, *upstreams: Upstream) -> Route:
-            return Route(unit.label, availability, status, upstreams)
+            sender = Sender(unit.id, unit.label) if unit.telemetry else None
+            if sender:
+                upstreams = tuple(replace(each, sender=sender) for each in upstreams)
+            return Route(unit.label, availability, status, upstreams, sender=sender)
 
         at_rest = Availability.ASLEEP if site.on_demand else Availability.DOWN
         if not (state := self._stack.units.get(unit.id)):

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 import shop
+import tracing
 
 TOKEN = os.environ["API_TOKEN"]
 SOLD_OUT = {"saffron"}
@@ -29,11 +30,15 @@ class Api(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         began = time.perf_counter()
-        status, body = self.act(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        caller = self.headers.get("traceparent", "")
+        with tracing.span(f"POST {self.path}", tracing.SERVER, caller) as attributes:
+            status, body = self.act(asked)
+            attributes["http.response.status_code"], trace = status, tracing.trace_id()
         self.answer(status, body)
         took = round((time.perf_counter() - began) * 1000, 1)
         level = "error" if status >= 500 else "warn" if status >= 400 else "info"
-        log(level, f"POST {self.path}", status=status, ms=took, **body)
+        log(level, f"POST {self.path}", status=status, ms=took, **body, trace_id=trace)
 
     def act(self, asked: dict[str, Any]) -> tuple[int, dict[str, Any]]:
         if self.headers["Authorization"] != f"Bearer {TOKEN}":

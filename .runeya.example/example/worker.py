@@ -6,6 +6,7 @@ import time
 from urllib.error import HTTPError
 
 import shop
+import tracing
 
 ITEMS = ["tea", "bread", "olives", "honey", "saffron", "lentils", "figs"]
 
@@ -14,8 +15,9 @@ api = os.environ["API_URL"]
 log.info("taking orders to %s", api)
 for item in itertools.cycle(ITEMS):
     try:
-        order = shop.post(f"{api}/orders", {"item": item})["order"]
-        shop.post(f"{api}/ship", {"order": order})
+        with tracing.span(f"order {item}"):
+            order = shop.post(f"{api}/orders", {"item": item})["order"]
+            shop.post(f"{api}/ship", {"order": order})
         log.info("shipped order %d: %s", order, item)
     except HTTPError as refusal:
         log.warning("no %s today: the API says %d", item, refusal.code)

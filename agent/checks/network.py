@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from ...core.loopback import is_loopback
 from ...core.protocol.spec import Check
+from ...core.protocol.telemetry import PROBE_TRACE
 from .target import CheckResult, CheckTarget
 
 _URL_CHARACTERS = "/?&=%:@!$'()*+,;~"
@@ -45,6 +46,8 @@ async def ask_http(check: Check, subject: CheckTarget) -> CheckResult:
         "Accept: */*",
         "Connection: close",
     ]
+    if subject.spec.telemetry:
+        headers.append(f"traceparent: 00-{PROBE_TRACE}-{PROBE_TRACE[:16]}-00")
     if url.username:
         headers.append(f"Authorization: Basic {_credentials(url.username, url.password or '')}")
     if check.method not in ("GET", "HEAD"):

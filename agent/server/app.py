@@ -21,6 +21,7 @@ from ...core.protocol.channel import CONNECT_PATH, LARGEST_MESSAGE, Call, Channe
 from ...core.protocol.control import PULSE_CALL, ROTATE_CALL, CommandBatch, StatusReport
 from ...core.protocol.proof import prove_to_controller
 from ...core.protocol.shortcut import STREAM_SHORTCUT_CALL, ShortcutRun
+from ...core.protocol.telemetry import RECEIVER_CALL, SPANS_CALL
 from ..agent import Agent
 from ..attach.viewer import attach, send_line
 from ..logs.reader_process import read_in_process
@@ -141,6 +142,7 @@ class AgentServer:
         self._connections: dict[Channel, asyncio.Transport | None] = {}
         self._handlers = Calls(agent).handlers | {PULSE_CALL: _pulse}
         self._handlers |= {ATTACH_CALL: attach, INPUT_CALL: send_line}
+        self._handlers |= {RECEIVER_CALL: _receiver, SPANS_CALL: _spans}
         self._handlers[STREAM_SHORTCUT_CALL] = partial(stream_shortcut, agent.launcher)
         if store_key:
             self._handlers[ROTATE_CALL] = self._rotate
@@ -204,6 +206,17 @@ class AgentServer:
             if transport and other is not channel:
                 transport.abort()
         await channel.send({"done": True})
+
+
+async def _receiver(stack: HostedStack, channel: Channel, _: Any) -> None:
+    await channel.send(stack.receiver().address)
+    await channel.receive()  # so that the controller sees this agent end
+
+
+async def _spans(stack: HostedStack, channel: Channel, cursor: Any) -> None:
+    if not (isinstance(cursor, int) and 0 <= cursor < 2**63):
+        raise BadRequest("That is no cursor.")
+    await race(stack.receiver().send_spans(channel, cursor), channel.receive())
 
 
 async def _pulse(_: HostedStack, channel: Channel, __: Any) -> None:

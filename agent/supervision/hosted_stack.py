@@ -13,10 +13,11 @@ from ...core.errors import NotFound
 from ...core.logs.levels import Level
 from ...core.logs.masking import Masker
 from ...core.paths import private_folder
-from ...core.process.environment import fill_secrets, inheritable, secrets_of
+from ...core.process.environment import compose, fill_secrets, inheritable, secrets_of
 from ...core.protocol.control import Command, CommandBatch, ErrorBurst
 from ...core.protocol.spec import LogSettings, ProcessSpec
 from ...core.protocol.status import Cause, ProcessStatus, Status, Usage
+from ...core.protocol.telemetry import ReceiverAddress, Sender
 from ...core.removal import FolderHandle
 from ...parsers.sandbox.host import ParserHost
 from ...parsers.search.reader import log_folder
@@ -30,6 +31,7 @@ from .supervisor import Supervisor
 from .usage import UsageMeter
 
 if TYPE_CHECKING:
+    from ..traces.receiver import Receiver
     from ..watch.service_watch import Watches
 
 _HAPPENINGS = "/happenings"  # in a note's key, where no process id can be taken for it
@@ -63,6 +65,7 @@ class HostedStack:
         self._knows_secrets = False
         self.masker = Masker(())
         self._watches: Watches | None = None
+        self._receiver: Receiver | None = None
 
     def apply(self, batch: CommandBatch) -> None:
         before = self._shared()
@@ -116,6 +119,43 @@ class HostedStack:
         self._ports.close()
         if self._watches:
             self._watches.close()
+
+    # Its spans
+
+    @property
+    def can_mask(self) -> bool:
+        return self._knows_secrets or bool(self.supervisors)
+
+    def receiver(self, earlier: ReceiverAddress | None = None) -> "Receiver":
+        """Open it at its first use, so that a stack without telemetry loads none of this."""
+        if not self._receiver:
+            from ..traces.receiver import Receiver
+
+            self._receiver = Receiver(self, earlier)
+            self._launcher.tasks.create_task(self._receiver.serve())
+            self._mask_too({self._receiver.address.secret})
+            self._save_shared()
+        return self._receiver
+
+    def traced(self, spec: ProcessSpec, base: dict[str, str]) -> ProcessSpec:
+        """Add the variables that lead a process's SDK to our receiver."""
+        if not spec.telemetry:
+            return spec
+        from ..traces.receiver import exports_elsewhere
+
+        given = compose(spec, base)
+        if (key := exports_elsewhere(given)) and spec.id in self.supervisors:
+            text = f"{key} is set, so its SDK's spans go there and not to 'runeya traces'"
+            self.supervisors[spec.id].log.say(text, Level.WARN)
+        added = self.receiver().variables(Sender(spec.id, spec.name), given)
+        return replace(spec, env=spec.env | added)
+
+    def _reopen_receiver(self, earlier: ReceiverAddress) -> None:
+        if self.receiver(earlier).address != earlier:
+            text = f"another program took port {earlier.port}, where its spans go; restart it"
+            for each in self.supervisors.values():
+                if each.current.spec.telemetry and each.tree:
+                    each.log.say(text, Level.WARN)
 
     # Its folders
 
@@ -171,6 +211,8 @@ class HostedStack:
                 self.reporter.know(supervisor.status())
                 self._watch(supervisor)
                 self._ports.follow(process_id)
+        if earlier := shared.get("receiver"):
+            self._reopen_receiver(ReceiverAddress.from_json(earlier))
 
     def save(self) -> None:
         self._save_shared()
@@ -271,5 +313,6 @@ class HostedStack:
             "stackBase": self._stack_base,
             "logSettings": self.log_settings.to_json(),
             "secrets": list(self._secrets),
+            "receiver": self._receiver and self._receiver.address.to_json(),
         }
         self._launcher.keeper.note(f"{self._id}/shared", json.dumps(shared))

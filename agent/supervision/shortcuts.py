@@ -93,7 +93,8 @@ class _Shortcut:
 
     async def _spawn(self) -> Run:
         launcher, argv = self._launcher, self._asked.argv
-        run = launcher.spawn(launcher.keeper.new_run_id(), self._spec, self._base, argv)
+        spec = self._stack.traced(self._spec, self._base)
+        run = launcher.spawn(launcher.keeper.new_run_id(), spec, self._base, argv)
         await run.answered.wait()
         if run.refusal:
             raise RuneyaError(explain_refusal(run.refusal, self._spec, self._base, argv[0]))

@@ -14,7 +14,7 @@ from ...core.errors import RuneyaError
 from ...core.logs.levels import Level
 from ...core.logs.masking import Masker
 from ...core.protocol.control import Command
-from ...core.protocol.spec import Kind
+from ...core.protocol.spec import Kind, ProcessSpec
 from ...core.protocol.status import Cause, Health, ProcessStatus
 from ...core.protocol.wire import Wire
 from ..attach.terminal_queries import TerminalQueries
@@ -46,6 +46,7 @@ class Home(Protocol):
     @property
     def masker(self) -> Masker: ...
     def environment(self, base: str | None) -> dict[str, str]: ...
+    def traced(self, spec: ProcessSpec, base: dict[str, str]) -> ProcessSpec: ...
     def changed(self, supervisor: "Supervisor") -> None: ...
 
 
@@ -311,7 +312,8 @@ class Supervisor:
         self._note("record", self.record)
         self.log.expect_run()
         self.log.recorder.probe_lines.reset()
-        self._run = launcher.spawn(run_id, recipe.spec, self._home.environment(recipe.base))
+        base = self._home.environment(recipe.base)
+        self._run = launcher.spawn(run_id, self._home.traced(recipe.spec, base), base)
         launcher.ports.claim(self.key, recipe.spec.name, recipe.spec.ports)
         return self._run
 

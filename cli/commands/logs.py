@@ -59,6 +59,7 @@ class _LevelName(click.Choice):
     metavar="FIELD=VALUE",
     help="Filter by a field. Also != > >= < <= and ~.",
 )
+@click.option("--trace", metavar="ID", help="Lines that carry this trace's id.")
 @click.option(
     "-C",
     "--context",
@@ -83,6 +84,7 @@ def logs(
     level: str | None,
     streams: tuple[str, ...],
     where: tuple[str, ...],
+    trace: str | None,
     context: int,
     raw: bool,
     plain: bool,
@@ -115,10 +117,14 @@ def logs(
         exclude=exclude,
         probes=plain or as_json,
     )
+    client = Client(find_stack())
+    if trace is not None:
+        from ..client.traces import narrow_to_trace
+
+        wanted = narrow_to_trace(client, wanted, trace)
     everything = since or (wanted.searches and not follow)
     count = (ALL if everything else _DEFAULT_LINES) if lines is None else lines
 
-    client = Client(find_stack())
     units = logged_units(client.data, names)
     labels = {unit.id: unit.label for unit in units}
     query = LogQuery(

@@ -43,6 +43,7 @@ class LogArguments(Wire):
         default_factory=list,
         metadata=_about("Conditions on parsed fields, as in status=500 or took>=2.", max_length=20),
     )
+    trace: str = field(default="", metadata=_about("Lines with this trace id.", max_length=100))
     since: str = field(default="", metadata=_about(f"From then on, {_WHEN}."))
     until: str = field(default="", metadata=_about("Up to then."))
     before: int | None = field(
@@ -58,6 +59,16 @@ class LogArguments(Wire):
 @dataclass(frozen=True)
 class WhyArguments(Wire):
     service: str = field(metadata=_about("A service's name.", min_length=1, max_length=300))
+
+
+@dataclass(frozen=True)
+class TraceArguments(Wire):
+    id: str = field(default="", metadata=_about("One trace to show in full.", max_length=100))
+    services: list[str] = field(default_factory=list, metadata=_ANY_NAMES)
+    errors: bool = field(default=False, metadata=_about("Failed ones, with the first in full."))
+    slower_than: float = field(default=0, metadata=_about("Milliseconds.", ge=0, le=10**9))
+    slowest: bool = field(default=False, metadata=_about("The slowest first."))
+    limit: int = field(default=10, metadata=_limit(50, "traces"))
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ...core.logs.query import LogFilter, LogQuery
 from ..client.connection import Client
 from ..client.log_reader import StackReader
 from ..client.names import applied_units, logged_units
+from ..client.traces import narrow_to_trace
 from ..commands.logs import catch_up
 from ..views.output import warn
 from .answers import STACK_IS_DOWN, Setting, clip, fitting, flat, moment, paragraphs
@@ -39,8 +40,9 @@ def logs(setting: Setting, given: LogArguments) -> str:
             "Lines are numbered service by service, so 'before' needs exactly one.",
             "Name one service or replica, or pass 'until'.",
         )
+    asked = _filter_of(given)
     query = LogQuery(
-        *(tuple(labels), _filter_of(given)),
+        *(tuple(labels), narrow_to_trace(client, asked, given.trace) if given.trace else asked),
         stop=dict.fromkeys(labels, given.before) if given.before else {},
         last=given.limit + 1,  # the spare one proves that there are more
         context=given.context,

@@ -10,7 +10,7 @@ from typing import Any, get_type_hints
 import click
 
 from ...core.errors import Forbidden, RuneyaError, unknown_name
-from . import control_tools, log_tool, memory_tools, status_tools
+from . import control_tools, log_tool, memory_tools, status_tools, trace_tool
 from .answers import LONGEST_ANSWER, Answer, Failure, Setting, clip, fitting, flat, paragraphs
 
 _WARNING = "warning: "
@@ -73,6 +73,11 @@ TOOLS = (
         "Why a service fails or waits: the dependency at the root, how that ended, the log lines "
         "that tell, what changed since its last good run, and the likely fix. Try it before "
         "searching logs. Works with the stack down.",
+    ),
+    Tool(
+        *(trace_tool.traces, "Follow a request", Effect.READS),
+        "The latest requests through services that have telemetry, or one with its spans, its "
+        "exception and its log lines. For the latest failed request, pass errors=true.",
     ),
     Tool(
         *(status_tools.events, "Recent events", Effect.READS),

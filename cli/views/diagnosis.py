@@ -14,7 +14,7 @@ Diagnosis = dict[str, Any]
 
 
 def describe(diagnosis: Diagnosis) -> str:
-    parts = (_chain, _lines, _changes, _notes, _conclusion)
+    parts = (_chain, _lines, _failed_request, _changes, _notes, _conclusion)
     blocks = [click.style(diagnosis["summary"], bold=not diagnosis["ok"])]
     blocks += ("\n".join(part(diagnosis)) for part in parts)
     return ("\n" if diagnosis["ok"] else "\n\n").join(filter(None, blocks))
@@ -40,6 +40,21 @@ def _lines(diagnosis: Diagnosis) -> Iterator[str]:
             yield click.style(f"  > {text}", fg="red")
         else:
             yield f"  {click.style('│', dim=True)} {text}"
+
+
+def _failed_request(diagnosis: Diagnosis) -> Iterator[str]:
+    if not (request := diagnosis["failedRequest"]):
+        return
+    from .traces import SHORT_ID, describe_failure, printable
+
+    ago = describe_seconds(max(1, (epoch_ms() - request["ts"]) // 1000))
+    yield f"Its latest failed request was {printable(request['name'])}, {ago} ago."
+    yield from describe_failure(*(request[key] for key in ("service", "span", "error", "stack")))
+    if request["lines"]:
+        yield "The lines with its id:"
+    for line in request["lines"]:
+        yield f"  {line['service']} {click.style('│', dim=True)} {printable(line['text'], 600)}"
+    yield f"See: runeya traces {request['trace'][:SHORT_ID]}"
 
 
 def _changes(diagnosis: Diagnosis) -> Iterator[str]:

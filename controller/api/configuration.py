@@ -61,6 +61,7 @@ class SecretValue(Wire):
 @dataclass(frozen=True)
 class Retention(Wire):
     log_megabytes: float | None = None
+    trace_megabytes: float | None = None
     log_days: float | None = None
     event_days: float | None = None
     history_days: float | None = None

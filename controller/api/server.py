@@ -51,7 +51,7 @@ LARGEST_REQUEST = 32 * 2**20
 _FIRST = ("stack", "access")
 _LATER = (
     *("terminals", "diagnosis", "live", "logs", "configuration", "environments"),
-    *("parsers", "notifications", "agents", "history", "checkouts"),
+    *("parsers", "notifications", "agents", "history", "checkouts", "traces"),
     *("conversations", "scenarios", "enterprises"),
     *("memory", "recall", "ai_schedules", "markdown"),
 )

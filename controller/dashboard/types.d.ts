@@ -55,6 +55,7 @@ interface Search {
   since?: string;
   until?: string;
   raw?: boolean;
+  trace?: string;
 }
 
 interface VNode {

@@ -104,6 +104,8 @@ def spec_digest(stack_id: str, agent: str, spec: ProcessSpec) -> str:
         del fields["check"]["backsOff"]
     if not spec.watch_ignored:
         del fields["watchIgnored"]
+    if not spec.telemetry:
+        del fields["telemetry"]
     content = json.dumps([stack_id, agent, fields], sort_keys=True)
     return hashlib.sha256(content.encode()).hexdigest()
 
@@ -121,6 +123,7 @@ def _log_settings(stack: Stack, replicas: list[Replica]) -> LogSettings:
         chains={unit_id: chain for unit_id, chain in chains.items() if chain},
         max_bytes=int(stack.settings.retention.log_megabytes * 2**20),
         max_age_days=stack.settings.retention.log_days,
+        trace_bytes=int(stack.settings.retention.trace_megabytes * 2**20),
     )
 
 

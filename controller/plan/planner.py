@@ -76,6 +76,7 @@ class Planner:
             cwd=self._cwd(replica),
             shared=service.shared and bool(git_folders(self.addresses.checkout.root)),
             skippable=bool(service.inputs),
+            telemetry=service.telemetry,
         )
 
     def resolver(self, replica: Replica) -> Resolver:
@@ -131,6 +132,7 @@ class Planner:
             watch=tuple(service.watch),
             watch_ignored=service.watch_ignored,
             container=self._container(replica),
+            telemetry=service.telemetry,
         )
 
     def _check_sharing(self, replica: Replica, unit: Unit) -> None:

@@ -6,12 +6,15 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from shlex import quote
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...core.concurrency import race, within
 from .messages import LONGEST_HEAD, BadMessage, Head, page, relay, relay_body
 from .protocol import Availability, Route, Upstream, Use
 from .router import Router
+
+if TYPE_CHECKING:
+    from .spans import RequestSpan
 
 WAIT_SECONDS = 120.0  # for a service that is on its way
 REFUSED_SECONDS = 10.0  # for one that counts as up, as while it reloads itself
@@ -28,6 +31,8 @@ class Request:
     head: Head
     hostname: str
     status: int = 0  # of the response, once that has begun
+    problem: str = ""  # why the service's answer is missing or incomplete
+    span: "RequestSpan | None" = None
 
 
 class _Refusal(Exception):
@@ -99,14 +104,22 @@ class Connection(asyncio.StreamReaderProtocol):
 
     async def _handle(self, request: Request) -> bool:
         """Answer a request, and tell whether another may follow. Each starts and ends here."""
+        if (route := self._router.find(request.hostname)) and route.sender:
+            from .spans import RequestSpan
+
+            exporter = self._router.exporter_of(request.hostname)
+            request.span = RequestSpan(request.head, request.hostname, route.sender, exporter)
         with self._router.using(request.hostname):
             try:
                 return await self._forward(request)
             except _Refusal as refusal:
-                request.status = refusal.status
+                request.status, request.problem = refusal.status, refusal.title
                 dashboard = self._router.dashboard_of(request.hostname)
                 self._writer.write(page(refusal.status, refusal.title, refusal.text, dashboard))
                 return False
+            finally:
+                if request.span:
+                    request.span.end(request.status, request.problem)
 
     async def _forward(self, request: Request) -> bool:
         head = request.head
@@ -117,13 +130,17 @@ class Connection(asyncio.StreamReaderProtocol):
         tries_left = 3 if repeatable else 1
         while True:
             route, link = await self._connect(request.hostname)
-            link.writer.write(self._forwarded(head))
+            if request.span and link.upstream.sender:
+                request.span.sender = link.upstream.sender
+            link.writer.write(self._forwarded(head, request.span))
             upload = asyncio.create_task(self._upload(head, link)) if has_body else None
             try:
                 return await self._relay_response(request, link, upload)
-            except (OSError, EOFError, BadMessage):
+            except (OSError, EOFError, BadMessage) as error:
                 self._drop_link()
                 if request.status:
+                    if not isinstance(error, OSError):  # which may be the client's doing
+                        request.problem = f"{route.service} broke off its answer"
                     return False
                 if not (tries_left := tries_left - 1):
                     raise _Refusal(
@@ -136,9 +153,11 @@ class Connection(asyncio.StreamReaderProtocol):
                     upload.cancel()
             await asyncio.sleep(_RETRY_SECONDS)
 
-    def _forwarded(self, head: Head) -> bytes:
+    def _forwarded(self, head: Head, span: "RequestSpan | None") -> bytes:
         """Keep the Host, so that redirects, cookies and origin checks work unconfigured."""
-        lines = [b"%s: %s" % pair for pair in head.headers if pair[0].lower() not in _REPLACED]
+        replaced = _REPLACED + span.replaces if span else _REPLACED
+        lines = [b"%s: %s" % pair for pair in head.headers if pair[0].lower() not in replaced]
+        lines += [span.header] if span else []
         scheme = b"https" if self._writer.get_extra_info("sslcontext") else b"http"
         added = (
             b"X-Forwarded-For: 127.0.0.1\r\nX-Forwarded-Proto: %s\r\nX-Forwarded-Host: %s\r\n\r\n"
@@ -168,6 +187,8 @@ class Connection(asyncio.StreamReaderProtocol):
         request.status = status
         if status == 101:
             self._tunnelling = True
+            if request.span:  # a WebSocket may stay open for hours
+                request.span.end(status)
             await race(relay(self._reader, link.writer), relay(link.reader, self._writer))
             return False
         framed = True

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from ...core.protocol.telemetry import ReceiverAddress, Sender
 from ...core.protocol.wire import Wire
 
 LONGEST_LINE = 2**24
@@ -19,6 +20,7 @@ class Availability(StrEnum):
 class Upstream(Wire):
     hosts: tuple[str, ...]  # loopback addresses, to try in this order
     port: int
+    sender: Sender | None = None  # with telemetry: the replica that listens there
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,7 @@ class Route(Wire):
     status: str = ""  # never the reason, which may quote the service's output
     upstreams: tuple[Upstream, ...] = ()  # one for each replica that is up
     report_use: bool = False
+    sender: Sender | None = None  # with telemetry: whose a request is until it reaches a replica
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +40,7 @@ class RouteTable(Wire):
     runtime: str  # the stack's runtime folder
     dashboard: str = ""
     routes: dict[str, Route] = field(default_factory=dict)
+    receiver: ReceiverAddress | None = None  # for the spans of requests
 
 
 class Use(StrEnum):

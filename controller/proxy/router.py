@@ -6,11 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...core.concurrency import ChangeSignal
 from ...core.errors import BadRequest
 from ...core.process.runtime import RuntimeDir
 from .protocol import Notice, Route, RouteTable, Use
+
+if TYPE_CHECKING:
+    from .spans import SpanExporter
 
 _ORPHAN_POLL_SECONDS = 1.0
 
@@ -28,6 +32,7 @@ class Router:
         self._stacks: dict[str, _Stack] = {}  # by runtime folder
         self._owners: dict[str, _Stack] = {}  # by hostname
         self._open = Counter[str]()  # requests, by hostname
+        self._exporters: dict[str, SpanExporter] = {}  # by runtime folder
 
     def find(self, hostname: str) -> Route | None:
         stack = self._owners.get(hostname)
@@ -36,6 +41,16 @@ class Router:
     def dashboard_of(self, hostname: str) -> str:
         stack = self._owners.get(hostname)
         return stack.table.dashboard if stack else ""
+
+    def exporter_of(self, hostname: str) -> "SpanExporter":
+        from .spans import SpanExporter
+
+        runtime = self._owners[hostname].table.runtime
+        if runtime not in self._exporters:
+            self._exporters[runtime] = SpanExporter(
+                lambda: stack.table if (stack := self._stacks.get(runtime)) else None
+            )
+        return self._exporters[runtime]
 
     def tell(self, hostname: str, use: Use) -> None:
         stack = self._owners.get(hostname)
@@ -84,6 +99,7 @@ class Router:
                 loop.call_later(_ORPHAN_POLL_SECONDS, self.drop_if_ended, runtime)
                 return
             del self._stacks[runtime]
+            self._exporters.pop(runtime, None)
             self._index()
         if not self._stacks:
             self.finished.set()

@@ -73,6 +73,7 @@ def row_of(
         dropped_lines=shown.dropped_lines,
         first_seq=shown.first_seq,
         schedule=unit.schedule,
+        telemetry=unit.telemetry,
         next_run_at=int(slot.due * 1000) if slot and slot.due else None,
     )
 

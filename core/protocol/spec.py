@@ -107,6 +107,7 @@ class ProcessSpec(Wire):
     watch: tuple[str, ...] = ()
     watch_ignored: bool = False
     container: ContainerSpec | None = None
+    telemetry: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +126,7 @@ class LogSettings(Wire):
     chains: dict[str, tuple[str, ...]] = field(default_factory=dict)  # process id: parser ids
     max_bytes: int = 256 * 2**20
     max_age_days: float = 90
+    trace_bytes: int = 256 * 2**20
 
 
 def inherited(key: str, operator: str = "", operand: str = "", value: str | None = None) -> str:

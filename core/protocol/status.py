@@ -127,6 +127,7 @@ class ServiceRow(Wire):
     named_url: str | None = None
     on_demand: bool = False
     listening: tuple[int, ...] = ()  # the ports that its tree was seen to listen on
+    telemetry: bool = False
 
 
 @dataclass(frozen=True, slots=True)

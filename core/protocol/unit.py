@@ -50,3 +50,4 @@ class Unit(Wire):
     cwd: str = ""
     shared: bool = False  # one instance serves all worktrees of its repository
     skippable: bool = False  # a task that runs only if its inputs have changed
+    telemetry: bool = False

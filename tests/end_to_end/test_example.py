@@ -16,6 +16,12 @@ def test_the_example_ships_orders_in_both_environments_and_leaves_nothing(checko
         assert json.load(answer)
     checkout.run("exec", "api", "--", "python3", "rush.py")
 
+    def orders():
+        traces = checkout.api("GET", "/traces")["traces"]
+        return [each["services"] for each in traces if each["name"] == "order tea"]
+
+    until(lambda: ["worker", "api"] in orders())
+
     before = pids(checkout)
     checkout.run("env", "use", "staging")
     assert [name for name, pid in pids(checkout).items() if pid != before[name]] == [

@@ -108,6 +108,9 @@ RUNNING = {
     "POST /services/{name}/shortcuts/{shortcut}": {},
     "GET /services/{name}/shortcuts/{shortcut}": {"inherit": {"A": "1"}},
     "GET /logs": _SEARCH | {"context": 1, "limit": 5},
+    "GET /traces": {"service": ["web"], "errors": True, "slowerThan": 1, "limit": 5},
+    "GET /traces/{trace}": {},
+    "GET /service-map": {},
     "GET /logs/live": _STRETCH,
     "POST /logs/window": _STRETCH | {"last": 5},
     "POST /logs/histogram": _STRETCH,
@@ -152,6 +155,7 @@ REFUSED = {
     "DELETE /notifications/channels/{name}/pairing": 400,
     "POST /tickets/redeem": 401,
     "POST /checkouts/link": 404,
+    "GET /traces/{trace}": 404,
 }
 
 # By a field's name, at any depth. No generated text may be run, dialled or taken for a path.

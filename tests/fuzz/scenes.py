@@ -68,7 +68,13 @@ class Editing(DiagnosisContext):
             "enterprises": "shop",
             "memory": "persona",
         }.get(route.split("/")[1], "spare")
-        return {"name": name, "key": "NAME", "service": "db", "fact": self._fact["id"]}
+        return {
+            "name": name,
+            "key": "NAME",
+            "service": "db",
+            "trace": "4bf9",
+            "fact": self._fact["id"],
+        }
 
 
 class Running(DiagnosisContext):

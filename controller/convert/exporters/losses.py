@@ -18,6 +18,7 @@ _DESCRIBED = frozenset(
 _REASONS = {
     "agent_id": "it runs on the same machine as the rest",
     "parser_ids": "its output is not parsed",
+    "telemetry": "nothing receives its spans, and no OTEL_* variable is set",
     "url": "it only fills in other services' references",
     "groups": "there are no named sets of services",
     "on_demand": "no request starts it",

@@ -64,6 +64,28 @@ class Change(Wire):
 
 
 @dataclass(frozen=True, slots=True)
+class RequestLine(Wire):
+    service: str
+    seq: int
+    ts: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class FailedRequest(Wire):
+    """From `service` to `stack`, it is about the deepest span that failed."""
+
+    trace: str
+    name: str
+    ts: int
+    service: str
+    span: str
+    error: str
+    stack: str | None
+    lines: tuple[RequestLine, ...]  # the last that carry the trace's id
+
+
+@dataclass(frozen=True, slots=True)
 class Diagnosis(Wire):
     """From `exitCode` on, it is about the root: the last service of `chain`."""
 
@@ -83,3 +105,4 @@ class Diagnosis(Wire):
     last_good_at: int | None = None  # when its last good run began
     changes: tuple[Change, ...] = ()
     notes: tuple[str, ...] = ()
+    failed_request: FailedRequest | None = None  # the latest of the service that was asked about

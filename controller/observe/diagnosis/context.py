@@ -7,6 +7,7 @@ from ....core.clock import epoch_ms
 from ....core.errors import RuneyaError
 from ....core.logs.chunk import LogChunk
 from ....core.logs.query import LogQuery
+from ....core.paths import DataDir
 from ....core.protocol.status import ServiceRow, Status
 from ....core.protocol.unit import Unit
 from ...plan.plan import Plan, make_plan
@@ -54,6 +55,7 @@ class DiagnosisContext:
     read_log: ReadLog
     is_down: bool = False
     notes: tuple[str, ...] = field(default=())
+    data: DataDir | None = None  # where its traces are
 
     def needs_of(self, unit: Unit) -> Iterator[Subject]:
         """However indirectly, the nearest first."""
@@ -88,4 +90,4 @@ def context_at_rest(store: StateStore, read_log: ReadLog) -> DiagnosisContext:
         problem = plan.units[key].problem if key in plan.units else None
         needs = tuple(need.unit for need in unit.needs if need.is_required())
         subjects[key] = Subject(unit, row, memories.get(key), problem, needs)
-    return DiagnosisContext(subjects, plan, read_log, is_down=True, notes=notes)
+    return DiagnosisContext(subjects, plan, read_log, is_down=True, notes=notes, data=store.data)

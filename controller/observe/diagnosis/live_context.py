@@ -46,6 +46,5 @@ async def live_context(
         return chunks
 
     invalid = f"The state files are invalid, so the last valid ones are in use. {state.problem}"
-    return DiagnosisContext(
-        subjects, state.plan, read_log, notes=(invalid,) if state.problem else ()
-    )
+    notes = (invalid,) if state.problem else ()
+    return DiagnosisContext(subjects, state.plan, read_log, notes=notes, data=state.store.data)

@@ -87,6 +87,18 @@ async def explain(context: DiagnosisContext, name: str) -> Diagnosis:
     units = select((each.unit for each in context.subjects.values()), [name])
     named = [context.subjects[unit.id] for unit in units]
     asked = min(named, key=lambda each: (not each.is_faulty, each.row.ready, -each.row.errors))
+    diagnosis = await _diagnose(context, asked, named)
+    if not (traced := [each for each in named if each.unit.telemetry]):
+        return diagnosis
+    from .failed_request import latest_failed_request
+
+    try:
+        return replace(diagnosis, failed_request=await latest_failed_request(context, traced))
+    except RuneyaError as error:
+        return replace(diagnosis, notes=(*diagnosis.notes, str(error)))
+
+
+async def _diagnose(context: DiagnosisContext, asked: Subject, named: list[Subject]) -> Diagnosis:
     if asked.row.ready and not asked.is_faulty:
         notes = (*wording.remarks_on_the_ready(context, asked, named), *context.notes)
         summary, label = wording.summary(context, [asked]), asked.unit.label

@@ -36,19 +36,25 @@ class Search(Wire):
     until: str | None = None
     raw: bool = False
     exclude: tuple[str, ...] = ()
+    trace: str = ""  # a whole id
 
     def filter(self) -> LogFilter:
         now = epoch_ms()
         since, until = (
             parse_moment(each, now) if each else None for each in (self.since, self.until)
         )
-        return LogFilter(
+        wanted = LogFilter(
             *(self.text, self.grep, self.ignore_case, self.level, self.stream, self.where),
             since=since,
             until=until,
             raw=self.raw,
             exclude=self.exclude,
         )
+        if not self.trace:
+            return wanted
+        from ....core.traces.ids import parse_trace_id, with_trace
+
+        return with_trace(wanted, parse_trace_id(self.trace, whole=True))
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,8 @@ def _checked(project: Project, findings: Findings) -> dict[str, Any]:
 
 def _merged(defaults: dict[str, Any], raw: dict[str, Any]) -> dict[str, Any]:
     merged = defaults | raw
+    if "telemetry" not in raw and (merged.get("image") or merged.get("compose")):
+        merged.pop("telemetry", None)  # a database's container must not block the project's
     if defaults.get("env") and isinstance(own := as_variables(raw.get("env")), dict):
         merged["env"] = as_variables(defaults["env"]) | own
     if defaults.get("envFiles") and raw.get("envFiles"):

@@ -131,6 +131,9 @@ class Service(Record):
     """The agent that runs it; by default the local one."""
     parser_ids: Texts = Field(default_factory=list)
     """Its log parsers, in order."""
+    telemetry: Flag = False
+    """Record its traces: set the `OTEL_*` variables for its SDK, and make a span of each request to
+    its hostname. Not for a container, which a project's default passes over."""
 
     env: Assignments = Field(default_factory=dict, repr=False)
     """Its own variables."""
@@ -251,6 +254,12 @@ class Service(Record):
             if self.health_check and self.health_check.type is CheckType.CONTAINER:
                 raise Invalid("is only for a container", "Use another type.", field="healthCheck")
             return self
+        if self.telemetry:
+            raise Invalid(
+                "is not for a container, which can't reach the receiver on this machine's loopback",
+                'Remove it, or run the service by a "command" alone.',
+                field="telemetry",
+            )
         unfit = {"daemon": self.daemon, "stopCommand": self.stop_command}
         if self.compose:
             unfit |= {"image": self.image, "command": self.command, "replicas": self.replicas > 1}

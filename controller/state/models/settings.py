@@ -56,6 +56,8 @@ class Retention(Model):
     """The size of each service's log, in MiB."""
     log_days: Days = 90
     """The age of logs, also those of stopped and removed services."""
+    trace_megabytes: Annotated[Number, Field(ge=1, le=2**20)] = 256
+    """The size of all traces, in MiB, on each machine."""
     event_days: Days = 365
     """The age of events. Past 256 MiB, `events.jsonl` is cut to its newest 192 whatever their
     age."""

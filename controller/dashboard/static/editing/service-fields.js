@@ -265,6 +265,7 @@ export function serviceFields(projects, agents = []) {
         hint: "A glob on each line. A leading ! excludes.",
       },
       { name: "stopCommand", label: "Stop command", mono: true },
+      { name: "telemetry", label: "Record its traces", type: "checkbox" },
       { name: "shared", label: "One instance for all worktrees", type: "checkbox" },
       { name: "autostart", label: "Start it with the stack", type: "checkbox" },
       {

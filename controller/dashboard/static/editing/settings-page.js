@@ -164,6 +164,7 @@ function browserCard() {
 const LIMITS = Object.entries({
   logMegabytes: "MiB of log for each service",
   logDays: "Days of logs",
+  traceMegabytes: "MiB of traces",
   eventDays: "Days of events",
   historyDays: "Days of history",
   backupDays: "Days of backups",
@@ -191,6 +192,7 @@ function retentionCard(retention) {
   const days = (/** @type {string} */ name) => plural(retention[name], "day");
   const kept =
     `Each service keeps up to ${count(retention.logMegabytes)} MiB of its log, for ${days("logDays")}. ` +
+    `Traces take up to ${count(retention.traceMegabytes)} MiB. ` +
     `Events are kept for ${days("eventDays")}, history for ${days("historyDays")}, ` +
     `backups for ${days("backupDays")}, temporary files for ${days("temporaryDays")} ` +
     `and the AI's cache for ${days("cacheDays")}.`;

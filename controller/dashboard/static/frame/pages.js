@@ -10,6 +10,7 @@ import { memoryPage } from "../memory/page.js";
 import { overviewPage } from "../overview/page.js";
 import { scenariosPage } from "../scenarios/page.js";
 import { timelinePage } from "../timeline/page.js";
+import { tracesPage } from "../traces/page.js";
 
 /**
  * `key` follows "g" on the keyboard. The pages of a `section` share one tab.
@@ -18,6 +19,7 @@ import { timelinePage } from "../timeline/page.js";
 export const PAGES = [
   { name: "overview", title: "Overview", key: "o", open: overviewPage },
   { name: "logs", title: "Logs", key: "l", open: logsPage },
+  { name: "traces", title: "Traces", key: "w", open: tracesPage },
   { name: "timeline", title: "Timeline", key: "t", open: timelinePage },
   { name: "chat", title: "Conversations", key: "c", section: "AI", open: chatPage },
   { name: "scenarios", title: "Scenarios", key: "n", section: "AI", open: scenariosPage },

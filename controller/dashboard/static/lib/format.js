@@ -29,6 +29,12 @@ export function duration(ms) {
   return hours < 24 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d ${hours % 24}h`;
 }
 
+/** @param {number} us */
+export function elapsed(us) {
+  if (us >= 999_500) return `${(us / 1e6).toFixed(2)} s`;
+  return `${(us / 1000).toFixed(us < 1000 ? 2 : us < 100_000 ? 1 : 0)} ms`;
+}
+
 /**
  * @param {number} value
  * @param {number} [digits]

@@ -23,7 +23,7 @@ const SPANS = [
   ["24h", "Last 24 hours"],
 ];
 export const NO_FILTERS = Object.fromEntries(
-  ["q", "level", "where", "since", "until", "from", "stream"].map((name) => [name, null]),
+  ["q", "level", "where", "since", "until", "from", "stream", "trace"].map((name) => [name, null]),
 );
 
 /**
@@ -43,6 +43,7 @@ export function searchFrom(params) {
     since: value("since"),
     until: value("until"),
     raw: params.has("raw"),
+    trace: value("trace"),
   };
 }
 
@@ -143,6 +144,7 @@ export function filterChips(params) {
     ),
     params.has("from") && chip("since it was last started", { from: null }),
     params.has("stream") && chip(params.getAll("stream").join(", "), { stream: null }),
+    params.has("trace") && chip(`trace ${params.get("trace")}`, { trace: null }),
     params.has("raw") && chip("before parsers", { raw: null }),
   ].filter(Boolean);
   return chips.length > 0 && h("div.chips", null, chips);

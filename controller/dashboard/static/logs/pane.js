@@ -46,8 +46,8 @@ export class Pane {
   constructor(label, search, floor) {
     this.feed = new Feed(search, floor, redraw);
     this.#find = finderFor(search);
-    this.#filtered = Boolean(search.text || search.grep || search.level || search.where?.length);
-    this.#whole = !(search.text || search.grep || search.where?.length);
+    this.#whole = !(search.text || search.grep || search.where?.length || search.trace);
+    this.#filtered = !this.#whole || Boolean(search.level);
     this.#list = new VirtualList((/** @type {Item} */ item) => this.#row(item), redraw);
     Object.assign(this.#list.element, {
       className: "log-list",

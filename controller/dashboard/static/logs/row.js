@@ -9,6 +9,7 @@ import { copy } from "../lib/overlays.js";
 import { currentRoute, go, href } from "../lib/route.js";
 import { button, iconButton } from "../lib/widgets.js";
 import { hueOf } from "../stack/stages.js";
+import { store } from "../stack/store.js";
 import { areTelling, fieldsInBrief, fieldTree, isJson } from "./fields.js";
 import { textOf } from "./records.js";
 import { richText } from "./rich-text.js";
@@ -25,6 +26,9 @@ import { richText } from "./rich-text.js";
 
 const LONGEST_CLOSED = 1200;
 const MOST_TRACE_LINES = 500;
+// A trace's id follows its name, or comes before a span's id, as in a traceparent or in Spring.
+const TRACE_ID =
+  /trace(?:[-_. ]?id)?\W{1,6}(?:0x|1-)?((?:[\da-f]-?){31}[\da-f])\b|\b([\da-f]{32})[-,][\da-f]{16}\b/i;
 
 /** @param {Line} line */
 const placeOf = (line) => ({ line: `${line.id}:${line.seq}` });
@@ -81,12 +85,22 @@ export function lineRow(record, { open, chosen, hovered, find, toggle }) {
         "div.message",
         null,
         message(line, find, open),
+        traceLink(line),
         !open && rest.length > 0 && folded(rest, toggle),
       ),
       open && details(record, find),
     ),
     (chosen || hovered) && tools(record),
   );
+}
+
+/** @param {Line} line */
+function traceLink(line) {
+  if (!store.byId.get(line.id)?.telemetry) return null;
+  const found = TRACE_ID.exec(line.text);
+  const id = (found?.[1] ?? found?.[2])?.replaceAll("-", "").toLowerCase();
+  const link = { href: href("traces", { id }), tabindex: -1 };
+  return id && /[^0]/.test(id) && h("a.to-trace.tag.tone-info", link, "trace");
 }
 
 /** @param {Line} line */

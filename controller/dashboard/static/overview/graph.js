@@ -34,8 +34,8 @@ function current(row) {
   return store.byId.get(row.id) ?? row;
 }
 
-/** @param {ReturnType<typeof layOut>["edges"][number]} described */
-function edge({ from, to, slots }) {
+/** @param {import("./graph-layout.js").Slot[]} slots */
+export function edgePath(slots) {
   const [first, ...rest] = slots;
   if (!first) return null;
   let [x, y] = [first.x + NODE.width, first.y];
@@ -46,9 +46,14 @@ function edge({ from, to, slots }) {
     d += slot.row ? "h6m-4-4l4 4-4 4" : `H${slot.x + NODE.width}`;
     [x, y] = [slot.x + NODE.width, slot.y];
   }
+  return d;
+}
+
+/** @param {ReturnType<typeof layOut>["edges"][number]} described */
+function edge({ from, to, slots }) {
   const source = current(from);
   const look = stageOf(source).tone === "bad" ? "broken" : source.ready ? "met" : "unmet";
-  return h(`path.edge.edge-${look}`, { key: `${from.id}>${to.id}`, d });
+  return h(`path.edge.edge-${look}`, { key: `${from.id}>${to.id}`, d: edgePath(slots) });
 }
 
 /**

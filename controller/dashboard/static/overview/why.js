@@ -28,6 +28,7 @@ import { onUpdate, store } from "../stack/store.js";
  * @property {number | null} lastGoodAt
  * @property {{ text: string }[]} changes
  * @property {string[]} notes
+ * @property {Api.FailedRequest | null} failedRequest
  */
 
 const PAUSE_MS = 600;
@@ -78,6 +79,7 @@ export function openWhy(row) {
         { tabindex: 0, role: "group", "aria-label": "Findings" },
         error && callout("bad", errorText(error)),
         diagnosis ? findings(diagnosis) : !error && h("p.hint", null, "Looking…"),
+        diagnosis?.failedRequest && failedRequest(diagnosis.failedRequest, close),
         otherFailures(row, close),
       ),
       diagnosis && footer(diagnosis, close),
@@ -104,6 +106,16 @@ function otherFailures(row, close) {
     ),
   );
   return others.length > 0 && section("Also failing", h("div.checks", null, buttons));
+}
+
+/**
+ * @param {Api.FailedRequest} request
+ * @param {() => void} close
+ */
+function failedRequest({ trace, name, ts, service, error }, close) {
+  const link = h("a.quiet-link", { href: href("traces", { id: trace }), onclick: close }, name);
+  const told = h("p", null, link, ` failed in ${service}: ${error}`);
+  return section(`Its latest failed request, at ${moment(ts)}`, told);
 }
 
 /** @param {Diagnosis} diagnosis */

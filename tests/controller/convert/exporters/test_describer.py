@@ -49,6 +49,7 @@ SERVICE_SAMPLES = {
     "daemon": True,
     "autostart": False,
     "onDemand": True,
+    "telemetry": True,
     "idleTimeoutMs": 5,
     "groups": ["g"],
     "tty": True,

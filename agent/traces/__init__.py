@@ -1,0 +1,1 @@
+"""Receiving the spans of services over OTLP/HTTP."""

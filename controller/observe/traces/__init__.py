@@ -1,0 +1,1 @@
+"""Collecting the spans of all agents, and reading them as traces."""

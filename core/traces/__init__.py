@@ -1,0 +1,1 @@
+"""The span store, which agents write and which controllers and commands read."""
