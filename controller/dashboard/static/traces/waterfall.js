@@ -18,7 +18,7 @@ const DEEPEST = 12;
 export class TraceView {
   /** @type {Polled<Api.Trace>} */
   #trace = new Polled();
-  /** @type {Polled<{ lines: Line[], next: string | null, unreachable: Record<string, string> }>} */
+  /** @type {Polled<{ lines: Omit<Line, "id">[], next: string | null, unreachable: Record<string, string> }>} */
   #lines = new Polled();
 
   /** @param {string} id */
@@ -188,13 +188,14 @@ function text(value) {
   return richText(value, () => []);
 }
 
-/** @param {Line} line */
+/** @param {Omit<Line, "id">} line */
 function lineLink(line) {
+  const id = store.rows.find((row) => row.label === line.service)?.id ?? line.service;
   return h(
     "a.trace-line.mono",
     {
-      key: `${line.id}:${line.seq}`,
-      href: href("logs", { service: line.id, line: `${line.id}:${line.seq}` }),
+      key: `${id}:${line.seq}`,
+      href: href("logs", { service: id, line: `${id}:${line.seq}` }),
     },
     h("time", null, preciseClock(line.ts)),
     serviceName(line.service),
