@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+import msgspec
+
 from ..logs.masking import Masker
 
 _LONGEST_NAME = 300
@@ -12,7 +14,9 @@ _LONGEST_MESSAGE = 1000
 _LONGEST_VALUE = 16 * 1024
 _LARGEST_DETAIL = 64 * 1024
 
-to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+
+def to_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
 
 
 class SpanRow(NamedTuple):

@@ -112,7 +112,16 @@ def test_a_read_only_server_offers_no_change_and_leaves_with_its_client(checkout
         send("notifications/initialized")
         send("tools/list", 2)
         offered = {tool["name"] for tool in json.loads(server.stdout.readline())["result"]["tools"]}
-        assert offered == {"status", "logs", "why", "traces", "events", "wait", "recall", "remember"}
+        assert offered == {
+            "status",
+            "logs",
+            "why",
+            "traces",
+            "events",
+            "wait",
+            "recall",
+            "remember",
+        }
 
         send("tools/call", 3, name="wait", arguments={"timeout": 600})
         (worker,) = until(lambda: waiting_workers(checkout))
