@@ -36,7 +36,7 @@ for path in sorted(home.rglob("*.py")):
         try:
             print(importlib.import_module(name.removesuffix(".__init__")).__name__)
         except ModuleNotFoundError as error:
-            assert error.name.split(".")[0] in ("mcp", "boto3", "botocore", "keyring"), name
+            assert error.name.split(".")[0] in ("numpy", "boto3", "botocore", "keyring"), name
 """
 
 pytestmark = pytest.mark.timeout(900)
@@ -188,9 +188,9 @@ def test_a_wheel_is_whole_and_runs_on_the_oldest_python(stranger):
 
     stranger.install(python, wheel)
     run_the_example(stranger, "3.11")
+    stranger.runeya("mcp")  # needs no extra, and ends with its input
 
     for extra, command in [
-        ("mcp", ("mcp",)),
         ("keyring", ("key", "move", "keychain")),
         ("s3", ("backup", "restore", "s3://bucket/archive.tar.gz")),
     ]:

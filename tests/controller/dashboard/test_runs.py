@@ -191,3 +191,10 @@ def test_calls_are_cancelled_and_nothing_is_done_twice_or_over_the_users_choice(
     page.get_by_label("Choices").get_by_role("button", name="Right").click()
     expect(page.locator(".talk-status")).to_have_text("Done")
     assert "--effort medium" in " ".join(ai.calls[-1].argv)
+
+    dashboard.open("memory")
+    page.get_by_label("Persona prompt").fill("Be brief.")
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.accept()))
+    page.reload()
+    assert asked == ["beforeunload"]
