@@ -153,6 +153,7 @@ REFUSED = {
     "POST /notifications/channels/{name}/test": 409,
     "POST /notifications/channels/{name}/pairing": 400,
     "DELETE /notifications/channels/{name}/pairing": 400,
+    "PUT /recall/model": 400,  # the pinned folder holds no model
     "POST /tickets/redeem": 401,
     "POST /checkouts/link": 404,
     "GET /traces/{trace}": 404,

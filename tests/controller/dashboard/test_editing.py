@@ -215,5 +215,5 @@ def test_preferences_channels_and_retention_are_saved(checkout, dashboard):
     page.get_by_label("Days of logs").fill("7")
     page.get_by_label("Days of backups").fill("90")
     dashboard.button("Save").click()
-    expect(page.get_by_text("for 7 days")).to_be_visible()
+    expect(page.get_by_text("its log, for 7 days")).to_be_visible()
     assert written(checkout, "settings.json")["retention"] == {"logDays": 7, "backupDays": 90}
