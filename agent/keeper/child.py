@@ -75,10 +75,11 @@ class Child:
         """Offer all that is held to a new agent, in the order in which it was read."""
         self.unsent = deque(merge(*(output.held for output in self.outputs)))
 
-    def next_frame(self) -> bytes:
+    def next_frame(self) -> tuple[bytes, ...]:
+        """Give it in parts, so that a flood is not copied once more."""
         piece = self.unsent.popleft()
         if piece is None:
-            return protocol.message("closed", run=self.run)
+            return (protocol.message("closed", run=self.run),)
         ts, stream, offset, data = piece
         header = protocol.OUTPUT_HEADER.pack(self.run, stream, offset, ts)
-        return protocol.HEADER.pack(protocol.OUTPUT, len(header) + len(data)) + header + data
+        return protocol.HEADER.pack(protocol.OUTPUT, len(header) + len(data)) + header, data

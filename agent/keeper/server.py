@@ -169,7 +169,8 @@ class Keeper:
             while self._outbox or self._turns:
                 while self._turns and len(self._outbox) < READ_BYTES // 4:
                     child = self._turns.pop(next(iter(self._turns)))
-                    self._outbox += child.next_frame()
+                    for part in child.next_frame():
+                        self._outbox += part
                     if child.unsent:
                         self._turns[child.run] = child
                 del self._outbox[: self._agent.send(self._outbox)]

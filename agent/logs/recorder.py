@@ -9,6 +9,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
@@ -299,7 +301,7 @@ def _own_chunk(text: bytes, level: Level | None, ts: int) -> Chunk:
 
 def _headline(text: bytes, index: int) -> str:
     """The line that tells most about the error at `index`: in a Python traceback, its last."""
-    line, *below = map(strip_escapes, text.split(b"\n", index + _LONGEST_TRACE)[index:-1])
-    if line.startswith(_TRACEBACK):
-        line = next((each for each in below if each[:1].strip()), line)
-    return line.decode(errors="replace")[:_SAMPLE_LENGTH]
+    lines = map(strip_escapes, islice(BytesIO(text), index, index + _LONGEST_TRACE))
+    if (line := next(lines)).startswith(_TRACEBACK):
+        line = next((each for each in lines if each[:1].strip()), line)
+    return line.decode(errors="replace").removesuffix("\n")[:_SAMPLE_LENGTH]

@@ -60,7 +60,7 @@ class LogView:
         tail = (
             _RESET if self._colour and (b"\x1b" in text or chunk.stream is Stream.SYSTEM) else b""
         )
-        return head + text[:-1].replace(b"\n", tail + b"\n" + head) + tail + b"\n"
+        return head + memoryview(text.replace(b"\n", tail + b"\n" + head))[: -len(head)]
 
     def _text_of(self, chunk: LogChunk) -> bytes:
         text = chunk.text

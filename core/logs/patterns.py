@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 _QUIET_BYTES = 2**18  # reading this much the slow way takes about as long as compiling
+_TRICKLE_BYTES = 2048  # a log that comes in smaller chunks is never busy
 _LARGE = 8192
 _MOST_COMPILED = 64  # bytes of each literal
 
@@ -22,7 +23,7 @@ class PatternSet:
 
     def expect(self, length: int) -> None:
         """Count text that is about to be searched, and compile once there has been enough."""
-        self._expected += length
+        self._expected += length * (length > _TRICKLE_BYTES)
         if self._expected > _QUIET_BYTES and not self.is_compiled:
             import hyperscan
 
@@ -56,6 +57,7 @@ class Literals:
     def __init__(self, by_clue: Mapping[bytes, Collection[bytes]]) -> None:
         """Each string is listed under a part of itself, its clue."""
         self._by_clue = by_clue
+        self._by_text = {clue.decode("latin-1"): strings for clue, strings in by_clue.items()}
         self._strings = list(set[bytes]().union(*by_clue.values()))
         self._patterns = PatternSet(lambda: list(map(_pattern_for, self._strings)), once=True)
 
@@ -64,8 +66,8 @@ class Literals:
             return set()
         self._patterns.expect(len(data))
         if not self._patterns.is_compiled:
-            # With bytes, `find` takes half the time of `in`.
-            lists = [strings for clue, strings in self._by_clue.items() if data.find(clue) >= 0]
+            text = data.decode("latin-1")  # `in` costs a third as much on text as on bytes
+            lists = [strings for clue, strings in self._by_text.items() if clue in text]
             return {each for strings in lists for each in strings if each in data}
         found = [self._strings[index] for index in self._patterns.matching(data)]
         return {each for each in found if len(each) <= _MOST_COMPILED or each in data}

@@ -102,7 +102,7 @@ class Segment:
     def entries(self, start: int, stop: int) -> list[IndexEntry]:
         """Those that a crash left blank or garbled are left out."""
         if self.last and (start, stop) == (self.length - 1, self.length):
-            return [self.last]  # all that a follower needs, as a rule
+            return [self.last]
         offset, length = len(HEADER) + start * ENTRY.size, (stop - start) * ENTRY.size
         data = read_part(self.stem, ".idx", offset, length)
         found = map(IndexEntry._make, ENTRY.iter_unpack(data[: len(data) - len(data) % ENTRY.size]))

@@ -73,6 +73,7 @@ class StoredLog:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.owner = folder.name
+        self._newest: Segment | None = None  # as `next_seq` last saw it
 
     def first_seq(self) -> int:
         """The oldest line that retention has left."""
@@ -93,8 +94,10 @@ class StoredLog:
             return 0
 
     def next_seq(self) -> int:
+        self._newest = None
         for first in list_segments(self.folder)[-1:]:
-            return last.end if (last := Segment(self.folder, first).last) else first
+            self._newest = Segment(self.folder, first)
+            return last.end if (last := self._newest.last) else first
         return 1
 
     def seq_after_time(self, ts: int) -> int:
@@ -140,6 +143,10 @@ class StoredLog:
     def _batches(
         self, start: int, stop: int, backward: bool
     ) -> Iterator[tuple[Segment, list[IndexEntry]]]:
+        newest = self._newest
+        if newest and newest.last and newest.last.seq <= start < stop <= newest.last.end:
+            yield newest, [newest.last]  # all that a follower needs, as a rule
+            return
         firsts = list_segments(self.folder) if start < stop else []
         ends = [*firsts[1:], NO_END]
         wanted = [a for a, b in zip(firsts, ends, strict=False) if a < stop and b > start]

@@ -12,6 +12,7 @@ from pathlib import Path
 _IN_MODIFY, _IN_DELETE_SELF, _IN_IGNORED = 0x2, 0x400, 0x8000
 _CHANGES = _IN_MODIFY | _IN_DELETE_SELF
 _EVENT = struct.Struct("iIII")
+_BEFORE_THE_INDEX = (b".log", b".notes")  # a chunk exists only once its entry follows
 _POLL_SECONDS = 0.04
 _RECHECK_SECONDS = 2.0
 
@@ -27,6 +28,9 @@ class Wakeups:
 
             self._libc = ctypes.CDLL(None)
             self._descriptor = self._libc.inotify_init1(os.O_CLOEXEC | os.O_NONBLOCK)
+        if self._descriptor >= 0:
+            self._poller = select.poll()
+            self._poller.register(self._descriptor, select.POLLIN)
 
     def add(self, folders: Iterable[Path]) -> None:
         self._polled.update(folders)
@@ -43,9 +47,7 @@ class Wakeups:
         if self._descriptor < 0:
             time.sleep(timeout)
             return set(self._polled)
-        poller = select.poll()
-        poller.register(self._descriptor, select.POLLIN)
-        poller.poll(timeout * 1000)
+        self._poller.poll(timeout * 1000)
         return self._changed() | set(filter(os.path.isdir, self._polled))
 
     def close(self) -> None:
@@ -77,10 +79,11 @@ class Wakeups:
             while position < len(data):
                 handle, mask, _, length = _EVENT.unpack_from(data, position)
                 position += _EVENT.size + length
+                name = data[position - length : position].rstrip(b"\0")
                 if handle < 0:  # the queue overflowed
                     changed.update(self._watched.values())
                 elif mask & _IN_IGNORED and handle in self._watched:
                     self._polled.add(self._watched.pop(handle))
-                elif handle in self._watched:
+                elif handle in self._watched and not name.endswith(_BEFORE_THE_INDEX):
                     changed.add(self._watched[handle])
         return changed

@@ -19,7 +19,7 @@ KEY = "-----BEGIN KEY-----\nMIIEvQIBADANBgkq\nAB==\n-----END KEY-----"
 
 @pytest.fixture(autouse=True, params=["quiet", "busy"])
 def traffic(request, monkeypatch):
-    monkeypatch.setattr(patterns, "_QUIET_BYTES", {"quiet": 2**60, "busy": 0}[request.param])
+    monkeypatch.setattr(patterns, "_QUIET_BYTES", {"quiet": 2**60, "busy": -1}[request.param])
 
 
 @pytest.mark.parametrize(

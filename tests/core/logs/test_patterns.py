@@ -7,7 +7,7 @@ from runeya.core.logs.patterns import Literals
 def test_literals_are_found_as_a_search_for_each_would_find_them(monkeypatch):
     dice, alphabet = random.Random(1), b"ab\0\n\\.\xff"
     for _ in range(60):
-        monkeypatch.setattr(patterns, "_QUIET_BYTES", dice.choice([0, 20_000]))
+        monkeypatch.setattr(patterns, "_QUIET_BYTES", dice.choice([-1, 20_000]))
         strings = [bytes(dice.choices(alphabet, k=dice.choice([1, 4, 9, 70]))) for _ in range(8)]
         by_clue = {}
         for each in strings:
