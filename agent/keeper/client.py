@@ -19,6 +19,7 @@ from . import protocol
 
 _HELLO_SECONDS = 20
 _STARTS = 3
+_ACK_SECONDS, _ACK_BYTES = 0.025, 2**20
 
 
 class Piece(NamedTuple):
@@ -51,6 +52,7 @@ class Run:
         self.exited = asyncio.Event()
         self.closed = asyncio.Event()
         self._keeper = keeper
+        self._stored, self._told = [0, 0], [0, 0]  # offsets, by stream
         self._early: list[Piece] = []
         self.deliver: Callable[[Piece], None] = self._early.append
 
@@ -62,7 +64,18 @@ class Run:
         self._early.clear()
 
     def acknowledge(self, stream: int, offset: int) -> None:
-        self._keeper.send("ack", run=self.id, stream=stream, offset=offset)
+        """Tell the keeper in batches, since waking it for each chunk would delay the followers."""
+        if self._stored == self._told:
+            asyncio.get_running_loop().call_later(_ACK_SECONDS, self.tell_stored)
+        self._stored[stream] = offset
+        if offset - self._told[stream] >= _ACK_BYTES:
+            self.tell_stored()
+
+    def tell_stored(self) -> None:
+        for stream, offset in enumerate(self._stored):
+            if offset != self._told[stream]:
+                self._told[stream] = offset
+                self._keeper.send("ack", run=self.id, stream=stream, offset=offset)
 
     def write(self, data: bytes) -> None:
         body = protocol.INPUT_HEADER.pack(self.id) + data
@@ -162,6 +175,8 @@ class KeeperClient(asyncio.Protocol):
 
     def abandon(self) -> None:
         """Leave the keeper to the next agent. Its runs must not look ended to this one."""
+        for run in self.runs.values():
+            run.tell_stored()
         self.runs.clear()
         self._flush()
         if self._transport:
