@@ -33,6 +33,7 @@ _NEVER_ESCAPED = re.compile(rb"[A-Za-z0-9._-]+")
 class EscapedSecret:
     def __init__(self, secret: str) -> None:
         self._secret = secret
+        self.reach = len(secret) * _LONGEST_ESCAPE  # no spelling is longer
         # No encoder touches these, so text that lacks one needs no closer look.
         self.clues = [run.encode() for run in sorted(set(_PLAIN.findall(secret)), key=len)][::-1]
 
@@ -43,7 +44,7 @@ class EscapedSecret:
 
     def spellings_in(self, data: bytes) -> set[bytes]:
         """Search only around the longest clue, since the pattern is slow."""
-        clue, reach = next(iter(self.clues), b""), len(self._secret) * _LONGEST_ESCAPE
+        clue, reach = next(iter(self.clues), b""), self.reach
         found, at = set[bytes](), data.find(clue)
         if any(data.find(other, max(0, at - reach)) < 0 for other in self.clues[1:]):
             return found
@@ -92,6 +93,7 @@ class Masker:
             by_clue.setdefault(clue, set()).add(clue)
         self._literals = Literals(by_clue)
         self._patterns = _longest_first(self._spellings)
+        self._reach = max([0, *map(len, self._patterns), *(each.reach for each in self._escaped)])
         self._multiline = [pattern for pattern in self._patterns if b"\n" in pattern]
         self._overlaps: dict[tuple[bytes, ...], bool] = {}
 
@@ -116,16 +118,26 @@ class Masker:
         return min(_start_across(data, cut, patterns), _start_across_colours(data, cut, patterns))
 
     def _mask(self, data: bytes, keep_lines: bool) -> bytes:
+        if not self._patterns:
+            return data
+        if b"\x1b" in data:
+            return self._mask_stretch(data, keep_lines)
+        view, parts, position = memoryview(data), list[bytes | memoryview](), 0
+        for start, end in self._literals.stretches_of(data, self._reach):
+            parts += (view[position:start], self._mask_stretch(data[start:end], keep_lines))
+            position = end
+        return b"".join((*parts, view[position:])) if parts else data
+
+    def _mask_stretch(self, data: bytes, keep_lines: bool) -> bytes:
         present = self._present(data)
         split = []
-        if self._patterns and b"\x1b" in data:
+        if b"\x1b" in data:
             # Colour codes may split a secret, which comes together for a reader who drops them.
             split = self._present(strip_escapes(data))
         if split or self._may_overlap(present):
             return _cover(data, _spans(data, present, split), keep_lines)
         for pattern in present:
-            # `rsplit` scans once and `replace` twice. No pattern overlaps itself here.
-            data = _mask_for(pattern, keep_lines).join(data.rsplit(pattern))
+            data = data.replace(pattern, _mask_for(pattern, keep_lines))
         return data
 
     def _present(self, data: bytes) -> list[bytes]:

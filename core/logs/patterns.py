@@ -6,7 +6,7 @@ from typing import Any
 
 _QUIET_BYTES = 2**18  # reading this much the slow way takes about as long as compiling
 _TRICKLE_BYTES = 2048  # a log that comes in smaller chunks is never busy
-_LARGE = 8192
+_SLICE = 2**14
 _MOST_COMPILED = 64  # bytes of each literal
 
 
@@ -27,28 +27,18 @@ class PatternSet:
         if self._expected > _QUIET_BYTES and not self.is_compiled:
             import hyperscan
 
-            database = hyperscan.Database()
-            database.compile(self._patterns(), flags=hyperscan.HS_FLAG_SINGLEMATCH * self._once)
-            self._database, self._stopped = database, hyperscan.ScanTerminated
+            self._database: Any = hyperscan.Database()
+            self._database.compile(
+                self._patterns(), flags=hyperscan.HS_FLAG_SINGLEMATCH * self._once
+            )
             self.is_compiled = True
 
-    def matching(self, data: bytes) -> list[int]:
-        """Give the index of each pattern that occurs."""
-        found: list[int] = []
+    def matches(self, data: bytes | memoryview) -> list[tuple[int, int]]:
+        """Give each match as its end and its pattern's index."""
+        found: list[tuple[int, int]] = []
         with self._lock:
-            self._database.scan(data, lambda index, *_: found.append(index))
+            self._database.scan(data, lambda index, _, end, *__: found.append((end, index)))
         return found
-
-    def first_end(self, data: bytes, start: int) -> int | None:
-        """Find the first place after `start` at which a match ends."""
-        ends: list[int] = []
-        rest: Any = memoryview(data)[start:]
-        try:
-            with self._lock:
-                self._database.scan(rest, lambda _, __, end, *___: ends.append(end) or True)
-        except self._stopped:
-            return start + ends[0]
-        return None
 
 
 class Literals:
@@ -62,17 +52,32 @@ class Literals:
         self._patterns = PatternSet(lambda: list(map(_pattern_for, self._strings)), once=True)
 
     def found_in(self, data: bytes) -> set[bytes]:
-        if not self._strings or (len(data) > _LARGE and self._lacks_a_byte_of_each_clue(data)):
+        if self._rules_out(data):
             return set()
         self._patterns.expect(len(data))
         if not self._patterns.is_compiled:
             text = data.decode("latin-1")  # `in` costs a third as much on text as on bytes
             lists = [strings for clue, strings in self._by_text.items() if clue in text]
             return {each for strings in lists for each in strings if each in data}
-        found = [self._strings[index] for index in self._patterns.matching(data)]
+        found = [self._strings[index] for _, index in self._patterns.matches(data)]
         return {each for each in found if len(each) <= _MOST_COMPILED or each in data}
 
-    def _lacks_a_byte_of_each_clue(self, data: bytes) -> bool:
+    def stretches_of(self, data: bytes, reach: int) -> list[tuple[int, int]]:
+        """Find stretches, apart and in order, that hold each string found with `reach` to spare."""
+        if len(data) <= _SLICE or not self._patterns.is_compiled:
+            return [(0, len(data))]
+        view, stretches = memoryview(data), list[tuple[int, int]]()
+        for at in () if self._rules_out(data) else range(0, len(data), _SLICE):
+            if self._patterns.matches(view[at : (end := at + _SLICE + _MOST_COMPILED)]):
+                start = max(0, at - reach)
+                joins = stretches and start <= stretches[-1][1]
+                stretches.append((stretches.pop()[0] if joins else start, end + reach))
+        return stretches
+
+    def _rules_out(self, data: bytes) -> bool:
+        """Tell whether a large text lacks a byte of each clue, which is quicker than any search."""
+        if len(data) <= 2 * _SLICE:
+            return not self._strings
         absent = set[int]()
         for clue in self._by_clue:
             if absent.isdisjoint(clue):

@@ -15,7 +15,9 @@ COMMON = (
     rf"\[(?P<time>\d\d/\w\w\w/[^\]]{{4,32}})\] {_REQUEST} {STATUS} (?P<bytes>\d{{1,18}}|-)"
     rf'(?: "(?P<referer>{_QUOTED})" "(?P<user_agent>{_QUOTED})")?'
 )
-UNTROUBLED_REQUEST = r'[\d.]++ - \S++ \[\d\d/\w\w\w/[^\]\n]{4,32}\] "[^"\\\n]*+" [123]\d\d \d'
+_UP_TO_STATUS = r'[\d.]++ - \S++ \[\d\d/\w\w\w/[^\]\n]{4,32}+\] "[^"\\\n]*+" '
+UNTROUBLED_REQUEST = _UP_TO_STATUS + r"[123]\d\d \d"
+FAILED_REQUEST = _UP_TO_STATUS + r"5\d\d \d"
 UVICORN = rf"(?P<client>\S*+) - {_REQUEST} {STATUS}\b"
 RAILS_STARTED = r'Started (?P<method>[A-Z]++) "(?P<path>[^"]*+)" for (?P<client>\S++)'
 RAILS_COMPLETED = (

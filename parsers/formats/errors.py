@@ -4,15 +4,16 @@ A byte search first finds every line that can start a record of the level, and s
 """
 
 import re
+from bisect import bisect_right
 from functools import cache
 
 from ...core.logs.ansi import strip_escapes
 from ...core.logs.chunk import count_lines
 from ...core.logs.levels import Level
 from ...core.logs.patterns import PatternSet
-from .access import UNTROUBLED_REQUEST
+from .access import FAILED_REQUEST, UNTROUBLED_REQUEST
 from .classifier import Classifier
-from .json_lines import UNTROUBLED_JSON
+from .json_lines import ERROR_JSON, UNTROUBLED_JSON
 from .loggers import UNTROUBLED_TEXT
 from .reading import ERRORS, Reading
 from .table import FORMATS
@@ -24,6 +25,11 @@ _WORDS = "emerg alert severe crit ception panic fail fata ftl"
 _UNTROUBLED_LINES = re.compile(
     rf"(?:(?:{UNTROUBLED_JSON}|{UNTROUBLED_TEXT}|{UNTROUBLED_REQUEST}).*+\n)*+".encode()
 )
+# An error that the next line is sure to end, so that the classifier need see neither.
+_LONE_ERROR = re.compile(
+    rf"(?:{ERROR_JSON}|{FAILED_REQUEST}).*+\n(?:{UNTROUBLED_JSON}|{UNTROUBLED_REQUEST})".encode()
+)
+_ERROR = Reading(Level.ERROR, None, False)
 
 
 @cache
@@ -43,31 +49,38 @@ def _clues(warnings: bool) -> PatternSet:
     return PatternSet(lambda: [clue.replace("§", hundreds).encode() for clue in clues])
 
 
+class _Suspects:
+    """The lines that may open a record of the level. In a quiet log, most lines may."""
+
+    def __init__(self, text: bytes, *, warnings: bool = False) -> None:
+        self._text = text
+        (clues := _clues(warnings)).expect(len(text))
+        self._ends = sorted(end for end, _ in clues.matches(text)) if clues.is_compiled else None
+
+    def first_from(self, position: int) -> int | None:
+        """Find the start of the first one at or after `position`, the start of a line."""
+        text, ends = self._text, self._ends
+        while (start := position) < len(text):
+            if ends is not None:
+                if (at := bisect_right(ends, position)) == len(ends):
+                    return None
+                start = text.rfind(b"\n", 0, ends[at] - 1) + 1
+            untroubled = _UNTROUBLED_LINES.match(text, start)
+            if not untroubled or (position := untroubled.end()) == start:
+                return start
+        return None
+
+
 class ErrorSpotter:
     """Finds what a `Classifier` would, in the chunks of one stream of one service."""
 
     def __init__(self) -> None:
-        self._classifier = Classifier(fields=False)
+        self._reader = TroubleReader(Level.ERROR, fields=False)
 
     def scan(self, text: bytes) -> list[int]:
         """The indexes of the lines that start an error. `text` is whole lines."""
-        text, classifier = _bare(text), self._classifier
-        _clues(False).expect(len(text))
-        errors: list[int] = []
-        position = index = 0
-        while position < len(text):
-            if not classifier.in_error:
-                if (start := _next_suspect(text, position, False)) is None:
-                    break
-            elif (start := classifier.pass_frames(text, position)) == len(text):
-                break
-            index += count_lines(text[position:start])
-            end = text.index(b"\n", start)
-            reading = classifier.read(text[start:end].decode("utf-8", "replace"))
-            if reading.level in ERRORS and not reading.continues:
-                errors.append(index)
-            position, index = end + 1, index + 1
-        return errors
+        found = self._reader.scan(text, frames=False)
+        return [index for index, reading in found.items() if not reading.continues]
 
 
 class TroubleReader:
@@ -76,25 +89,34 @@ class TroubleReader:
     def __init__(self, level: Level, *, fields: bool) -> None:
         self.in_record = False  # the next line may belong to one of them
         self._levels = level.and_worse()
+        self._takes_lone_errors = not fields and Level.ERROR in self._levels
         self._classifier = Classifier(fields=fields)
 
-    def scan(self, text: bytes) -> dict[int, Reading]:
-        """The lines of that level or worse, by index. `text` is whole lines."""
-        text, warnings = _bare(text), Level.WARN in self._levels
-        _clues(warnings).expect(len(text))
+    def scan(self, text: bytes, *, frames: bool = True) -> dict[int, Reading]:
+        """The lines of that level or worse, by index. `text` is whole lines.
+
+        Without `frames`, those of stack traces may be left out.
+        """
+        text, classifier = _bare(text), self._classifier
+        suspects = _Suspects(text, warnings=Level.WARN in self._levels)
         found: dict[int, Reading] = {}
         position = index = 0
-        while position < len(text):
+        while (start := position) < len(text):
             if not self.in_record:
-                if (start := _next_suspect(text, position, warnings)) is None:
+                if (start := suspects.first_from(position)) is None:
                     break
+            elif not frames and (start := classifier.pass_frames(text, position)) == len(text):
+                break
+            if start > position:
                 index += count_lines(text[position:start])
-                position = start
-            end = text.index(b"\n", position)
-            reading = self._classifier.read(text[position:end].decode("utf-8", "replace"))
-            self.in_record = reading.level in self._levels or self._classifier.in_error
-            if reading.level in self._levels:
-                found[index] = reading
+            end = text.index(b"\n", start)
+            if self._takes_lone_errors and not self.in_record and _LONE_ERROR.match(text, start):
+                found[index] = _ERROR
+            else:
+                reading = classifier.read(text[start:end].decode("utf-8", "replace"))
+                self.in_record = reading.level in self._levels or classifier.in_error
+                if reading.level in self._levels:
+                    found[index] = reading
             position, index = end + 1, index + 1
         return found
 
@@ -103,25 +125,9 @@ def may_reach(text: bytes, level: Level) -> bool:
     """False only if no line of `text` can start a record of `level` or worse."""
     if level not in ERRORS and level is not Level.WARN:
         return bool(text)
-    _clues(level is Level.WARN).expect(len(text))
-    return _next_suspect(_bare(text), 0, level is Level.WARN) is not None
+    return _Suspects(_bare(text), warnings=level is Level.WARN).first_from(0) is not None
 
 
 def _bare(text: bytes) -> bytes:
     text = strip_escapes(text)
     return text if text.endswith(b"\n") or not text else text + b"\n"
-
-
-def _next_suspect(text: bytes, position: int, warnings: bool) -> int | None:
-    """Find the start of the next line that may open a record. In a quiet log, most lines may."""
-    clues = _clues(warnings)
-    while position < len(text):
-        start = position
-        if clues.is_compiled:
-            if (end := clues.first_end(text, position)) is None:
-                return None
-            start = text.rfind(b"\n", 0, end - 1) + 1
-        untroubled = _UNTROUBLED_LINES.match(text, start)
-        if not untroubled or (position := untroubled.end()) == start:
-            return start
-    return None

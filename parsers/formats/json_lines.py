@@ -20,6 +20,7 @@ _NO_ERROR = ("nil", "<nil>", "null", "None", "none", "false", "undefined", "-")
 _UP_TO_LEVEL = r'\{(?:"(?!level")[^"\\\n]*+": ?(?:"[^"\\\n]*+"|[-\d.]++), ?){0,8}+"level": ?'
 _LEADING_LEVEL = re.compile(_UP_TO_LEVEL + r'(?:"(\w{1,16})"|([1-6]\d)[,}])', re.ASCII)
 UNTROUBLED_JSON = _UP_TO_LEVEL + r'(?:"(?:info|INFO|debug|DEBUG)"|[123]\d[,}])'
+ERROR_JSON = _UP_TO_LEVEL + r'(?:"(?:error|ERROR)"|5\d[,}])'
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 

@@ -14,6 +14,8 @@ from ..formats.errors import TroubleReader, may_reach
 from ..verdicts import with_verdicts
 from .annotator import WARM_UP
 
+_MANY_CHUNKS = 16
+
 
 class ErrorScan:
     """Quickest when given blocks in rising order."""
@@ -33,7 +35,10 @@ class ErrorScan:
         """Pass over a plain block, if it is calm. Our own lines have marks, so it holds none."""
         self._go_to(block)
         in_record = any(reader.in_record for reader in self._readers.values())
-        if in_record or may_reach(_unmarked(block.text), self._level):
+        # In a flood's few chunks, to look first would only repeat the search.
+        if in_record or len(block.entries) < _MANY_CHUNKS:
+            return False
+        if may_reach(_unmarked(block.text), self._level):
             return False
         self._next = block.entries[-1].end
         return True

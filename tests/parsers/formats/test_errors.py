@@ -8,7 +8,7 @@ from runeya.core.logs.ansi import strip_text_escapes
 from runeya.core.logs.levels import Level
 from runeya.parsers.formats import errors
 from runeya.parsers.formats.classifier import Classifier
-from runeya.parsers.formats.errors import ErrorSpotter, may_reach
+from runeya.parsers.formats.errors import ErrorSpotter, TroubleReader, may_reach
 from runeya.parsers.formats.level_names import LEVEL_OF_NAME
 from runeya.parsers.formats.table import format_of
 
@@ -22,6 +22,10 @@ NAMED = [
     for name in LEVEL_OF_NAME
     for spelling in (name, name.upper())
     for layout in ("@: x", "app @ x", "[@] x", " @ x", "level=@", '{"level":"@"}', '{"lvl":"@"}')
+]
+RECORDS = [
+    *(f'{{"t":1,"level":{level},"msg":"a"}}' for level in ('"error"', '"info"', 20, 50, 60)),
+    *(f'10.0.0.1 - - [25/Dec/2026:09:00:00 +0000] "GET / HTTP/1.1" {s} 5' for s in (200, 404, 502)),
 ]
 WRAPPERS = ["[1] ", "[api] ", "web:dev: ", "apps/web dev: ", "db-1  | ", "10:00:00 web.1 | "]
 ODD = [
@@ -73,6 +77,7 @@ def jumble(seed):
         start = chance.randrange(len(REAL))
         prefix = "".join(chance.choices(WRAPPERS, k=chance.choice([0, 0, 0, 1, 1, 2])))
         lines += [prefix + line for line in REAL[start : start + chance.randrange(12)]]
+        lines += chance.choices(RECORDS, k=chance.choice([0, 0, 3]))
         first, second = (chance.choice(chance.choice([REAL, NAMED, ODD])) for _ in range(2))
         lines += [first[: chance.randrange(60)] + second[chance.randrange(8) :], first, second]
     return lines
@@ -102,6 +107,15 @@ def test_the_spotter_agrees_with_the_classifier_wherever_chunks_are_cut(seed, mo
             found += [start + index for index in spotter.scan(chunk(lines[start:end]))]
             start = end
         assert found == expected
+
+
+@pytest.mark.parametrize("level", [Level.WARN, Level.ERROR, Level.FATAL])
+def test_a_search_by_level_gets_the_lines_that_the_classifier_gives_that_level(level):
+    lines, classifier = [line for seed in range(4) for line in jumble(seed)], Classifier()
+    levels = [classifier.read(strip_text_escapes(line)).level for line in lines]
+    found = TroubleReader(level, fields=False).scan(chunk(lines))
+    wanted = {index: each for index, each in enumerate(levels) if each in level.and_worse()}
+    assert {index: reading.level for index, reading in found.items()} == wanted
 
 
 @pytest.mark.parametrize("level", list(Level))
