@@ -1,7 +1,10 @@
 """Conditions on JSON lines, settled by decoding only the members that they name."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from io import BytesIO
+from itertools import compress
+from operator import itemgetter
 from typing import Any, TypedDict, cast
 
 import msgspec
@@ -9,8 +12,10 @@ import msgspec
 from ...core.logs.ansi import strip_escapes
 from ...core.logs.chunk import LogChunk, Stream
 from ..formats.json_lines import may_nest_too_deep
+from ..formats.reading import Fields
 from .matcher import Condition
 
+_NO_OBJECT: Fields = {}
 _BRACE = ord("{")
 _LONGEST = 4300  # Python refuses an integer with more digits, and msgspec would skip it
 
@@ -28,26 +33,40 @@ class JsonFilter:
     def sift(self, chunk: LogChunk, indexes: Sequence[int]) -> tuple[list[int], list[int]]:
         """Give the lines that meet the conditions, and those that may."""
         lines = BytesIO(strip_escapes(chunk.text).removeprefix(b"\r")).readlines()
-        decoded = dict(zip(indexes, self._decoded(map(lines.__getitem__, indexes)), strict=True))
-        decoded[-1] = {} if self._after_object == (chunk.stream, chunk.seq) else None
-        ends_in_object = decoded.get(chunk.count - 1) is not None
-        self._after_object = (chunk.stream, chunk.end) if ends_in_object else None
-        unsure, holding = [index for index in indexes if decoded[index] is None], indexes
+        chosen = lines if len(indexes) == len(lines) else [lines[index] for index in indexes]
+        objects, unsure = self._decode_all(chosen), []
+        all_objects = objects is not None and chosen is lines
+        if objects is None:
+            objects = list(map(self._decode_one, chosen))
+            unsure = [at for at, each in zip(indexes, objects, strict=True) if each is _NO_OBJECT]
         for condition in self._conditions:
-            holding = [index for index in holding if condition.holds(decoded[index])]
+            verdicts = condition.holds_for_each(objects)
+            indexes, objects = list(compress(indexes, verdicts)), list(compress(objects, verdicts))
         met: list[int] = []
-        for index in holding:
+        last_object = -1 if self._after_object == (chunk.stream, chunk.seq) else -2
+        for index in indexes:
             # A trace may quote an object, which then has no fields, but never two in a row.
-            if index - 1 not in decoded:
-                decoded[index - 1] = next(self._decoded([lines[index - 1]]))
-            doubt = decoded[index - 1] is None or may_nest_too_deep(lines[index].decode("latin-1"))
-            (unsure if doubt else met).append(index)
+            sure = last_object == index - 1 or (
+                index and (all_objects or self._is_object(lines[index - 1]))
+            )
+            sure = sure and not may_nest_too_deep(lines[index].decode("latin-1"))
+            (met if sure else unsure).append(index)
+            last_object = index
+        self._after_object = (chunk.stream, chunk.end) if self._is_object(lines[-1]) else None
         return met, sorted(unsure)
 
-    def _decoded(self, lines: Iterable[bytes]) -> Iterator[dict[str, Any] | None]:
-        decode = self._decode
-        for line in lines:
-            try:
-                yield decode(line) if line[0] == _BRACE and len(line) <= _LONGEST else None
-            except (ValueError, RecursionError):
-                yield None
+    def _is_object(self, line: bytes) -> bool:
+        return self._decode_one(line) is not _NO_OBJECT
+
+    def _decode_one(self, line: bytes) -> Fields:
+        try:
+            return self._decode(line) if line[0] == _BRACE and len(line) <= _LONGEST else _NO_OBJECT
+        except (ValueError, RecursionError):
+            return _NO_OBJECT
+
+    def _decode_all(self, lines: list[bytes]) -> list[Fields] | None:
+        """Decode lines that are all objects with no step in Python for each."""
+        if set(map(itemgetter(0), lines)) == {_BRACE} and max(map(len, lines)) <= _LONGEST:
+            with suppress(ValueError, RecursionError):
+                return list(map(self._decode, lines))
+        return None

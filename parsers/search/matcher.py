@@ -39,7 +39,6 @@ class Condition:
         if len(self._value) > 1 and self._value[0] == self._value[-1] in "'\"":
             self._value = self._value[1:-1]
         self._number = _number(self._value)
-        self._compare = None if self._number is None else _NUMERIC.get(self._sign)
 
     @property
     def needle(self) -> bytes:
@@ -58,10 +57,20 @@ class Condition:
         """Name the members of an object that this may look at: for "a.b", "a" and "a.b"."""
         return list(accumulate(self._key.split("."), "{}.{}".format))
 
+    def holds_for_each(self, records: list[dict[str, Any]]) -> list[bool]:
+        """Do as `holds` does, but compare a number with a number at once."""
+        key, number = self._key, self._number
+        if number is None or not (compare := _NUMERIC.get(self._sign)):
+            return list(map(self.holds, records))
+        return [
+            compare(found, number)
+            if (kind := type(found := fields.get(key))) is float or kind is int
+            else bool(fields) and self.holds(fields)
+            for fields in records
+        ]
+
     def holds(self, fields: dict[str, Any] | None) -> bool:
-        found = fields[self._key] if fields and self._key in fields else _look_up(fields, self._key)
-        if self._compare and (type(found) is int or type(found) is float):
-            return self._compare(found, self._number)
+        found = _look_up(fields, self._key)
         if found is _ABSENT:
             return False
         text = found if isinstance(found, str) else json.dumps(found)

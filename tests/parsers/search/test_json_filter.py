@@ -37,6 +37,8 @@ def test_conditions_find_the_lines_whose_fields_meet_them(tmp_path, seed):
     dice, log, classifier, fields = random.Random(seed), writer(tmp_path / "a"), Classifier(), []
     while len(fields) < 1000:
         lines = [line_from(dice) for _ in range(dice.choice([1, 2, 30]))]
+        if dice.random() < 0.1:  # nothing but sound objects
+            lines = [f'{{"ms":{dice.choice(VALUES[:15])}}}' for _ in range(8)]
         put(log, *lines)
         fields += [classifier.read(strip_text_escapes(line)).fields for line in lines]
     for where in [*zip(CONDITIONS), ("ms>0", "ms<200")]:
