@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shutil
 import signal
 import sys
 import tempfile
@@ -11,7 +12,9 @@ from math import inf
 from pathlib import Path
 from statistics import median_high
 
-from . import flood, latency, lifecycle, search
+import psutil
+
+from . import flood, latency, lifecycle, search, stacks
 from .processes import become_subreaper
 from .table import table
 from .tools import TOOLS, Result, Tool, scratch
@@ -31,8 +34,14 @@ _CASES: dict[str, Callable[[Tool, Workload], Result]] = {
     "crowd": lifecycle.crowd,
     "hundreds": lifecycle.hundreds,
     "thousands": lifecycle.thousands,
+    "chain": stacks.chain,
+    "checkouts": stacks.checkouts,
+    "mcp": stacks.mcp,
+    "real": stacks.real,
 }
 _OURS_ALONE = {"parsed", "tenfold", "search", "queries", "hundreds", "thousands"}
+_OURS_ALONE |= {"chain", "checkouts", "mcp", "real"}
+_WITH_TILT = {"flood", "sleepers"}
 
 
 def _count(most: int) -> Callable[[str], int]:
@@ -69,11 +78,23 @@ def _measure(case: str, name: str, work: Workload, count: int) -> Result:
         if inf in runs[-1].values() and name != "runeya":
             break  # waiting out the limit again would tell nothing new
     # One damaged line in any run is too many.
-    return {k: (max if k == "damaged" else median_high)(run[k] for run in runs) for k in runs[0]}
+    found = {k: (max if k == "damaged" else median_high)(run[k] for run in runs) for k in runs[0]}
+    return found | {
+        f"{k}_{f.__name__}": f(run[k] for run in runs) for k in found for f in (min, max)
+    }
+
+
+def _is_offline() -> bool:
+    """Tell whether there is only a loopback. Tilt never runs where it could reach its makers."""
+    return all(name == "lo" or not each.isup for name, each in psutil.net_if_stats().items())
 
 
 def main() -> None:
     asked = _arguments()
+    if "real" in asked.cases and not (shutil.which("pg_config") and shutil.which("redis-server")):
+        sys.exit(
+            "error: The case `real` needs PostgreSQL and Redis. Install them, or give --cases."
+        )
     become_subreaper()
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: sys.exit(1))  # through the clean-up
@@ -85,6 +106,7 @@ def main() -> None:
             for case in asked.cases
             for name in asked.tools
             if name == "runeya" or (case not in _OURS_ALONE and (case != "mixed" or name == "pm2"))
+            if name != "tilt" or (case in _WITH_TILT and _is_offline())
         }
     print(table(results))
 

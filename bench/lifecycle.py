@@ -4,9 +4,11 @@ import resource
 import time
 from math import inf
 
+import psutil
+
 from .processes import cpu_seconds, descendants, is_alive, settle, tool_processes, wait
 from .search import median_seconds
-from .tools import Result, Tool
+from .tools import Result, Tilt, Tool
 from .workload import Workload
 
 _IDLE_SECONDS = 20
@@ -14,12 +16,14 @@ _SHELLS_FILE_LIMIT = 1024
 
 
 def sleepers(tool: Tool, work: Workload) -> Result:
-    start = _start(tool, work.services)
+    start = start_sleepers(tool, work.services)
+    if isinstance(tool, Tilt):  # `tilt down` leaves local resources running
+        return {"start": start, "mib": pss_mib(tool_processes())}
     before = cpu_seconds()
     time.sleep(_IDLE_SECONDS)
-    idle = {"cpu": cpu_seconds() - before, "mib": _pss_mib()}
+    idle = {"cpu": cpu_seconds() - before, "mib": pss_mib(tool_processes())}
     status = median_seconds(tool, *tool.status_command())
-    return {"start": start, **idle, "status": status, "stop": _stop(tool)}
+    return {"start": start, **idle, "status": status, "stop": stop(tool)}
 
 
 def crowd(tool: Tool, _: Workload) -> Result:
@@ -44,10 +48,14 @@ def _from_a_shells_limit(tool: Tool, count: int) -> Result:
 
 
 def _start_and_stop(tool: Tool, count: int) -> Result:
-    return {"start": _start(tool, count), "mib": _pss_mib(), "stop": _stop(tool)}
+    return {
+        "start": start_sleepers(tool, count),
+        "mib": pss_mib(tool_processes()),
+        "stop": stop(tool),
+    }
 
 
-def _start(tool: Tool, count: int) -> float:
+def start_sleepers(tool: Tool, count: int) -> float:
     tool.prepare({f"s{number}": "exec sleep 1000" for number in range(count)})
     seconds = tool.start()
     time.sleep(3)  # until each tool counts them as started, and has loaded what it loads late
@@ -55,11 +63,11 @@ def _start(tool: Tool, count: int) -> float:
     return seconds
 
 
-def _pss_mib() -> float:
-    return sum(process.memory_full_info().pss for process in tool_processes()) / 2**20
+def pss_mib(processes: list[psutil.Process]) -> float:
+    return sum(process.memory_full_info().pss for process in processes) / 2**20
 
 
-def _stop(tool: Tool) -> float:
+def stop(tool: Tool) -> float:
     running, began = descendants(), time.monotonic()
     tool.spawn(tool.stop_command())
 

@@ -19,6 +19,7 @@ class Row(NamedTuple):
 
 
 _FASTER, _TENTH = "the faster one's", "200 services'"
+_BEST, _COMMAND = "pm2's fastest", "`runeya status`'s"
 _ROWS = (
     Row("Flood: timestamped, stored and followed", "flood.seconds", "s", most=1 / 15),
     Row("Flood: lines damaged or missing", "flood.damaged", "", most=0),
@@ -45,8 +46,9 @@ _ROWS = (
     Row("`--level error` on JSON", "queries.level", "s", "runeya:queries.level_peer", 5, "grep's"),
     Row("`--where ms>150`", "queries.few", "s", "runeya:queries.few_peer", 0.25, "jq's"),
     Row("`--where` matching 98%", "queries.most", "s", "runeya:queries.most_peer", 0.5, "jq's"),
-    Row("Cold start, 50 services", "sleepers.start", "s", most=1.2),
-    Row("Idle, 50 services: memory (PSS)", "sleepers.mib", "MiB", most=2),
+    Row("Cold start, 50 services", "sleepers.start", "s", most=0.9),
+    Row("The same: slowest run", "sleepers.start_max", "s", "pm2:sleepers.start_min", 0.9, _BEST),
+    Row("Idle, 50 services: memory (PSS)", "sleepers.mib", "MiB", most=1.3),
     Row("Idle, 50 services: CPU time in 20 s", "sleepers.cpu", "s", most=1),
     Row("`status`, 50 services", "sleepers.status", "s", "faster:sleepers.status", 0.6, _FASTER),
     Row("Stop, 50 services", "sleepers.stop", "s"),
@@ -56,13 +58,20 @@ _ROWS = (
     Row("Cold start, 2,000 services", "thousands.start", "s", "runeya:hundreds.start", 10, _TENTH),
     Row("Memory, 2,000 services (PSS)", "thousands.mib", "MiB", "runeya:hundreds.mib", 10, _TENTH),
     Row("Stop, 2,000 services", "thousands.stop", "s", "runeya:hundreds.stop", 10, _TENTH),
+    Row("Stop, a chain of 200 services", "chain.stop", "s", "runeya:chain.start", 1, "its start's"),
+    Row("Five idle checkouts (PSS)", "checkouts.five", "MiB", "runeya:checkouts.one", 3.5, "one's"),
+    Row("An MCP `status` call", "mcp.seconds", "s", "runeya:mcp.command", 1, _COMMAND),
+    Row("The same: a server's first", "mcp.first", "s", "runeya:mcp.command", None, _COMMAND),
+    Row(
+        "A real stack, until ready", "real.seconds", "s", "runeya:real.by_hand", None, "a script's"
+    ),
 )
 
 
 def table(results: Results) -> str:
     lines = [
-        ["Case", "Runeya", "pm2", "supervisor", "Runeya's ratio", "Target", "Met"],
-        ["---"] * 7,
+        ["Case", "Runeya", "pm2", "supervisor", "Tilt", "Runeya's ratio", "Target", "Met"],
+        ["---"] * 8,
     ]
     for row in _ROWS:
         figures = [_look_up(results, f"{tool}:{row.figure}") for tool in TOOLS]

@@ -81,8 +81,11 @@ class Tool(ABC):
 
 
 class Runeya(Tool):
+    def __init__(self, home: Path) -> None:
+        super().__init__(home)
+        self.env["RUNEYA_RUNTIME_DIR"] = str(home / "run")
+
     def configure(self, services: Services) -> None:
-        self.env["RUNEYA_RUNTIME_DIR"] = str(self.home / "run")
         rows = [{"name": name, "command": line, "shell": True} for name, line in services.items()]
         (self.home / ".runeya").mkdir()
         (self.home / ".runeya" / "services.json").write_text(json.dumps(rows))
@@ -166,7 +169,42 @@ class Supervisor(Tool):
         return [*self._CONTROL, "tail", "-f", service]
 
 
-TOOLS: dict[str, type[Tool]] = {"runeya": Runeya, "pm2": Pm2, "supervisor": Supervisor}
+class Tilt(Tool):
+    """It keeps only recent lines, in memory, so what `tilt up` prints stands for its log."""
+
+    def configure(self, services: Services) -> None:
+        self.env |= {"TILT_DISABLE_ANALYTICS": "1", "DO_NOT_TRACK": "1"}
+        lines = ["analytics_settings(enable=False)", "version_settings(check_updates=False)"]
+        lines.append(f"update_settings(max_parallel_updates={len(services)})")
+        for name, command in services.items():
+            (self.home / f"{name}.sh").write_text(command)  # or Tilt would print it among the logs
+            lines.append(
+                f"local_resource('{name}', serve_cmd='. ./{name}.sh', allow_parallel=True)"
+            )
+        (self.home / "Tiltfile").write_text("\n".join(lines))
+
+    def start_command(self) -> list[str]:
+        return ["tilt", "up", "--stream"]
+
+    def stop_command(self) -> list[str]:
+        return ["tilt", "down"]
+
+    def status_command(self) -> list[str]:
+        return ["tilt", "get", "uiresources"]
+
+    def follow_command(self, service: str) -> list[str]:
+        return ["tilt", "logs", "-f", service]
+
+    def log_files(self) -> list[Path]:
+        return [self.console]
+
+
+TOOLS: dict[str, type[Tool]] = {
+    "runeya": Runeya,
+    "pm2": Pm2,
+    "supervisor": Supervisor,
+    "tilt": Tilt,
+}
 T = TypeVar("T", bound=Tool)
 
 
