@@ -3,29 +3,23 @@
 import asyncio
 import json
 import math
-import sys
 import time
-from collections.abc import Awaitable
-from dataclasses import asdict
 from enum import StrEnum
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
-import anyio.lowlevel
 
 from ...controller.api.parsing import parse
 from ...controller.state.events import record_event
 from ...controller.state.secrets.known_secrets import secrets_of
 from ...controller.state.store.state_store import StateStore
 from ...core.errors import Forbidden, RuneyaError
-from ...core.process.daemon import python_command
 from ..client.connection import find_stack
 from ..client.names import applied_units
 from ..commands.events import TOOL_CALL
 from .answers import Answer, Setting, clip
-from .tools import Tool, find_tool
-
-Result = TypeVar("Result")
+from .tools import find_tool
+from .workers import Workers, shielded
 
 MOST_AT_ONCE = 16
 _MOST_RECORDED, _LONGEST_RECORDED = 12, 200
@@ -40,6 +34,7 @@ class CallOutcome(StrEnum):
 
 class Calls:
     def __init__(self, *, read_only: bool, conversation_id: str | None) -> None:
+        self.workers = Workers()
         self._read_only = read_only
         self._conversation_id = conversation_id
         self._running: dict[anyio.CancelScope, asyncio.Event] = {}
@@ -52,7 +47,8 @@ class Calls:
         finally:
             self._running.pop(scope).set()
 
-    async def cancel_all(self) -> None:
+    async def close(self) -> None:
+        await self.workers.close()
         while self._running:
             for scope in self._running:
                 scope.cancel()
@@ -63,7 +59,7 @@ class Calls:
     ) -> Answer:
         began = time.monotonic()
         try:
-            setting = await _shielded(asyncio.to_thread(self._look_around))
+            setting = await shielded(asyncio.to_thread(self._look_around))
         except RuneyaError as error:  # with no checkout, there is no event log either
             return Answer.of_error(error, Setting(""))
         answer, outcome = Answer("The server is closing.", ""), CallOutcome.CANCELLED
@@ -83,7 +79,7 @@ class Calls:
                 "conversationId": self._conversation_id,
                 "durationMs": round((time.monotonic() - began) * 1000),
             }
-            await _shielded(asyncio.to_thread(record_event, setting.data, TOOL_CALL, payload))
+            await shielded(asyncio.to_thread(record_event, setting.data, TOOL_CALL, payload))
         return answer
 
     async def _run(self, setting: Setting, name: str, arguments: dict[str, Any]) -> Answer:
@@ -95,7 +91,7 @@ class Calls:
                 f"At most {MOST_AT_ONCE} calls can run at once.", "Try again when one has ended."
             )
         try:
-            return await _in_worker(tool, setting, given)
+            return await self.workers.run(tool, setting, given)
         except OSError as error:
             raise RuneyaError(f"The tool could not be run: {error.strerror or error}.") from None
 
@@ -131,37 +127,3 @@ def _bounded(value: Any, setting: Setting, key: str = "service") -> Any:
     shown = clip(mask(text), _LONGEST_RECORDED)
     plain = isinstance(value, int | None) or (isinstance(value, float) and math.isfinite(value))
     return value if plain and shown == text else shown
-
-
-async def _in_worker(tool: Tool, setting: Setting, given: Any) -> Answer:
-    python, *words = python_command(f"{__package__}.worker")
-    job = {"tool": tool.name, "setting": setting.to_json(), "arguments": asdict(given)}
-    worker = await _shielded(
-        asyncio.create_subprocess_exec(
-            *(python, *["-E"] * sys.flags.ignore_environment, *words),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            start_new_session=True,  # a Ctrl-C at the client's terminal is not meant for it
-        )
-    )
-    assert worker.stdin and worker.stdout
-    try:
-        await anyio.lowlevel.checkpoint()  # what was cancelled by now must not begin
-        worker.stdin.write(json.dumps(job).encode() + b"\n")
-        said = await worker.stdout.read()
-    finally:
-        worker.stdin.close()
-        await _shielded(worker.communicate())
-    if not said.endswith(b"\n"):
-        raise RuneyaError(
-            f"The tool ended with no answer (exit code {worker.returncode}).",
-            "Call status to see whether it took effect. The server's stderr may tell more.",
-        )
-    return Answer.loads(said)
-
-
-async def _shielded(work: Awaitable[Result]) -> Result:
-    """The SDK cancels through anyio, which would interrupt every await of a clean-up too."""
-    with anyio.CancelScope(shield=True):
-        return await work
-    raise AssertionError("nobody can cancel this scope")

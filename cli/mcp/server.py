@@ -26,9 +26,13 @@ async def serve(*, read_only: bool, conversation_id: str | None) -> None:
     """Until the client closes our stdin, or sends a signal."""
     calls = Calls(read_only=read_only, conversation_id=conversation_id)
     server = build_server(calls, read_only=read_only, own_run=bool(conversation_id))
-    async with stdio_server() as (reader, writer):
-        options = server.create_initialization_options()
-        await race(server.run(reader, writer, options), _exit_on_signal(calls))
+    await calls.workers.keep_spare()
+    try:
+        async with stdio_server() as (reader, writer):
+            options = server.create_initialization_options()
+            await race(server.run(reader, writer, options), _exit_on_signal(calls))
+    finally:
+        await calls.close()
 
 
 def build_server(calls: Calls, *, read_only: bool, own_run: bool = False) -> Server[Any]:
@@ -73,5 +77,5 @@ async def _exit_on_signal(calls: Calls) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, signalled.set)
     await signalled.wait()
-    await calls.cancel_all()
+    await calls.close()
     os._exit(0)  # the SDK reads stdin in a thread, which no cancellation ends

@@ -27,16 +27,22 @@ def calls(checkout):
     return [event.payload for event in events if event.type == "mcp_tool_call"]
 
 
-def waiting_workers(checkout):
-    """Those that have reached the controller."""
+def workers(checkout, waiting=False):
     found = []
     for process in checkout.processes():
         try:
-            if "runeya.cli.mcp.worker" in process.cmdline() and process.net_connections():
-                found.append(process.pid)
+            if "runeya.cli.mcp.worker" in process.cmdline() and (
+                not waiting or process.net_connections()
+            ):
+                found.append(process)
         except psutil.Error:
             continue
     return found
+
+
+def waiting_workers(checkout):
+    """Those that have reached the controller."""
+    return [each.pid for each in workers(checkout, waiting=True)]
 
 
 async def test_a_model_finds_a_fault_fixes_it_and_verifies(checkout, tmp_path):
@@ -79,13 +85,17 @@ async def test_a_model_finds_a_fault_fixes_it_and_verifies(checkout, tmp_path):
         assert not is_alive(worker)
 
         assert "bad key ********" in await ask("why", service="db")
+        (spare,) = workers(checkout)
+        assert "api: ready" in await ask("status") and workers(checkout) == [spare]
+        spare.kill()
+        await asyncio.to_thread(until, lambda: not is_alive(spare.pid))
         (checkout.root / "fixed").touch()
         assert "db: ready" in await ask("restart", services=["db", "api"], timeout=600)
         assert (await ask("logs", regex=f"^mark=|{SECRET}")).count("mark=the-shell") == 2
         assert "slow: stopped" in await ask("stop", services=["slow"])
 
     recorded = calls(checkout)
-    assert [call["outcome"] for call in recorded] == ["error", "cancelled", *["ok"] * 4]
+    assert [call["outcome"] for call in recorded] == ["error", "cancelled", *["ok"] * 5]
     assert {call["conversationId"] for call in recorded} == {"talk-1"}
     assert SECRET not in json.dumps(recorded)
     told = checkout.run("events").stdout
