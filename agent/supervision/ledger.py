@@ -76,8 +76,9 @@ class Ledger:
         known = list(leaders)
         while True:
             snapshot = await self._table.snapshot()
+            snapshot.confirm(snapshot.processes)
             roots = [process for process in known if is_alive(process)]
-            roots += [each for root in roots for each in snapshot.sessions.get(root.pid, ())]
+            roots += [each for root in roots for each in snapshot.in_session(root.pid)]
             roots += [
                 p for run, marked in snapshot.runs.items() if run >> 32 == epoch for p in marked
             ]

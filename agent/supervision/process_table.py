@@ -5,9 +5,8 @@ import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable
 from contextlib import suppress
-from functools import cached_property
 from typing import NamedTuple
 
 from ...core.process.daemon import RUN_MARKER
@@ -15,6 +14,8 @@ from ...core.process.suspension import read_proc, read_stat
 
 _LINUX = sys.platform == "linux"
 _YOUTH_SECONDS = 1.0
+_REUSE_SECONDS = 1.0
+_BURST_SECONDS = 0.01
 _TICKS, _PAGE_BYTES = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
 
 
@@ -31,15 +32,18 @@ class Tags:
 
     def __init__(self) -> None:
         self._known: dict[tuple[int, float], tuple[int | None, float, bool]] = {}
+        self.settled = True  # reading the same processes again would tell nothing new
 
     def read(self, processes: Iterable[Process], now: float) -> dict[int, list[Process]]:
         """A young process may be between fork and exec, so it is read again until it is older."""
         before, self._known, marked = self._known, {}, defaultdict(list)
+        self.settled = True
         for process in processes:
             run, since, final = before.get(key := (process.pid, process.born), (None, now, False))
             if not final:
                 run = _run_of(process.pid)
                 final = run is not None or now - since > _YOUTH_SECONDS
+                self.settled &= final
             self._known[key] = run, since, final
             if run:
                 marked[run].append(process)
@@ -48,23 +52,63 @@ class Tags:
 
 class Snapshot:
     def __init__(self, ours: frozenset[int], tags: Tags | None = None) -> None:
+        self.ours = ours
+        self.processes: dict[int, Process] = {}
+        self.children: dict[int, dict[int, Process]] = defaultdict(dict)
+        self.sessions: dict[int, dict[int, Process]] = defaultdict(dict)
         self._tags = tags or Tags()
-        found = map(inspect, _pids())
-        self.processes = {p.pid: p for p in found if p and p.pid not in ours}
-        self.children: dict[int, list[Process]] = defaultdict(list)
-        self.sessions: dict[int, list[Process]] = defaultdict(list)
-        for process in self.processes.values():
-            self.children[process.parent].append(process)
-            self.sessions[process.session].append(process)
+        self._runs: dict[int, list[Process]] | None = None
+        self._listed: dict[str, object] = {}
+        self._fresh: set[int] = set()  # read since the last listing
+        self.update()
 
-    @cached_property
+    def update(self) -> None:
+        """List the processes again, and read only those that came or went.
+
+        What is known of the others may be out of date, until `confirm` reads them.
+        """
+        before, self._listed, self._fresh = self._listed, _listing(), set()
+        if not self._tags.settled:
+            self._runs = None
+        changed = {name for name, _ in before.items() ^ self._listed.items()}
+        self.confirm(map(int, filter(str.isdigit, changed)))
+
+    def confirm(self, pids: Iterable[int]) -> bool:
+        """Read those that were not read since the listing. Return whether all were as known."""
+        todo, same = list(pids), True
+        while todo:
+            if (pid := todo.pop()) in self._fresh or pid in self.ours:
+                continue
+            self._fresh.add(pid)
+            old, new = self.processes.get(pid), inspect(pid)
+            if not new:
+                self._listed.pop(str(pid), None)  # so it is read again, if it is listed again
+            if old == new:
+                continue
+            same = False
+            if old:
+                del self.processes[pid], self.children[old.parent][pid]
+                del self.sessions[old.session][pid]
+                todo += self.children.get(pid, ())  # if it has ended, they have another parent
+            if new:
+                self.processes[pid], self._runs = new, None
+                self.children[new.parent][pid] = self.sessions[new.session][pid] = new
+        return same
+
+    @property
     def runs(self) -> dict[int, list[Process]]:
         """Processes by the run id that they carry."""
-        return self._tags.read(self.processes.values(), time.monotonic())
+        if self._runs is None:
+            self._runs = self._tags.read(self.processes.values(), time.monotonic())
+        return self._runs
 
     def tagged(self, run: int, known: Container[int] = ()) -> list[Process]:
         """Those of one run, read afresh: our own daemons shed the tag of whoever started them."""
-        return [p for p in self.runs.get(run, ()) if p.pid not in known and _run_of(p.pid) == run]
+        found = filter(None, (self.processes.get(each.pid) for each in self.runs.get(run, ())))
+        return [p for p in found if p.pid not in known and _run_of(p.pid) == run]
+
+    def in_session(self, session: int) -> Iterable[Process]:
+        return self.sessions.get(session, {}).values()
 
     def with_descendants(self, roots: list[Process]) -> dict[int, Process]:
         found: dict[int, Process] = {}
@@ -72,7 +116,7 @@ class Snapshot:
             process = roots.pop()
             if process.pid not in found:
                 found[process.pid] = process
-                roots += self.children.get(process.pid, ())
+                roots += self.children.get(process.pid, {}).values()
         return found
 
 
@@ -80,6 +124,7 @@ class ProcessTable:
     def __init__(self) -> None:
         self.keeper_pid = 0  # it carries a run's tag while it spawns, and must never be signalled
         self._next: asyncio.Future[Snapshot] | None = None
+        self._last: Snapshot | None = None
         self._rested_at = 0.0
         self._tags = Tags()
 
@@ -88,17 +133,30 @@ class ProcessTable:
         if self._next is None:
             loop = asyncio.get_running_loop()
             self._next = loop.create_future()
-            loop.call_later(max(0.001, self._rested_at - time.monotonic()), self._take)
+            loop.call_later(self._rested_at - time.monotonic(), self._take)
         return await asyncio.shield(self._next)
 
     def _take(self) -> None:
         began, waiting, self._next = time.monotonic(), self._next, None
         assert waiting
+        snapshot, self._last = self._last, None
+        ours = frozenset({os.getpid(), self.keeper_pid})
         try:
-            waiting.set_result(Snapshot(frozenset({os.getpid(), self.keeper_pid}), self._tags))
+            if snapshot and snapshot.ours == ours:
+                snapshot.update()
+            else:
+                snapshot = Snapshot(ours, self._tags)
+                asyncio.get_running_loop().call_later(_REUSE_SECONDS, self._forget)
+            waiting.set_result(snapshot)
+            self._last = snapshot
         except OSError as error:
             waiting.set_exception(error)
-        self._rested_at = 2 * time.monotonic() - began  # never more than half of our time
+        # Never more than half of our time, though a few quick looks may follow one another.
+        took = time.monotonic() - began
+        self._rested_at = max(self._rested_at, began - _BURST_SECONDS) + 2 * took
+
+    def _forget(self) -> None:
+        self._last = None
 
 
 def inspect(pid: int) -> Process | None:
@@ -136,12 +194,15 @@ def program_of(pid: int) -> str:
     return ""
 
 
-def _pids() -> Iterator[int]:
+def _listing() -> dict[str, object]:
+    """Give each pid with a mark that changes when the pid passes to another process."""
     if _LINUX:
-        return map(int, filter(str.isdigit, os.listdir("/proc")))
+        with os.scandir("/proc") as entries:
+            return {entry.name: entry.inode() for entry in entries}
     import psutil
 
-    return iter(psutil.pids())
+    mark = object()  # there is none here, so every process counts as new
+    return dict.fromkeys(map(str, psutil.pids()), mark)
 
 
 def _inspect_proc(pid: int) -> Process | None:

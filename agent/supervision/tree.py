@@ -30,6 +30,14 @@ class Tree:
         self._seen_at = time.monotonic() if self.leader else 0
 
     def members_in(self, snapshot: Snapshot) -> dict[int, Process]:
+        """Find them by what the snapshot knows, and again if that was out of date for any."""
+        found = self._find(snapshot)
+        while not snapshot.confirm(found):
+            found = self._find(snapshot)
+        self._known = found
+        return found
+
+    def _find(self, snapshot: Snapshot) -> dict[int, Process]:
         roots = [
             current
             for known in self._known.values()
@@ -39,9 +47,8 @@ class Tree:
         last_sign = max(self.run.exited_at or 0, self._seen_at)
         fresh = time.monotonic() - last_sign < _SESSION_TRUST_SECONDS
         if self.run.pid and (fresh or any(root.session == self.run.pid for root in roots)):
-            roots += snapshot.sessions.get(self.run.pid, ())
-        self._known = snapshot.with_descendants(roots)
-        return self._known
+            roots += snapshot.in_session(self.run.pid)
+        return snapshot.with_descendants(roots)
 
     def suspended(self) -> int | None:
         """Find a member that a signal has suspended, among those seen at the last look."""

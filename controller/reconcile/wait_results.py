@@ -80,10 +80,12 @@ def without_side_tasks(stack: StackState, ids: list[str]) -> list[str]:
 
 
 def all_stopped(stack: StackState, ids: Iterable[str]) -> WaitResult | None:
-    states = stack.states_of(ids)
-    going = [state for state in states if state.target is Target.STOP and not stack.is_down(state)]
-    if {state.host for state in going} & {LOCAL_AGENT, *stack.reachable, *stack.dialing}:
-        return None
+    states, going = stack.states_of(ids), []
+    for state in states:
+        if state.target is Target.STOP and not stack.is_down(state):
+            if state.host in (LOCAL_AGENT, *stack.reachable, *stack.dialing):
+                return None
+            going.append(state)
     if going:
         names = ", ".join(state.unit.label for state in going)
         hosts = dict.fromkeys(state.host for state in going)
