@@ -6,6 +6,7 @@ import sys
 
 from ..core.errors import RuneyaError
 from ..core.given_key import withhold_from_children
+from ..core.paths import DataDir
 from .views.output import show_error
 
 _PLAIN_STATUS = (["status"], ["status", "--json"])
@@ -38,12 +39,17 @@ def _run(arguments: list[str]) -> object:
         from .views.status import show_status
 
         return show_status((), as_json="--json" in arguments)
+    client = None
+    if arguments == ["up", "-d"] and (data := DataDir.search()):
+        from .client.connection import Client
+
+        (client := Client(data, may_start=True)).start_early()  # it loads while click does
     import click
 
     from .command_tree import runeya
 
     try:
-        return runeya.main(arguments, prog_name="runeya", standalone_mode=False)
+        return runeya.main(arguments, prog_name="runeya", standalone_mode=False, obj=client)
     except click.ClickException as error:
         error.show()
         return error.exit_code

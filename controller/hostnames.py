@@ -130,14 +130,15 @@ class Hostnames(Hook):
         while True:
             rings, began = changes.rings, time.thread_time()
             await self._publish()
-            rest = (time.thread_time() - began) * 9
+            # In a large stack, at most a tenth of our time, or a fiftieth if it has no routes yet.
+            rest = (time.thread_time() - began) * (9 if self._streams else 49)
             timeout = await self._stop_idle()
             if self._problem:
                 pause = min(pause * 2, _RETRY_SECONDS[1])
                 timeout = min(timeout or pause, pause)
             else:
                 pause = _RETRY_SECONDS[0]
-            await asyncio.sleep(min(rest, 0.5))  # in a large stack, at most a tenth of our time
+            await asyncio.sleep(min(rest, 0.5))
             await changes.after(rings, timeout)
 
     async def _follow_proxy(self) -> None:
@@ -159,10 +160,10 @@ class Hostnames(Hook):
         async with self._connecting:
             if self._leaving:
                 return
-            routes = {site.hostname: self._route(site, units) for site, units in self._served()}
             if not (self._streams or self._needs_proxy()):
                 self._problem = None
             elif self._streams or await self._connect():
+                routes = {site.hostname: self._route(site, units) for site, units in self._served()}
                 dashboard = Route(
                     "dashboard", Availability.UP, "", (Upstream(_LOOPBACK[:1], self._port),)
                 )
@@ -171,8 +172,11 @@ class Hostnames(Hook):
                 self._send(RouteTable(str(self._runtime.path), url, routes, self._receiver))
 
     def _needs_proxy(self) -> bool:
+        def has_port(site: Site, unit: Unit) -> bool:
+            return bool(unit.ports or (unit.id in self._stack.units and self._upstream(site, unit)))
+
         return any(
-            site.on_demand or any(unit.ports or unit.id in self._discovered for unit in units)
+            site.on_demand or any(has_port(site, unit) for unit in units)
             for site, units in self._served()
         )
 

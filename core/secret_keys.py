@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from urllib.parse import unquote
 
 _SHORTEST_GUESSED_SECRET = 8
@@ -58,8 +59,13 @@ def is_credential(key: str, value: str) -> bool:
 
 def guessed_secrets(environment: Mapping[str, str]) -> set[str]:
     """Collect the values with a secret's name, and the credentials inside any value."""
-    named = {value for key, value in environment.items() if is_credential(key, value)}
-    return named.union(*map(credentials_in, environment.values()))
+    return set(_guessed(tuple(environment.items())))
+
+
+@lru_cache(4)  # every service of a start inherits the same variables
+def _guessed(variables: tuple[tuple[str, str], ...]) -> frozenset[str]:
+    named = frozenset(value for key, value in variables if is_credential(key, value))
+    return named.union(*(credentials_in(value) for _, value in variables))
 
 
 def _candidates(value: str) -> Iterator[str]:

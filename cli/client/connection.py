@@ -138,7 +138,7 @@ class Client:
 
     def start_early(self) -> None:
         """Have a new controller load while the caller does its own imports."""
-        if not self.runtime.is_live():
+        if not (self._starting or self.runtime.is_live()):
             self._starting = self._spawn()
 
     def _launch(self) -> None:

@@ -40,7 +40,7 @@ def up(
         from ..interactive.first_run import adopt_repository
 
         data = adopt_repository(agreed=yes)
-    client = Client(data, may_start=True)
+    client = click.get_current_context().obj or Client(data, may_start=True)
     if not detach:
         from ..interactive.foreground import run_in_foreground
 

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -104,27 +106,32 @@ class LiveState:
                 await asyncio.sleep(_POLL_SECONDS)
 
     async def _watch_until_paths_change(self) -> None:
-        from watchfiles import awatch
+        from watchfiles import watch
 
         env_files, home = self.plan.env_files, self.store.data.path
         paths = {*env_files, *(home / name for name in STATE_FILES), home}
         folders = {home, *(path.parent for path in env_files if path.parent.is_dir())}
         identity = home.stat().st_ino
-        changes = awatch(
+        stop, thread = threading.Event(), ThreadPoolExecutor(1, "state files")
+        changes = watch(  # `awatch` would load anyio, and hold up the controller's end
             *folders,
             watch_filter=lambda _, path: Path(path) in paths,
             recursive=False,
             step=150,
+            stop_event=stop,
             rust_timeout=5000,
             yield_on_timeout=True,  # for what a watch misses: links, and edits before it began
         )
         try:
-            async for _ in changes:
+            while True:
+                await asyncio.wrap_future(thread.submit(next, changes, None))
                 self.refresh()
                 if self.plan.env_files != env_files or home.stat().st_ino != identity:
                     return
         finally:
-            await changes.aclose()
+            stop.set()
+            thread.submit(changes.close)
+            thread.shutdown(wait=False)
 
     def _load(self) -> Stack:
         home = self.store.data.path

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from .conversation import Effort, Tool
+from .ai_choices import Effort, Tool
 from .wire import Wire
 
 DEFAULT_HEARTBEAT = "*/30 * * * *"

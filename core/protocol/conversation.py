@@ -4,26 +4,15 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from .ai_choices import DEFAULT_STEPS as DEFAULT_STEPS
+from .ai_choices import MOST_STEPS as MOST_STEPS
+from .ai_choices import Effort as Effort
+from .ai_choices import Tool as Tool
 from .wire import Wire
 
 DEFAULT_TIMEOUT = 1800.0
 LONGEST_TITLE = 200
 DEFAULT_MODEL = "default"  # names the tool's own choice, whatever was used before
-
-
-class Tool(StrEnum):
-    CLAUDE = "claude-code"
-    CODEX = "codex"
-
-    @property
-    def program(self) -> str:
-        return "claude" if self is Tool.CLAUDE else "codex"
-
-
-class Effort(StrEnum):
-    LOW = "low"
-    NORMAL = "normal"
-    HIGH = "high"
 
 
 class RunStatus(StrEnum):
@@ -220,10 +209,6 @@ class ToolRow(Wire):
     installed: bool
     path: str | None
     install: str  # the command that installs it
-
-
-DEFAULT_STEPS = 100
-MOST_STEPS = 1000
 
 
 @dataclass(frozen=True)

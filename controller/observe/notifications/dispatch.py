@@ -14,9 +14,7 @@ from ....core.errors import RuneyaError
 from ...plan.live_state import LiveState
 from ...state.events import EventLog
 from ...state.models.channel import Channel, by_name
-from ...state.notifications.destination import open_channel
 from .notice import Notice, Undelivered
-from .sending import send
 
 MOST_QUEUED = 50
 RETRY_DELAYS = (1, 4, 16, 64, 256)
@@ -145,6 +143,9 @@ class Dispatch:
         route.delivery_queue.abandon(why)
 
     async def _send(self, name: str, channel: Channel, notice: Notice) -> None:
+        from ...state.notifications.destination import open_channel
+        from .sending import send
+
         try:
             await send(open_channel(name, channel, self._state.store.keyring()), notice)
         except Undelivered:

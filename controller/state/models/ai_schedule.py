@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ....core.protocol.conversation import DEFAULT_STEPS, MOST_STEPS, Effort, Tool
+from ....core.protocol.ai_choices import DEFAULT_STEPS, MOST_STEPS, Effort, Tool
 from .base import Flag, Model, Number, Text, Whole, duration_in
 from .process_fields import Cron
 

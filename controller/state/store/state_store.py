@@ -97,7 +97,7 @@ class StateStore:
     def signature(self) -> Hashable:
         """Differs whenever a state file or the key may have changed."""
         names = (*STATE_FILES, KEYCHAIN_POINTER, RETIRED_KEYS)
-        paths = [*(self.data.path / name for name in names), self.folder.journal]
+        paths = [*(f"{self.data.path}/{name}" for name in names), self.folder.journal]
         return *map(_version_of, paths), hash(given_spellings())
 
     def stack_id(self) -> str:
@@ -130,9 +130,9 @@ class StateStore:
         return found
 
 
-def _version_of(path: Path) -> Hashable:
+def _version_of(path: Path | str) -> Hashable:
     try:
-        status = path.stat()
+        status = os.stat(path)
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
