@@ -16,7 +16,7 @@ from ..views.output import result
 @click.argument("name", required=False, metavar="[NAME]")
 @click.option("--vscode", is_flag=True, help="Write them all into .vscode, and switch them on.")
 def schema(name: str | None, vscode: bool) -> None:
-    """Print the JSON Schema of a state file, for completion and checks in an editor.
+    """Print the JSON Schema of a state file, for an editor's completion.
 
     NAME is services, projects, environments, settings or local.
 
