@@ -18,6 +18,8 @@ _PLAIN = re.compile("[A-Za-z0-9]+")
 _LONGEST = 1024
 _LONGEST_ESCAPE = 20  # of one character: four bytes, each as %25XX
 _MOST_BACKSLASHES = 8  # each has two readings, and the search tries every combination
+_LARGE = 2**15
+_ESCAPE = 0x1B
 MASK = "********"
 SHORTEST_SECRET = 4
 # A line of a multi-line secret is masked alone from this length; "}" or "true" would be noise.
@@ -120,7 +122,7 @@ class Masker:
     def _mask(self, data: bytes, keep_lines: bool) -> bytes:
         if not self._patterns:
             return data
-        if b"\x1b" in data:
+        if _ESCAPE in data or len(data) < _LARGE:
             return self._mask_stretch(data, keep_lines)
         view, parts, position = memoryview(data), list[bytes | memoryview](), 0
         for start, end in self._literals.stretches_of(data, self._reach):
@@ -131,17 +133,18 @@ class Masker:
     def _mask_stretch(self, data: bytes, keep_lines: bool) -> bytes:
         present = self._present(data)
         split = []
-        if b"\x1b" in data:
+        if _ESCAPE in data:
             # Colour codes may split a secret, which comes together for a reader who drops them.
             split = self._present(strip_escapes(data))
-        if split or self._may_overlap(present):
+        if split or (present and self._may_overlap(present)):
             return _cover(data, _spans(data, present, split), keep_lines)
         for pattern in present:
             data = data.replace(pattern, _mask_for(pattern, keep_lines))
         return data
 
     def _present(self, data: bytes) -> list[bytes]:
-        clues = self._literals.found_in(data)
+        if not (clues := self._literals.found_in(data)):
+            return []
         found = clues & self._spellings
         if self._escaped and any(sign in data for sign in b"%\\+"):
             for secret in self._escaped:

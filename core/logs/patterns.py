@@ -1,7 +1,9 @@
 """Searching a flood for many patterns in one pass, with Hyperscan."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 _QUIET_BYTES = 2**18  # reading this much the slow way takes about as long as compiling
@@ -27,11 +29,11 @@ class PatternSet:
         if self._expected > _QUIET_BYTES and not self.is_compiled:
             import hyperscan
 
-            self._database: Any = hyperscan.Database()
-            self._database.compile(
-                self._patterns(), flags=hyperscan.HS_FLAG_SINGLEMATCH * self._once
-            )
-            self.is_compiled = True
+            flags, self._expected = hyperscan.HS_FLAG_SINGLEMATCH * self._once, 0
+            with suppress(hyperscan.ArchitectureError):  # a virtual CPU may lack SSSE3
+                self._database: Any = hyperscan.Database()
+                self._database.compile(self._patterns(), flags=flags)
+                self.is_compiled = True
 
     def matches(self, data: bytes | memoryview) -> list[tuple[int, int]]:
         """Give each match as its end and its pattern's index."""
@@ -46,7 +48,9 @@ class Literals:
 
     def __init__(self, by_clue: Mapping[bytes, Collection[bytes]]) -> None:
         """Each string is listed under a part of itself, its clue."""
-        self._by_clue = by_clue
+        # The bytes that most clues share come first, since the lack of one rules out the most.
+        shares = Counter(byte for clue in by_clue for byte in set(clue))
+        self._needs = [sorted(set(clue), key=lambda byte: -shares[byte]) for clue in by_clue]
         self._by_text = {clue.decode("latin-1"): strings for clue, strings in by_clue.items()}
         self._strings = list(set[bytes]().union(*by_clue.values()))
         self._patterns = PatternSet(lambda: list(map(_pattern_for, self._strings)), once=True)
@@ -64,7 +68,7 @@ class Literals:
 
     def stretches_of(self, data: bytes, reach: int) -> list[tuple[int, int]]:
         """Find stretches, apart and in order, that hold each string found with `reach` to spare."""
-        if len(data) <= _SLICE or not self._patterns.is_compiled:
+        if not self._patterns.is_compiled:
             return [(0, len(data))]
         view, stretches = memoryview(data), list[tuple[int, int]]()
         for at in () if self._rules_out(data) else range(0, len(data), _SLICE):
@@ -79,9 +83,9 @@ class Literals:
         if len(data) <= 2 * _SLICE:
             return not self._strings
         absent = set[int]()
-        for clue in self._by_clue:
-            if absent.isdisjoint(clue):
-                if (lacking := next((byte for byte in clue if byte not in data), None)) is None:
+        for needs in self._needs:
+            if absent.isdisjoint(needs):
+                if (lacking := next((byte for byte in needs if byte not in data), None)) is None:
                     return False
                 absent.add(lacking)
         return True

@@ -1,7 +1,7 @@
 import random
 from urllib.parse import quote
 
-from runeya.core.logs import patterns
+from runeya.core.logs import masking, patterns
 from runeya.core.logs.masking import MASK, Masker
 from runeya.core.logs.patterns import Literals
 
@@ -24,6 +24,7 @@ def test_literals_are_found_as_a_search_for_each_would_find_them(monkeypatch):
 def test_a_busy_log_is_masked_as_a_quiet_one_is_wherever_its_slices_end(monkeypatch):
     dice = random.Random(2)
     monkeypatch.setattr(patterns, "_SLICE", 100)
+    monkeypatch.setattr(masking, "_LARGE", 0)
     for secrets in (["abab", "babb"], ["k" * 30 + "\n" + "z9" * 40], ["😀😀ab😀", "p@ss/w"]):
         pieces = [*secrets, *(quote(quote(each)) for each in secrets), "ab", "\n", "." * 7]
         texts = [
