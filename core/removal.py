@@ -71,7 +71,9 @@ class FolderHandle:
     def follow(self, path: Path) -> Path:
         """Find the folder that was at `path`. If it was deleted, that is still its place."""
         with suppress(OSError):
-            if not self._is_at(path) and self._is_at(present := self._name()):
+            if self._is_at(path):
+                return path
+            if self._is_at(present := self._name()):
                 return present
         with suppress(OSError):
             if self._parent and not path.exists():
@@ -85,7 +87,9 @@ class FolderHandle:
         return Path(os.readlink(f"/proc/self/fd/{self._descriptor}"))
 
     def _is_at(self, path: Path) -> bool:
-        is_open = self._descriptor >= 0
-        return (
-            is_open and path.exists() and os.path.samestat(path.stat(), os.fstat(self._descriptor))
-        )
+        try:
+            return self._descriptor >= 0 and os.path.samestat(
+                path.stat(), os.fstat(self._descriptor)
+            )
+        except (FileNotFoundError, NotADirectoryError):
+            return False

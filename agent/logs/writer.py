@@ -112,8 +112,8 @@ class LogWriter:
 
     def _follow_move(self) -> bool:
         logs, before = self.folder.parent, self.folder
-        if self._stack:
-            self.folder = self._stack.follow(logs.parent) / logs.name / before.name
+        if self._stack and (home := self._stack.follow(was := logs.parent)) is not was:
+            self.folder = home / logs.name / before.name
         return self.folder != before
 
     def prune(self) -> None:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping
 
 from ...core.concurrency import within
-from ...core.process.listeners import Listener, listeners, still_listens
+from ...core.process.listeners import Listener, listeners, listening_sockets, still_listens
 from ...core.protocol.spec import Kind
 from ...core.protocol.status import ListeningPort, may_serve_http
 from .lifecycle import Phase
@@ -14,6 +14,7 @@ from .tree import Tree
 
 # After a start. Whatever begins to listen later is found when somebody asks for the status.
 _PAUSES = (0.3, 0.4, 0.5, 1, 2, 4, 8, 16)
+_START_SECONDS = 0.002  # of one service
 
 
 class PortDiscovery:
@@ -30,6 +31,7 @@ class PortDiscovery:
         self._changed = changed
         self._runs: dict[str, int] = {}  # the run that each one's findings are of
         self._found: dict[str, dict[Listener, ListeningPort]] = {}
+        self._sockets: dict[str, list[frozenset[int] | None]] = {}  # at each one's last two looks
         self._started = asyncio.Event()
         self._following: asyncio.Task[None] | None = None
 
@@ -45,6 +47,7 @@ class PortDiscovery:
             return
         self._found.pop(key, None)
         self._runs.pop(key, None)
+        self._sockets.pop(key, None)
         if run:
             self._runs[key] = run
             self._started.set()
@@ -57,7 +60,10 @@ class PortDiscovery:
 
     async def look(self) -> None:
         """Look at the trees that have not settled, in one pass over the machine's sockets."""
-        if not (unsettled := self._unsettled()):
+        if not self._unsettled():
+            return
+        sockets = await asyncio.to_thread(listening_sockets)  # first, so that no holder is missed
+        if not (unsettled := [key for key in self._unsettled() if self._may_differ(key, sockets)]):
             return
         snapshot = await self._table.snapshot()
         trees = {key: tree for key in unsettled if (tree := self._tree_of(key))}
@@ -68,9 +74,17 @@ class PortDiscovery:
                 port = ListeningPort(each.port, str(each.host), program_of(each.pid))
                 found[owners[each.pid]][each] = port
         for key, tree in trees.items():
-            if tree is self._tree_of(key) and found[key] != self._found.get(key, {}):
-                self._found[key] = found[key]
-                self._changed(key)
+            if tree is self._tree_of(key):
+                self._sockets[key] = [*self._sockets.get(key, [])[-1:], sockets]
+                if found[key] != self._found.get(key, {}):
+                    self._found[key] = found[key]
+                    self._changed(key)
+
+    def _may_differ(self, key: str, sockets: frozenset[int] | None) -> bool:
+        """Tell whether to look again. A holder that forks and exits can slip through one look."""
+        if sockets is None or self._sockets.get(key) != [sockets, sockets]:
+            return True
+        return not all(map(still_listens, self._found.get(key, ())))
 
     def _tree_of(self, key: str) -> Tree | None:
         return self._supervisors[key].tree if key in self._runs else None
@@ -89,7 +103,8 @@ class PortDiscovery:
             self._started.clear()
             for pause in _PAUSES:
                 if await within(pause, self._started.wait()):
-                    await asyncio.sleep(_PAUSES[0])  # others are likely to start too
+                    # Others are likely to start too, and a look at many would hold them up.
+                    await asyncio.sleep(_PAUSES[0] + len(self._supervisors) * _START_SECONDS)
                 await self.look()
                 if self._started.is_set() or not self._unsettled():
                     break

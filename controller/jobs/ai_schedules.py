@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from ...core.concurrency import ChangeSignal
 from ...core.errors import RuneyaError, Unreachable
-from ...core.protocol.conversation import RunRequest, RunStatus, ScenarioRequest
 from ..observe.notifications.notifier import Notifier
 from ..plan.live_state import LiveState
 from ..state.models.ai_schedule import AiSchedule, ScenarioSchedule
@@ -64,6 +63,7 @@ class ScheduledRuns:
             self._under_way.discard(name)
 
     async def _beat(self, entry: AiSchedule) -> None:
+        from ...core.protocol.conversation import RunRequest
         from ..ai.heartbeat import Heartbeat
 
         heartbeat = Heartbeat(self._conversations(), self._state, self._notifier)
@@ -72,6 +72,7 @@ class ScheduledRuns:
 
     async def _run_scenario(self, entry: ScenarioSchedule) -> None:
         """Not while a run of it, whoever began that, is at work or waits for an answer."""
+        from ...core.protocol.conversation import RunStatus, ScenarioRequest
         from ..ai.scenarios.operations import start_scenario
 
         conversations, key = self._conversations(), entry.scenario

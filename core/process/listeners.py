@@ -27,6 +27,11 @@ def listeners(pids: Collection[int] | None = None) -> list[Listener]:
     return list(_from_proc(pids) if _LINUX else _portably(pids))
 
 
+def listening_sockets() -> frozenset[int] | None:
+    """Identify the machine's listening sockets, on a system that has one table of them."""
+    return frozenset(each.inode for each in _socket_table()) if _LINUX else None
+
+
 def answering(found: Iterable[Listener], address: str, port: int) -> list[Listener]:
     """Pick the listeners that get a connection to this local address. The most specific win."""
     on_port, wanted = [each for each in found if each.port == port], _plain(address)
