@@ -128,7 +128,10 @@ def main() -> None:
 
         def run(*words: str) -> str:
             argv = [_RUNEYA, *words]
-            return subprocess.check_output(argv, cwd=root, env=env, text=True, stderr=sys.stderr)
+            done = subprocess.run(argv, cwd=root, env=env, text=True, capture_output=True)
+            if done.returncode:
+                raise RuntimeError(done.stderr)
+            return done.stdout
 
         command = "env | grep ^OTEL_ > variables; exec sleep 9000"
         services = [

@@ -1,6 +1,7 @@
 """A span as it is stored: masked, and within a size."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ _LONGEST_NAME = 300
 _LONGEST_MESSAGE = 1000
 _LONGEST_VALUE = 16 * 1024
 _LARGEST_DETAIL = 64 * 1024
+_RARE_ESCAPE = re.compile(r'\\[^"n]')  # in JSON; it could hide a secret from a search of the batch
 
 
 def to_json(value: Any) -> str:
@@ -37,11 +39,13 @@ class SpanRow(NamedTuple):
 def mask_spans(rows: Sequence[SpanRow], masker: Masker) -> list[SpanRow]:
     """Mask spans, and only then cut them. One search clears a whole batch that holds no secret."""
     text = "\n".join([f"{row.name}\n{row.message}\n{row.detail}" for row in rows]).encode()
+    if b"\\" in text:  # SQL and stack traces are full of these two
+        text += text.replace(b'\\"', b'"').replace(b"\\n", b"\n")
     is_clean, mask = masker.mask(text) == text, cache(masker.mask_text)
     return [
         row
         if is_clean
-        and "\\" not in row.detail  # an escape could hide a secret from that search
+        and not _RARE_ESCAPE.search(row.detail)
         and len(row.detail) <= _LONGEST_VALUE
         and len(row.name) + len(row.message) <= _LONGEST_NAME
         else _rewritten(row, mask)

@@ -6,6 +6,8 @@ Each operation opens the file anew, so a checkout may be moved or cleaned at any
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain, groupby
+from operator import attrgetter
 from pathlib import Path
 from random import getrandbits
 from typing import Any, NamedTuple
@@ -13,7 +15,7 @@ from typing import Any, NamedTuple
 from ..errors import BadRequest, NotFound, RuneyaError
 from ..paths import private_folder
 from ..removal import is_being_removed
-from .spans import SpanRow, to_json
+from .spans import SpanRow
 
 _VERSION = 1
 _BUSY_SECONDS = 20
@@ -41,10 +43,13 @@ ON CONFLICT (id) DO UPDATE SET
     failed = failed OR excluded.failed,
     units = iif(instr(units, excluded.units), units, units || excluded.units)
 """
-_ADD_SPAN = """
+_ADD_SPANS = """
 INSERT OR IGNORE INTO spans
-VALUES (NULL, (SELECT number FROM traces WHERE id = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+SELECT NULL, (SELECT number FROM traces WHERE id = column1), column2, column3, column4, column5,
+    column6, column7, column8, column9, column10, column11, column12 FROM (VALUES {rows})
 """
+_SPAN = f"({', '.join('?' * len(SpanRow._fields))})"
+_SPANS_AT_ONCE = 50  # one statement for each takes half as long again
 _SPANS = """
 SELECT traces.id, spans.id, parent, unit, service, name, kind, spans.start_us, spans.end_us,
     spans.failed, message, detail, seq FROM spans JOIN traces ON trace = number
@@ -79,11 +84,12 @@ class SpanStore:
             raise RuneyaError("The stack's folder is being removed.")
         with self._open(writing=True) as db:
             with db:
-                db.executemany(
-                    _ADD_TRACE,
-                    [(r.trace, r.start_us, r.end_us, r.failed, f"\n{r.unit}\n") for r in rows],
-                )
-                db.executemany(_ADD_SPAN, rows)
+                db.executemany(_ADD_TRACE, _extents(rows))
+                for at in range(0, len(rows), _SPANS_AT_ONCE):
+                    some = rows[at : at + _SPANS_AT_ONCE]
+                    db.execute(
+                        _ADD_SPANS.format(rows=",".join([_SPAN] * len(some))), [*chain(*some)]
+                    )
                 if cursor:
                     db.execute("REPLACE INTO cursors VALUES (?, ?)", cursor)
             _trim(db, max_bytes)
@@ -120,9 +126,11 @@ class SpanStore:
         """List the latest traces, or the slowest, that pass through any of `units`."""
         where = "end_us - start_us >= ?" + " AND failed" * failed
         if units:
-            where += " AND EXISTS (SELECT * FROM json_each(?) WHERE instr(units, value))"
+            where += (
+                f" AND CASE {'WHEN instr(units, ?) THEN 1 ' * len(units)} END"  # ORs have a limit
+            )
         order = "end_us - start_us DESC" if slowest else "start_us DESC"
-        named = [to_json([f"\n{unit}\n" for unit in units])] if units else []
+        named = [f"\n{unit}\n" for unit in units]
         query = _TRACES.format(where=where, order=order)
         return [TraceRow(*row) for row in self._select(query, longer_than_us, *named, limit)]
 
@@ -166,6 +174,7 @@ class SpanStore:
             place = f"{self.path.as_uri()}?mode=rw" if self.path.exists() else ":memory:"
             with closing(sqlite3.connect(place, _BUSY_SECONDS, uri=True)) as db:
                 db.execute("PRAGMA synchronous = OFF")  # safe from a kill, not from a power cut
+                db.execute("PRAGMA cache_size = -8000")  # KiB; a batch's pages then fit
                 if not (version := _pragma(db, "user_version")):
                     db.executescript(_SCHEMA.format(first=getrandbits(48), version=_VERSION))
                 elif version > _VERSION:
@@ -178,6 +187,13 @@ class SpanStore:
                 self.path.replace(self.path.with_suffix(".damaged"))
             fix = "If the disk has room, delete that file."
             raise RuneyaError(f"Can't use the traces in {self.path}: {error}.", fix) from None
+
+
+def _extents(rows: Sequence[SpanRow]) -> Iterator[tuple[str, int, int, bool, str]]:
+    """Sum up each run of one trace's spans, which saves most updates of that trace."""
+    for (trace, unit), run in groupby(rows, attrgetter("trace", "unit")):
+        *_, starts, ends, failures, _, _ = zip(*run, strict=True)
+        yield trace, min(starts), max(ends), any(failures), f"\n{unit}\n"
 
 
 def _trim(db: sqlite3.Connection, max_bytes: int) -> None:

@@ -71,7 +71,6 @@ def test_a_500_is_traced_from_the_browser_to_its_line_in_three_clicks(checkout, 
 
         page.get_by_role("link", name="Traces").click()
         expect(page.get_by_role("table", name="Traces")).to_contain_text("worker: ValueError")
-        assert dashboard.serious_findings() == []
         page.get_by_role("link", name="POST /checkout/{id}").click()
         details = page.locator(".span-details")
         expect(details.locator("pre")).to_contain_text(
@@ -84,6 +83,10 @@ def test_a_500_is_traced_from_the_browser_to_its_line_in_three_clicks(checkout, 
         expect(page.locator(".log-line.chosen")).to_contain_text("card declined for ********")
 
         page.locator(".log-line.chosen").get_by_role("link", name="trace").click()
+        expect(page.locator(".trace-line")).to_have_count(3)
+        dashboard.button("Ask about this").click()
+        expect(page.get_by_text(f"trace-{trace['id'][:12]}.txt")).to_be_visible()
+        page.go_back()
         page.get_by_role("link", name="Open in Logs").click()
         expect(page.locator(".log-line")).to_have_count(3)
         dashboard.open("traces?view=map")

@@ -21,7 +21,7 @@ from runeya.core.traces.store import SpanStore
 
 WEB = Sender("web-id", "café/web")
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
-SECRETS = ('pa"ss\\wörd\n2', "name", "73519402")
+SECRETS = ('pa"ss\\wörd\n2', "name", "73519402", 'say "hi"\nto me')
 SPAN = {"traceId": "AB" * 16, "spanId": "cd" * 8, "name": "GET", "startTimeUnixNano": "5000"}
 
 
@@ -137,6 +137,10 @@ async def test_a_secret_is_masked_wherever_it_is_and_before_a_value_is_cut(rig):
     span["events"] = [{"name": SECRETS[0], "attributes": [{"key": "a", "value": text}]}]
     await rig.post(as_json(span))
     await rig.post(as_json(with_values(only=text) | {"spanId": "ef" * 8}))
+    quoted = {"stringValue": json.dumps(json.dumps(SECRETS[3]))}
+    for number, value in enumerate(({"stringValue": SECRETS[3]}, quoted), 1):
+        await rig.post(as_json(with_values(only=value) | {"spanId": f"{number:016}"}))
+    assert ["to me" in row.detail for row in rig.rows()] == [False] * 4
     detail, mask = json.loads(rig.rows()[0].detail), "********"
     assert set(detail["attributes"].pop("long").split("…")[0]) == {"*"}
     assert detail["attributes"] == {

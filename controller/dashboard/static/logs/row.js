@@ -26,6 +26,7 @@ import { richText } from "./rich-text.js";
 
 const LONGEST_CLOSED = 1200;
 const MOST_TRACE_LINES = 500;
+const NO_TRACE = /^(0+|72756e6579612d6865616c7468636865)$/; // the second is of health checks
 // A trace's id follows its name, or comes before a span's id, as in a traceparent or in Spring.
 const TRACE_ID =
   /trace(?:[-_. ]?id)?\W{1,6}(?:0x|1-)?((?:[\da-f]-?){31}[\da-f])\b|\b([\da-f]{32})[-,][\da-f]{16}\b/i;
@@ -100,7 +101,7 @@ function traceLink(line) {
   const found = TRACE_ID.exec(line.text);
   const id = (found?.[1] ?? found?.[2])?.replaceAll("-", "").toLowerCase();
   const link = { href: href("traces", { id }), tabindex: -1 };
-  return id && /[^0]/.test(id) && h("a.to-trace.tag.tone-info", link, "trace");
+  return id && !NO_TRACE.test(id) && h("a.to-trace.tag.tone-info", link, "trace");
 }
 
 /** @param {Line} line */

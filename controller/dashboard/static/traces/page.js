@@ -65,7 +65,7 @@ export function tracesPage() {
       traces?.length
         ? h(
             "div.card.traces",
-            { onmouseenter: hold(true), onmouseleave: hold(false) },
+            { onpointerenter: hold(true), onpointerleave: hold(false) },
             table(
               "Traces",
               ["Request", "Status", "Services", "Took", "Spans", "Time"],

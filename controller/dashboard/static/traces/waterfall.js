@@ -1,5 +1,6 @@
 // One trace: its spans as a waterfall, and the log lines that carry its id.
 
+import { attachLines } from "../chat/attachments.js";
 import { path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, elapsed, moment, plural, preciseClock } from "../lib/format.js";
@@ -44,11 +45,17 @@ export class TraceView {
       plural(summary.spanCount, "span"),
       moment(summary.startUs / 1000),
     ];
+    const ask = () =>
+      attachLines(
+        `trace-${summary.id.slice(0, 12)}.txt`,
+        asText(trace, this.#lines.value?.lines ?? []),
+      );
     const unlisted = summary.spanCount - spans.length;
     return [
       pageHead(
         summary.name || "Trace",
         [outcome(summary), ` ${facts.join(" · ")} · `, code(summary.id)],
+        button("Ask about this", ask, { icon: "sparkle" }),
         button("Copy its id", () => copy(summary.id, "the trace's id"), { icon: "copy" }),
         back,
       ),
@@ -130,6 +137,7 @@ function spanRow(span, trace, open) {
         { style: { "padding-left": `${14 * Math.min(span.depth, DEEPEST)}px` } },
         serviceName(span.service),
         h("span.reason", { title: span.name }, span.name),
+        span.scope === "runeya.proxy" && h("span.tag", null, "proxy"),
         span.failed && h("span.tag.tone-bad", null, "failed"),
       ),
       h(
@@ -154,13 +162,21 @@ function details(span, offset) {
     "div.span-details",
     null,
     span.error && h("p.span-error", null, text(span.error)),
-    span.stack && h("pre.output", { tabindex: 0 }, text(span.stack)),
-    attributes(span.attributes),
-    span.events.map((event) => {
-      const rest = Object.entries(event.attributes).filter(([, value]) => value !== span.stack);
-      const title = `${event.name}, after ${elapsed(event.offsetUs)}`;
-      return [h("strong", null, text(title)), attributes(Object.fromEntries(rest))];
-    }),
+    h(
+      "div.span-columns",
+      null,
+      span.stack && h("pre.output", { tabindex: 0, ref: showCause }, text(span.stack)),
+      h(
+        "div.span-facts",
+        null,
+        attributes(span.attributes),
+        span.events.map((event) => {
+          const rest = Object.entries(event.attributes).filter(([, value]) => value !== span.stack);
+          const title = `${event.name}, after ${elapsed(event.offsetUs)}`;
+          return [h("strong", null, text(title)), attributes(Object.fromEntries(rest))];
+        }),
+      ),
+    ),
     span.links.map((id) =>
       h("a.quiet-link", { href: href("traces", { id }) }, `Linked trace ${id}`),
     ),
@@ -172,6 +188,28 @@ function details(span, offset) {
       h("a.quiet-link", { href: href("logs", around) }, `Log of ${span.service} at that time`),
     ),
   );
+}
+
+/** @param {HTMLElement} stack Python names the line that raised it last. */
+function showCause(stack) {
+  if (!stack.textContent?.startsWith("Traceback")) return;
+  requestAnimationFrame(() => stack.scrollTo(0, stack.scrollHeight));
+}
+
+/**
+ * Write a trace and its lines as text, for an AI.
+ * @param {Api.Trace} trace
+ * @param {Omit<Line, "id">[]} lines Newest first.
+ */
+function asText({ summary, spans }, lines) {
+  const told = spans.map((span) => {
+    const indent = "  ".repeat(Math.min(span.depth, DEEPEST));
+    const head = `${indent}${span.service}: ${span.name} (${elapsed(span.durationUs)})`;
+    const failure = [`${head} failed: ${span.error}`, JSON.stringify(span.attributes), span.stack];
+    return span.failed ? failure.filter(Boolean).join("\n") : head;
+  });
+  const logged = lines.toReversed().map((line) => `${line.service} | ${line.text}`);
+  return [`Trace ${summary.id}`, ...told, "", "Log lines with its id:", ...logged, ""].join("\n");
 }
 
 /** @param {Json} values */
