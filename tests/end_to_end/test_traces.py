@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from runeya.cli.mcp.answers import Setting
 from runeya.cli.mcp.arguments import TraceArguments
 from runeya.cli.mcp.tools import find_tool
+from support.ai_stand_in import StandIn
 from support.browser import Dashboard, chromium
 from support.git import git
 from support.hosts import new_agent, remote_agent  # noqa: F401
@@ -55,6 +56,7 @@ def test_a_500_is_traced_from_the_browser_to_its_line_in_three_clicks(checkout, 
         backend | {"name": "api", "env": {"NEXT_URL": "{{services.worker.url}}"}},
         backend | {"name": "worker", "agentId": "far", "env": gzipped},
     )
+    checkout.env |= StandIn(checkout.root.parent / "ai").env
     checkout.run("secret", "set", "worker", "KEY", stdin=KEY)
     checkout.up()
     url = checkout.row("front")["namedUrl"]
