@@ -18,6 +18,7 @@ async def no_objection(address, port):
 
 
 ANYONE = SimpleNamespace(
+    spec=SimpleNamespace(telemetry=False),
     ownership=SimpleNamespace(objection=no_objection),
     log=SimpleNamespace(recorder=SimpleNamespace(probe_lines=ProbeLines())),
 )
