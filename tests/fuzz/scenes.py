@@ -72,7 +72,6 @@ class Editing(DiagnosisContext):
             "name": name,
             "key": "NAME",
             "service": "db",
-            "trace": "4bf9",
             "fact": self._fact["id"],
         }
 
@@ -91,7 +90,11 @@ class Running(DiagnosisContext):
             self.checkout.api("POST", "/start", {"names": ["web"]})
         names = {"scenarios": "review", "enterprises": "shop", "conversations": "README.md"}
         conversation = "{conversation}" in route and self._conversation(route)
-        others = {"shortcut": "hi", "attachment": hashlib.sha256(b"Hi").hexdigest()}
+        others = {
+            "shortcut": "hi",
+            "trace": "4bf9",
+            "attachment": hashlib.sha256(b"Hi").hexdigest(),
+        }
         return {"name": names.get(section, "web"), "conversation": conversation, **others}
 
     def _conversation(self, route):
