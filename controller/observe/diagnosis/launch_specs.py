@@ -7,12 +7,15 @@ import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
+from typing import TYPE_CHECKING
 
 from ....core.paths import private_folder, user_state_folder
 from ....core.protocol.spec import ProcessSpec
 from ...plan.plan import Planned
-from .answer import Change
 from .runs import LaunchSummary
+
+if TYPE_CHECKING:
+    from .answer import Change
 
 _KEY_BYTES = 32
 _STAND_IN = re.compile("\0[^\0]*\0")
@@ -44,7 +47,9 @@ def command_of(argv: tuple[str, ...]) -> str:
     return words[2] if words[:2] == ["/bin/sh", "-c"] and len(words) == 3 else shlex.join(words)
 
 
-def differences(good: LaunchSummary, now: LaunchSummary) -> Iterator[Change]:
+def differences(good: LaunchSummary, now: LaunchSummary) -> Iterator["Change"]:
+    from .answer import Change  # a controller records runs from its start, and compares them later
+
     if not (good.digest and now.digest):
         return
     for what, after in now.settings.items():
