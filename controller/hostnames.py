@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from ..core.backoff import Backoff
 from ..core.concurrency import race, within
 from ..core.errors import BadRequest, RuneyaError
 from ..core.process.runtime import RuntimeDir
@@ -126,18 +127,16 @@ class Hostnames(Hook):
     # The proxy
 
     async def _follow_stack(self) -> None:
-        changes, pause = self._reconciler.changes, _RETRY_SECONDS[0]
+        changes, backoff = self._reconciler.changes, Backoff(*_RETRY_SECONDS)
         while True:
             rings, began = changes.rings, time.thread_time()
             await self._publish()
             # In a large stack, at most a tenth of our time, or a fiftieth if it has no routes yet.
             rest = (time.thread_time() - began) * (9 if self._streams else 49)
             timeout = await self._stop_idle()
+            pause = backoff.advance(reset=not self._problem)
             if self._problem:
-                pause = min(pause * 2, _RETRY_SECONDS[1])
                 timeout = min(timeout or pause, pause)
-            else:
-                pause = _RETRY_SECONDS[0]
             await asyncio.sleep(min(rest, 0.5))
             await changes.after(rings, timeout)
 

@@ -11,6 +11,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from ...core.backoff import Backoff
 from ...core.errors import RuneyaError
 from ...core.process.daemon import check_start, launch, python_command, report_start
 from ...core.process.runtime import Address
@@ -54,7 +55,7 @@ class Launcher:
             _say("The agent has exited. Its services run on, for the next one to adopt.")
 
     def _keep_an_agent(self) -> None:
-        pause, served = 0.05, False
+        backoff, served = Backoff(0.05, _LONGEST_PAUSE), False
         while not self._ending:
             began = time.monotonic()
             agent = self._agent = _launch_agent(self._home, self._listener)
@@ -71,9 +72,7 @@ class Launcher:
             if not self._ending:
                 log = self._home.runtime.agent.log
                 _say(f"The agent died ({code}); see {log}. Starting another. Services run on.")
-                lasted = time.monotonic() - began
-                pause = 0.05 if lasted > _LONGEST_PAUSE else min(pause * 2, _LONGEST_PAUSE)
-                self._rest(pause)
+                self._rest(backoff.advance(reset=time.monotonic() - began > _LONGEST_PAUSE))
 
     def _announce(self) -> None:
         self._home.launcher.announce(self._address)

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Any, Protocol
 
+from ...core.backoff import Backoff
 from ...core.clock import epoch_us
 from ...core.concurrency import ChangeSignal, race, within
 from ...core.errors import RuneyaError, Unauthorized, Unreachable
@@ -137,19 +138,19 @@ class Link:
         return None
 
     async def keep_up(self) -> None:
-        pause = 0.0
+        backoff = Backoff(0.01, _LONGEST_PAUSE)
+        backoff.delay = 0  # so that the first pause is the shortest
         while True:
             began = time.monotonic()
             self._redial.clear()
             error = await race(self._attempt(), self._redial.wait())
             if self._redial.is_set():
                 continue
-            lasted = time.monotonic() - began
-            pause = 0.01 if lasted > 1 else min(max(pause * 2, 0.01), _LONGEST_PAUSE)
+            backoff.advance(reset=time.monotonic() - began > 1)
             refused = isinstance(error, Unauthorized) and not isinstance(error, CertificateChanged)
             if self._remote and self.problem:
-                pause = _PAUSE_WHEN_REFUSED if refused else max(pause, 0.5)
-            await within(pause, self._redial.wait())
+                backoff.delay = _PAUSE_WHEN_REFUSED if refused else max(backoff.delay, 0.5)
+            await within(backoff.delay, self._redial.wait())
 
     async def _attempt(self) -> RuneyaError | None:
         """Connect, and converse until that fails."""

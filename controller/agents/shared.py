@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from ...core.backoff import Backoff
 from ...core.errors import RuneyaError, Unreachable
 from ...core.process.daemon import bare_environment, check_start, launch, python_command
 from ...core.process.runtime import RuntimeDir
@@ -38,15 +39,16 @@ class SharedLink:
         return bool(self._writer)
 
     async def keep_up(self) -> None:
-        failures = 0
+        failures, backoff = 0, Backoff(0.05, 5)
         while await self._needed.wait():
             try:
                 await self._converse()
                 failures = 0
+                backoff.advance(reset=True)
             except (OSError, RuneyaError) as error:
                 if (failures := failures + 1) >= _TRIES:
                     self._failed(Unreachable(f"the shared agent does not start: {error}"))
-                await asyncio.sleep(min(0.05 * 2 ** min(failures, 7), 5))
+                await asyncio.sleep(backoff.advance())
             if not self._request(False):
                 self._needed.clear()
 

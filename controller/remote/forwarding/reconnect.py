@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
+from ....core.backoff import Backoff
 from ....core.concurrency import race
 from ....core.errors import RuneyaError
 from ...agents.link import Link
@@ -31,7 +32,7 @@ async def attend(
         while connection() == known:
             await reconciler.changes.after(reconciler.changes.rings)
 
-    pause = _SHORTEST_PAUSE
+    backoff = Backoff(_SHORTEST_PAUSE, _LONGEST_PAUSE)
     while True:
         if not (current := connection()):
             await until_other_than(None)
@@ -43,6 +44,4 @@ async def attend(
             if not isinstance(error, RuneyaError | OSError):
                 _log.error("A call to %s failed", agent, exc_info=error)
             failed(error if isinstance(error, RuneyaError) else RuneyaError(f"{error}."))
-            lasted = time.monotonic() - began > _LONGEST_PAUSE
-            pause = _SHORTEST_PAUSE if lasted else min(pause * 2, _LONGEST_PAUSE)
-            await asyncio.sleep(pause)
+            await asyncio.sleep(backoff.advance(reset=time.monotonic() - began > _LONGEST_PAUSE))

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import NamedTuple
 
+from ....core.backoff import Backoff
 from ....core.concurrency import race
 from ....core.errors import RuneyaError
 from ....core.fswatch.listing import Tree
@@ -19,7 +20,7 @@ from .batches import Batches
 from .withheld import Withheld
 
 _QUIET_MS, _LONGEST_MS = 25, 200
-_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1.0, 30.0
+_RETRY_SECONDS = (1.0, 30.0)
 
 Dial = Callable[[SyncRequest], AbstractAsyncContextManager[Channel]]
 
@@ -51,7 +52,7 @@ async def mirror(
                 answers.put_nowait(SyncResult.from_json(await channel.receive()))
 
         async def speak(watcher: Watcher) -> None:
-            batches, pause = Batches(tree, manifest), _FIRST_RETRY_SECONDS
+            batches, backoff = Batches(tree, manifest), Backoff(*_RETRY_SECONDS)
             due = {*manifest, *await watcher.changes()}
             while terms() == agreed:  # a file may have just become an env file
                 await _send(channel, batches.covering(due))
@@ -62,8 +63,8 @@ async def mirror(
                 done(Round(batches.changed, problem))
                 # What lay in an unreadable folder may turn out to be gone.
                 due = {*refused, *batches.problems, *(manifest if unreadable else ())}
-                due |= await _changes(watcher, pause if problem else None)
-                pause = min(pause * 2, _LAST_RETRY_SECONDS) if problem else _FIRST_RETRY_SECONDS
+                due |= await _changes(watcher, backoff.delay if problem else None)
+                backoff.advance(reset=not problem)
 
         async with Watcher(tree, _QUIET_MS, _LONGEST_MS) as watcher:
             await race(hear(), speak(watcher))
