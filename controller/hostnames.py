@@ -243,9 +243,9 @@ class Hostnames(Hook):
                 upstreams = tuple(replace(each, sender=sender) for each in upstreams)
             return Route(unit.label, availability, status, upstreams, sender=sender)
 
-        at_rest = Availability.ASLEEP if site.on_demand else Availability.DOWN
+        when_stopped = Availability.ASLEEP if site.on_demand else Availability.DOWN
         if not (state := self._stack.units.get(unit.id)):
-            return route(at_rest, Status.STOPPED)
+            return route(when_stopped, Status.STOPPED)
         if state.desired.problem and not self._stack.is_active(state):
             return route(Availability.DOWN, Status.FAILED)
         if state.target is Target.START:
@@ -254,7 +254,7 @@ class Hostnames(Hook):
                 return route(Availability.COMING, "still starting")
             return route(Availability.DOWN, "waiting for a dependency that does not run")
         if state.target is not Target.RUN:
-            return route(at_rest, Status.STOPPED)
+            return route(when_stopped, Status.STOPPED)
         if state.host != LOCAL_AGENT and state.host not in self._stack.reachable:
             return route(Availability.DOWN, "its agent does not answer")
         upstream, process = self._upstream(site, unit), self._stack.current(state)
@@ -262,7 +262,7 @@ class Hostnames(Hook):
             return route(Availability.UP, Status.UNKNOWN, upstream)
         if process and process.status.inactive:
             failed = process.status is Status.FAILED
-            return route(Availability.DOWN if failed else at_rest, process.status)
+            return route(Availability.DOWN if failed else when_stopped, process.status)
         if not process or process.status is not Status.RUNNING:
             return route(Availability.COMING, process.status if process else "still starting")
         if upstream and process.health is not Health.STARTING and (unit.ports or process.listening):

@@ -12,7 +12,7 @@ from aiohttp import ClientError, ClientTimeout
 from ...core.errors import RuneyaError
 
 _NO_CONNECTION = 900  # aiodocker's status for it
-_PATIENCE = ClientTimeout(sock_connect=10, sock_read=60)
+_TIMEOUT = ClientTimeout(sock_connect=10, sock_read=60)
 _FIX = "start Docker, Podman, Colima or OrbStack, or set DOCKER_HOST to its socket"
 
 
@@ -35,7 +35,7 @@ def choose_engine(env: Mapping[str, str]) -> tuple[str, str]:
 async def open_engine(host: str, context: str) -> AsyncIterator[Docker]:
     """Connect to an engine, and turn its errors into ours."""
     try:
-        engine = Docker(host or None, context=context or None, timeout=_PATIENCE)
+        engine = Docker(host or None, context=context or None, timeout=_TIMEOUT)
     except AssertionError:  # it found no socket
         raise EngineAbsent(f"no container engine was found; {_FIX}") from None
     except (ValueError, ImportError, DockerError) as error:

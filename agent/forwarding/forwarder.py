@@ -97,8 +97,8 @@ def declared_ports(stack: HostedStack, running_only: bool = False) -> set[int]:
         port
         for supervisor in stack.supervisors.values()
         if not (running_only and supervisor.status().status.inactive)
-        for recipe in (supervisor.current, supervisor.next)
-        for port in recipe.spec.ports
+        for launch in (supervisor.current, supervisor.next)
+        for port in launch.spec.ports
     }
 
 

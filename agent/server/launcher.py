@@ -50,9 +50,9 @@ class Launcher:
             os.close(self._listener)
         if self._stopping:
             sweep(self._home)
-            _say("The agent and its services have stopped.")
+            _log("The agent and its services have stopped.")
         else:
-            _say("The agent has exited. Its services run on, for the next one to adopt.")
+            _log("The agent has exited. Its services run on, for the next one to adopt.")
 
     def _keep_an_agent(self) -> None:
         backoff, served = Backoff(0.05, _LONGEST_PAUSE), False
@@ -71,14 +71,14 @@ class Launcher:
             code = agent.wait()
             if not self._ending:
                 log = self._home.runtime.agent.log
-                _say(f"The agent died ({code}); see {log}. Starting another. Services run on.")
+                _log(f"The agent died ({code}); see {log}. Starting another. Services run on.")
                 self._rest(backoff.advance(reset=time.monotonic() - began > _LONGEST_PAUSE))
 
     def _announce(self) -> None:
         self._home.launcher.announce(self._address)
         if DETACHED in self._modes:
             report_start()
-        _say(f"Listening at {self._address.url}.")
+        _log(f"Listening at {self._address.url}.")
 
     def _rest(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -124,7 +124,7 @@ def _await_start(agent: subprocess.Popen[bytes], home: AgentHome) -> None:
         check_start(agent.stdout.readline(), "agent", home.runtime.agent.log)
 
 
-def _say(text: str) -> None:
+def _log(text: str) -> None:
     with suppress(OSError):  # the terminal may be gone
         os.write(2, f"{text}\n".encode())
 
@@ -140,7 +140,7 @@ def main() -> int:
     except RuneyaError as error:
         if DETACHED in modes:
             report_start(error)
-        _say(f"error: {error}")
+        _log(f"error: {error}")
         return 1
     return 0
 

@@ -21,13 +21,13 @@ def diagnose(client: Client, service: str) -> dict[str, Any]:
     try:
         return client.get(f"/services/{quote(service, '', errors='replace')}/why")
     except NotRunning:
-        return _at_rest(client, service)
+        return _diagnose_offline(client, service)
 
 
-def _at_rest(client: Client, service: str) -> dict[str, Any]:
+def _diagnose_offline(client: Client, service: str) -> dict[str, Any]:
     import asyncio
 
-    from ...controller.observe.diagnosis.context import context_at_rest
+    from ...controller.observe.diagnosis.context import offline_context
     from ...controller.observe.diagnosis.why import explain
     from ...controller.state.store.state_store import StateStore
     from .log_reader import StackReader
@@ -41,5 +41,5 @@ def _at_rest(client: Client, service: str) -> dict[str, Any]:
         return chunks
 
     return asyncio.run(
-        explain(context_at_rest(StateStore(client.data), read_log), service)
+        explain(offline_context(StateStore(client.data), read_log), service)
     ).to_json()

@@ -32,9 +32,9 @@ def add_shared_commands(
     @command("list", summary, "--json | jq -r '.[].name'")
     @json_option
     def list_all(as_json: bool) -> None:
-        from ...controller.state.config.ai_definitions import list_designs
+        from ...controller.state.config.ai_definitions import list_definitions
 
-        listed = list_designs(open_store(), _kind(noun))
+        listed = list_definitions(open_store(), _kind(noun))
         if as_json:
             print_json(listed)
             return
@@ -55,15 +55,15 @@ def add_shared_commands(
     @click.argument("name")
     @json_option
     def show(name: str, as_json: bool) -> None:
-        from ...controller.state.config.ai_definitions import load_design, show_design
+        from ...controller.state.config.ai_definitions import load_definition, show_definition
         from ..views.ai_definition import draw_enterprise, draw_scenario
 
         store, kind = open_store(), _kind(noun)
-        shown = show_design(store, kind, name)
+        shown = show_definition(store, kind, name)
         if as_json:
             print_json(shown)
             return
-        load_design(store, kind, name)  # raises the problem of an invalid one
+        load_definition(store, kind, name)  # raises the problem of an invalid one
         draw = draw_scenario if noun == "scenario" else draw_enterprise
         result("\n".join(draw(kind.model.model_validate(shown))))
 
@@ -77,31 +77,31 @@ def add_shared_commands(
     def change(
         name: str, file: BinaryIO | None, new_name: str | None, description: str | None
     ) -> None:
-        from ...controller.state.edits.ai_definitions import change_design, replace_design
+        from ...controller.state.edits.ai_definitions import change_definition, replace_definition
 
         kind, changes = _kind(noun), _given(name=new_name, description=description)
         if file:
             # As with `add`, the name on the command line counts and the file's does not.
             given = {key: value for key, value in _read_object(kind, file).items() if key != "name"}
-            report(replace_design(open_store(), kind, name, given | changes))
+            report(replace_definition(open_store(), kind, name, given | changes))
         elif changes:
-            report(change_design(open_store(), kind, name, changes))
+            report(change_definition(open_store(), kind, name, changes))
         else:
             raise BadRequest("There is nothing to change.", "Give FILE, --name or --description.")
 
     @command("rm", f"Remove {one}.", example)
     @click.argument("name")
     def remove(name: str) -> None:
-        from ...controller.state.edits.ai_definitions import remove_design
+        from ...controller.state.edits.ai_definitions import remove_definition
 
-        report(remove_design(open_store(), _kind(noun), name))
+        report(remove_definition(open_store(), _kind(noun), name))
 
 
 def add_from_file(noun: str, name: str, file: BinaryIO, description: str | None) -> None:
-    from ...controller.state.edits.ai_definitions import add_design
+    from ...controller.state.edits.ai_definitions import add_definition
 
     given = _read_object(_kind(noun), file) | _given(name=name, description=description)
-    report(add_design(open_store(), _kind(noun), given))
+    report(add_definition(open_store(), _kind(noun), given))
 
 
 def _kind(noun: str) -> "Kind[Any]":

@@ -28,11 +28,11 @@ def doctor(context: click.Context, as_json: bool) -> None:
     """
     from ...controller.observe.diagnosis.doctor.checks import examine
     from ...core.process.runtime import RuntimeDir
-    from ..client.glance import glance
+    from ..client.passive import get_if_running
     from .editing import open_store
 
     store = open_store()
-    rows = glance(RuntimeDir.of(store.data), "/services")
+    rows = get_if_running(RuntimeDir.of(store.data), "/services")
     running = None if rows is None else {row["id"]: row["pid"] for row in rows if row["pid"]}
     findings = examine(store, os.environ, running)
     levels = [finding.level.value for finding in findings]

@@ -59,12 +59,12 @@ def run(
 
     from ...controller.ai.conversations.store import workspace_of
     from ...controller.ai.enterprises.requests import EnterpriseRequest
-    from ...controller.state.config.ai_definitions import ENTERPRISE, load_design
+    from ...controller.state.config.ai_definitions import ENTERPRISE, load_definition
     from ..client.ai_runs import AiRuns
     from ..views.enterprise import ProgressView, print_ending
 
     data = DataDir.find()
-    found = load_design(open_store(data), ENTERPRISE, name)  # before any daemon starts
+    found = load_definition(open_store(data), ENTERPRISE, name)  # before any daemon starts
     request = EnterpriseRequest(
         **vars(run_request(**options)),
         brief=text_of(words),

@@ -10,7 +10,7 @@ import click
 from ...core.errors import RuneyaError, unknown_name
 from ..arguments.options import json_option, kill_option
 from ..client.connection import Client
-from ..client.glance import glance
+from ..client.passive import get_if_running
 from ..views.output import note, print_json, print_table, show_error
 
 if TYPE_CHECKING:
@@ -89,8 +89,11 @@ def stop_stack(stack: "KnownStack", kill: bool) -> bool:
 def _row(stack: "KnownStack") -> Row:
     from ...controller.state.checkouts.git import branch_of
 
-    address, services = stack.runtime.controller.holder(), glance(stack.runtime, "/services")
-    info = glance(stack.runtime, "/info") or {} if services else {}
+    address, services = (
+        stack.runtime.controller.holder(),
+        get_if_running(stack.runtime, "/services"),
+    )
+    info = get_if_running(stack.runtime, "/info") or {} if services else {}
     alive = [row for row in services or () if row["pid"]]
     ports = [port for row in alive for port in row["ports"]]
     return {

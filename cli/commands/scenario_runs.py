@@ -54,13 +54,13 @@ def run(
     """
     from urllib.parse import quote
 
-    from ...controller.state.config.ai_definitions import SCENARIO, load_design
+    from ...controller.state.config.ai_definitions import SCENARIO, load_definition
     from ...core.protocol.conversation import DEFAULT_STEPS, ScenarioRequest
     from ..client.ai_runs import AiRuns
     from ..interactive.scenario import Follower
 
     data = DataDir.find()
-    found = load_design(open_store(data), SCENARIO, name)  # before any daemon starts
+    found = load_definition(open_store(data), SCENARIO, name)  # before any daemon starts
     request = ScenarioRequest(
         **vars(run_request(**options)),
         input=" ".join(words),
@@ -158,7 +158,7 @@ def schedule(
       runeya scenario schedule
     """
     from ...controller.ai.schedule_listing import list_schedules
-    from ...controller.state.config.ai_definitions import SCENARIO, show_design
+    from ...controller.state.config.ai_definitions import SCENARIO, show_definition
     from ...controller.state.edits.ai_schedules import schedule_scenario, unschedule_scenario
     from ...core.protocol.ai_schedule import ScenarioScheduleRequest
     from ..views.schedule import announce, print_schedules, schedule_request
@@ -171,7 +171,7 @@ def schedule(
     if name is not None and off:
         edited = unschedule_scenario(store, name)
         return print_json([]) if as_json else report(edited)
-    key = None if name is None else show_design(store, SCENARIO, name)["id"]
+    key = None if name is None else show_definition(store, SCENARIO, name)["id"]
     if key and cron is not None:
         when = vars(schedule_request(cron, **options))
         request = ScenarioScheduleRequest(
@@ -206,15 +206,15 @@ def rename(name: str, title: str | None, node_id: str | None, ai: bool, **option
     """
     from dataclasses import replace
 
-    from ...controller.state.config.ai_definitions import SCENARIO, load_design
-    from ...controller.state.edits.ai_definitions import current_design, replace_design
+    from ...controller.state.config.ai_definitions import SCENARIO, load_definition
+    from ...controller.state.edits.ai_definitions import current_definition, replace_definition
     from ...core.protocol.conversation import TitleRequest
     from ..client.ai_runs import AiRuns
 
     if ai == (title is not None):
         raise BadRequest("Give either a TITLE or --ai.", "See: runeya scenario rename --help")
     store = open_store()
-    found = load_design(store, SCENARIO, name)
+    found = load_definition(store, SCENARIO, name)
     nodes = [node for node in found.nodes if node_id in (None, node.id)]
     if node_id is not None and not nodes:
         fix = f"See them with: runeya scenario show {name!r} --json"
@@ -225,14 +225,14 @@ def rename(name: str, title: str | None, node_id: str | None, ai: bool, **option
         )
         with AiRuns(store.data) as runs:
             title = runs.ask("/ai/title", request.to_json())["title"]
-    with current_design(store, SCENARIO, found.id) as design:
+    with current_definition(store, SCENARIO, found.id) as design:
         for part in [design] if node_id is None else design["nodes"]:
             if node_id is None or part["id"] == node_id:
                 key, seen = ("name", found.name) if node_id is None else ("label", nodes[0].label)
                 if ai and part[key] != seen:
                     raise Conflict(f"It was renamed to '{part[key]}' meanwhile, and that stays.")
                 part[key] = title
-        edited = replace_design(store, SCENARIO, found.id, design)
+        edited = replace_definition(store, SCENARIO, found.id, design)
     if node_id is not None:
         edited = replace(edited, message=f"The node '{node_id}' is now labelled '{title}'.")
     report(edited)

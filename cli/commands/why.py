@@ -36,7 +36,7 @@ def why(service: str, as_json: bool) -> None:
 
 
 def _offer_ai(service: str) -> None:
-    from ...controller.ai.tools.discovery import survey_tools
+    from ...controller.ai.tools.discovery import list_tools
 
-    if any(row.installed for row in survey_tools(os.environ)):
+    if any(row.installed for row in list_tools(os.environ)):
         note(click.style(f"To ask an AI: runeya chat --about {shlex.quote(service)}", dim=True))

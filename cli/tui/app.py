@@ -128,14 +128,16 @@ class StackApp(App[None]):
         yield Static("  ".join(links), id="hints")
 
     def on_mount(self) -> None:
-        self._expiry = self.set_interval(_MESSAGE_SECONDS, lambda: self.say(""), pause=True)
+        self._expiry = self.set_interval(
+            _MESSAGE_SECONDS, lambda: self.show_message(""), pause=True
+        )
         self._watch_stack()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Leave the keys to a dialog or to the search field while one is open."""
         return action == "reset" or not (len(self.screen_stack) > 1 or self._search.display)
 
-    def say(self, text: str) -> None:
+    def show_message(self, text: str) -> None:
         self._message.update(safe_text(text))
         self._message.display = bool(text)
         self._expiry.reset() if text else self._expiry.pause()
@@ -217,7 +219,7 @@ class StackApp(App[None]):
         self._show_selection()
 
     def on_log_pane_notice(self, notice: LogPane.Notice) -> None:
-        self.say(notice.text)
+        self.show_message(notice.text)
 
     # Acting on services
 
@@ -226,9 +228,9 @@ class StackApp(App[None]):
         client = Client(self._client.data, may_start=isinstance(request, StartRequest))
         try:
             outcome = await asyncio.to_thread(client.post, path, request.to_json())
-            self.say("\n".join(filter(None, (done, *outcome["warnings"]))))
+            self.show_message("\n".join(filter(None, (done, *outcome["warnings"]))))
         except (RuneyaError, OSError) as error:
-            self.say(str(error))
+            self.show_message(str(error))
 
     def _start(
         self, path: str, *names: str, environment: str | None = None, done: str = ""
@@ -268,17 +270,17 @@ class StackApp(App[None]):
         if not (row := self.services.current):
             return
         if not (address := address_of(row)):
-            self.say(f"{row['label']} has no address.")
+            self.show_message(f"{row['label']} has no address.")
         elif address.startswith(("http://", "https://")) and has_a_browser():
             self._open_in_browser(address)
         else:
             self.copy_to_clipboard(address)
-            self.say(f"Copied {address}, since no browser can open it from here.")
+            self.show_message(f"Copied {address}, since no browser can open it from here.")
 
     @work
     async def _open_in_browser(self, address: str) -> None:
         """Open it from a child, so that what the browser prints can't land on our screen."""
-        self.say(f"Opening {address}")
+        self.show_message(f"Opening {address}")
         quiet = subprocess.DEVNULL
         argv = [*python_command("webbrowser"), address]
         child = subprocess.Popen(
@@ -293,7 +295,7 @@ class StackApp(App[None]):
     def action_environments(self) -> None:
         names, active = self.overview.get("environments", []), self.overview.get("environment")
         if not names:
-            return self.say("There are no environments. Add one: runeya env create NAME")
+            return self.show_message("There are no environments. Add one: runeya env create NAME")
 
         def use(index: int) -> None:
             done = f"'{names[index]}' is active. Services whose values differ there restart."
@@ -308,7 +310,7 @@ class StackApp(App[None]):
         if not (row := self.services.current):
             return None
         if not (known := self.overview["services"][row["serviceId"]]["shortcuts"]):
-            return self.say(f'{row["label"]} has no "shortcuts".')
+            return self.show_message(f'{row["label"]} has no "shortcuts".')
 
         def run(index: int) -> None:
             self._run_in_terminal("shortcut", "--", row["id"], known[index]["id"], pause=True)
@@ -319,7 +321,7 @@ class StackApp(App[None]):
         if (row := self.services.current) and row["status"] == "running":
             self._run_in_terminal("attach", "--", row["label"], pause=False)
         elif row:
-            self.say(f"{row['label']} is not running. s starts it.")
+            self.show_message(f"{row['label']} is not running. s starts it.")
 
     def _choose(
         self, heading: str, labels: list[str], act: Callable[[int], None], selected: int = 0
@@ -375,10 +377,10 @@ class StackApp(App[None]):
             self.pane.follow(replace(self.pane.feed.search, text="", level=None))
         self.screen.set_focus(self.services if self.services.display else self.pane)
         self._search.display = False
-        self.say("")
+        self.show_message("")
 
     def action_error(self, backwards: bool) -> None:
-        self.say("")
+        self.show_message("")
         self.screen.set_focus(self.pane)
         self.pane.go_to_error(backwards)
 
@@ -394,7 +396,7 @@ class StackApp(App[None]):
     def action_copy(self) -> None:
         if line := self._line():
             self.copy_to_clipboard(safe_text(line["text"]).plain)
-            self.say("Copied the line.")
+            self.show_message("Copied the line.")
 
     def action_expand(self) -> None:
         search = self.pane.feed.search

@@ -35,11 +35,11 @@ def current_rows(client: Client, names: tuple[str, ...]) -> list[Row]:
         if problem := client.headers.get("runeya-warning"):
             warn(f"The last valid state is in use. {json.loads(problem)}")
     except NotRunning:
-        rows = _rows_at_rest(client.data, names)
+        rows = _offline_rows(client.data, names)
     return rows
 
 
-def _rows_at_rest(data: DataDir, names: tuple[str, ...]) -> list[Row]:
+def _offline_rows(data: DataDir, names: tuple[str, ...]) -> list[Row]:
     from dataclasses import replace
 
     from ...controller.plan.selection import select

@@ -56,9 +56,9 @@ class Context(Wire):
 @routes.add("GET", "/ai/tools")
 async def list_ai_tools() -> list[ToolRow]:
     """Which AI tools are on the controller's PATH."""
-    from ..ai.tools.discovery import survey_tools
+    from ..ai.tools.discovery import list_tools
 
-    return survey_tools(os.environ)
+    return list_tools(os.environ)
 
 
 @routes.add("POST", "/ai/context", internal=True)

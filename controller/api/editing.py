@@ -9,8 +9,8 @@ from aiohttp import web
 
 from ...core.protocol.wire import Wire
 from ..app import Controller
-from ..state.config.ai_definitions import Kind, list_designs, show_design
-from ..state.edits.ai_definitions import add_design, remove_design, replace_design
+from ..state.config.ai_definitions import Kind, list_definitions, show_definition
+from ..state.edits.ai_definitions import add_definition, remove_definition, replace_definition
 from ..state.store.records import Edited
 from ..state.store.revisions import revisions, unchanged_since
 from ..state.store.state_store import StateStore
@@ -69,26 +69,26 @@ def definition_routes(kind: Kind[Any], one: str) -> Routes:
     async def list_all(controller: Controller) -> Wire:
         def read(store: StateStore) -> Wire:
             with store.folder.locked(writing=False):
-                return listing(list_designs(store, kind), revisions(store))
+                return listing(list_definitions(store, kind), revisions(store))
 
         return await asyncio.to_thread(read, controller.state.store)
 
     @route("GET", named, f"read_{noun}", f"One {noun}, as it is listed.")
     async def read(controller: Controller, name: str) -> Fields:
-        return await asyncio.to_thread(show_design, controller.state.store, kind, name)
+        return await asyncio.to_thread(show_definition, controller.state.store, kind, name)
 
     @route("POST", f"/{kind.key}", f"add_{noun}", f"Add {one}.")
     async def add(controller: Controller, request: web.Request, body: Fields) -> Saved:
-        return await save(controller, request, lambda s: add_design(s, kind, body))
+        return await save(controller, request, lambda s: add_definition(s, kind, body))
 
     summary = f"Replace {one}. Its id stays, and so do unknown keys, unless given as null."
 
     @route("PUT", named, f"replace_{noun}", summary)
     async def put(controller: Controller, request: web.Request, name: str, body: Fields) -> Saved:
-        return await save(controller, request, lambda s: replace_design(s, kind, name, body))
+        return await save(controller, request, lambda s: replace_definition(s, kind, name, body))
 
     @route("DELETE", named, f"remove_{noun}", f"Remove {one}.")
     async def remove(controller: Controller, request: web.Request, name: str) -> Saved:
-        return await save(controller, request, lambda s: remove_design(s, kind, name))
+        return await save(controller, request, lambda s: remove_definition(s, kind, name))
 
     return routes

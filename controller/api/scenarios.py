@@ -45,9 +45,9 @@ async def answer_scenario(controller: Controller, conversation: str, body: Answe
 @routes.add("GET", "/conversations/{conversation}/scenario")
 async def read_scenario_of_run(controller: Controller, conversation: str) -> dict[str, Any]:
     """The scenario as it was when this run began, which is the one that the run follows."""
-    from ..ai.scenarios.operations import design_of
+    from ..ai.scenarios.operations import definition_of
 
-    return design_of(await controller.conversations.read(conversation))
+    return definition_of(await controller.conversations.read(conversation))
 
 
 @routes.add("POST", "/ai/title")

@@ -201,10 +201,10 @@ class Reconciler:
             )
 
     def _events_of(
-        self, link: Link, happenings: Iterable[AgentEvent]
+        self, link: Link, agent_events: Iterable[AgentEvent]
     ) -> Iterator[tuple[str, dict[str, Any], int]]:
         """Give the events, with times by our clock."""
-        for agent_event in happenings:
+        for agent_event in agent_events:
             unit_state = self.stack_state.units.get(agent_event.process.id)
             ts = agent_event.ts
             if link.name != LOCAL_AGENT:
@@ -220,8 +220,8 @@ class Reconciler:
         if report.happenings:
             link.send(CommandBatch(recorded=report.happenings[-1].number))
 
-    def _record_shared(self, happenings: Iterable[AgentEvent]) -> None:
-        if told := list(self._events_of(self.links[LOCAL_AGENT], happenings)):
+    def _record_shared(self, agent_events: Iterable[AgentEvent]) -> None:
+        if told := list(self._events_of(self.links[LOCAL_AGENT], agent_events)):
             self.events.add_all(told)
         self.reconcile()
 

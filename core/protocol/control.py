@@ -6,7 +6,7 @@ from .spec import LogSettings, ProcessSpec
 from .status import Health, ProcessStatus, Status, Usage
 from .wire import Wire
 
-PULSE_CALL = "pulse"  # each message is answered with a `Pulse`
+PULSE_CALL = "pulse"  # each message is answered with a `HostStats`
 ROTATE_CALL = "rotate"  # its parameter is the new proof key
 
 

@@ -1,10 +1,10 @@
-// Runs once in each realm, before the parser's code. Its value is what realm.py calls.
+// Runs once in each isolate, before the parser's code. Its value is what isolate.py calls.
 // The parser shares these globals and may change them, so all that we rely on is taken first.
 /** @param {number} mostLines */ (mostLines) => {
   /** @typedef {{[key in "msg" | "level" | "json" | "hide" | "source" | "then"]?: unknown}} Result */
   /** @typedef {(line: unknown, stream?: string) => Result | string | null | undefined} Parser */
 
-  // Slots of `control`, as in realm.py, which reads and writes them while we run.
+  // Slots of `control`, as in isolate.py, which reads and writes them while we run.
   const PROGRESS = 0,
     YIELD = 1,
     DONE = 2,
@@ -60,7 +60,7 @@
   /** @type {Parser} */
   let parser;
 
-  /** Promise jobs run after we return. This one tells realm.py that they have begun. */
+  /** Promise jobs run after we return. This one tells isolate.py that they have begun. */
   async function settle() {
     await undefined;
     control[SETTLED] = 1;

@@ -170,7 +170,7 @@ async def _log_in(
                 if not client.stranger:
                     raise _explain(error, settings, client) from None
             # Asked between two connections, so that no timeout runs while the user thinks.
-            known.settle(client.stranger, consent)
+            known.trust(client.stranger, consent)
 
 
 async def _attempt(

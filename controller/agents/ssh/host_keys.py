@@ -38,7 +38,7 @@ class KnownHost:
                 if keys and not self._place:
                     self._place = path, number
 
-    def settle(self, offered: asyncssh.SSHKey, consent: Consent) -> None:
+    def trust(self, offered: asyncssh.SSHKey, consent: Consent) -> None:
         """Trust from now on a key that the files don't list, or raise why not."""
         settings, shown = self._settings, describe(offered)
         if self._place:

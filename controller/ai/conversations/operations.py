@@ -78,18 +78,18 @@ class Conversations:
         self._events = events
         self._notifier = notifier
         self._tasks = tasks
-        self._courses: dict[str, RunTask] = {}
+        self._run_tasks: dict[str, RunTask] = {}
         self._unsaved: dict[str, LiveConversation] = {}  # ended, and the disk would not take it
         self._revisions = Counter[str]()
         self._guests = 0  # followers, and questions outside any conversation
         self._closed = asyncio.Event()
         self._store = ConversationStore(
-            state.store, lambda text: state.masker.mask_text(text), self._courses
+            state.store, lambda text: state.masker.mask_text(text), self._run_tasks
         )
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._courses or self._guests)
+        return bool(self._run_tasks or self._guests)
 
     async def rows(self, search: str = "", archived: bool | None = None) -> list[ConversationRow]:
         self._state.refresh()
@@ -184,8 +184,8 @@ class Conversations:
 
     async def finished(self, conversation_id: str) -> Transcript:
         """Once its run, if it has one, has ended or waits."""
-        if course := self._courses.get(conversation_id):
-            await course.over.wait()
+        if run_task := self._run_tasks.get(conversation_id):
+            await run_task.over.wait()
         return await self.read(conversation_id)
 
     async def cancel(self, reference: str) -> ConversationRow:
@@ -288,7 +288,7 @@ class Conversations:
     async def close(self) -> None:
         """Interrupt every run."""
         self.refuse_more()
-        await asyncio.gather(*(c.stop(RunStatus.INTERRUPTED) for c in self._courses.values()))
+        await asyncio.gather(*(c.stop(RunStatus.INTERRUPTED) for c in self._run_tasks.values()))
 
     async def _conduct(
         self,
@@ -298,29 +298,29 @@ class Conversations:
         started: "asyncio.Future[Started | Exception]",
     ) -> None:
         """A task of our own from the first step, so a caller who hangs up leaves no half start."""
-        course, key = RunTask(), ""
+        run_task, key = RunTask(), ""
         try:
             row = await asyncio.to_thread(self._store.find, reference)
             self._require_open()
-            if self._courses.setdefault(key := row.id, course) is not course:
+            if self._run_tasks.setdefault(key := row.id, run_task) is not run_task:
                 fix = f"Wait for it, or run: runeya conversation cancel {key}"
                 raise Conflict("This conversation is still running.", fix)
-            run, after = await prepare(course, key)
+            run, after = await prepare(run_task, key)
         except Exception as error:
             started.set_result(error)
         else:
             self._changed("conversation_status", run.conversation)
             started.set_result(Started(run.conversation, after))
-            if not await course.go(run, work) and course.live:
-                self._unsaved[key] = course.live
+            if not await run_task.go(run, work) and run_task.live:
+                self._unsaved[key] = run_task.live
             self._changed("conversation_status", run.conversation)
             notify(self._notifier, run.conversation)
         finally:
-            if self._courses.get(key) is course:
-                del self._courses[key]
+            if self._run_tasks.get(key) is run_task:
+                del self._run_tasks[key]
                 self._revisions[key] += 1
                 self.changes.notify()
-            course.over.set()
+            run_task.over.set()
 
     async def _prepare(
         self,
@@ -329,7 +329,7 @@ class Conversations:
         contents: Sequence[bytes],
         answering: bool,
         after: str | None,
-        course: RunTask,
+        run_task: RunTask,
         key: str,
     ) -> tuple[Run, str | None]:
         self._state.refresh()
@@ -344,21 +344,21 @@ class Conversations:
         caller = Caller(self._state, request, row)
         live = LiveConversation(self._store, stored, self.changes.notify)
         await begin(live, caller, opening, contents)
-        course.live = live
+        run_task.live = live
         self._unsaved.pop(key, None)
         return Run(live, caller), earlier[-1].uuid if earlier else None
 
     async def _halt(self, reference: str) -> ConversationRow:
         key = reference
-        if key not in self._courses:
+        if key not in self._run_tasks:
             key = (await asyncio.to_thread(self._store.find, reference)).id
-        if course := self._courses.get(key):
-            await course.stop(RunStatus.CANCELLED)
+        if run_task := self._run_tasks.get(key):
+            await run_task.stop(RunStatus.CANCELLED)
         return await asyncio.to_thread(self._store.find, key)
 
     def _live(self, key: str) -> LiveConversation | None:
-        course = self._courses.get(key)
-        return (course and course.live) or self._unsaved.get(key)
+        run_task = self._run_tasks.get(key)
+        return (run_task and run_task.live) or self._unsaved.get(key)
 
     def _amended(self, row: ConversationRow) -> ConversationRow:
         if live := self._live(row.id):

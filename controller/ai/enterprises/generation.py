@@ -11,10 +11,15 @@ from typing import Any
 
 from ....core.errors import BadRequest, RuneyaError, unknown_name
 from ....core.logs.masking import MASK
-from ...state.config.ai_definitions import ENTERPRISE, load_design, read_entries, show_design
+from ...state.config.ai_definitions import (
+    ENTERPRISE,
+    load_definition,
+    read_entries,
+    show_definition,
+)
 from ...state.config.problems import refusal
 from ...state.config.validation import Findings
-from ...state.edits.ai_definitions import add_design, current_design, replace_design
+from ...state.edits.ai_definitions import add_definition, current_definition, replace_definition
 from ...state.models.base import Model
 from ...state.models.enterprise import Enterprise, Person, Team
 from ...state.store.state_store import StateStore
@@ -194,8 +199,10 @@ async def generate(
 
 def _base(store: StateStore, request: ChartRequest) -> Fields | None:
     if request.enterprise is not None:
-        load_design(store, ENTERPRISE, request.enterprise)  # raises the problem of an invalid one
-        return show_design(store, ENTERPRISE, request.enterprise)
+        load_definition(
+            store, ENTERPRISE, request.enterprise
+        )  # raises the problem of an invalid one
+        return show_definition(store, ENTERPRISE, request.enterprise)
     if request.name is not None:
         _valid({"name": request.name, "leaderId": "leader", "people": [{"id": "leader"}]})
         if _is_taken(store)(request.name.strip()):
@@ -221,11 +228,13 @@ def _propose(
     if not request.save:
         return proposal
     if base:
-        with current_design(store, ENTERPRISE, base["id"]) as now:  # it may have been edited since
-            replace_design(store, ENTERPRISE, now["id"], _with(made, now))
+        with current_definition(
+            store, ENTERPRISE, base["id"]
+        ) as now:  # it may have been edited since
+            replace_definition(store, ENTERPRISE, now["id"], _with(made, now))
     else:
-        add_design(store, ENTERPRISE, whole)
-    stored = show_design(store, ENTERPRISE, base["id"] if base else whole["name"])
+        add_definition(store, ENTERPRISE, whole)
+    stored = show_definition(store, ENTERPRISE, base["id"] if base else whole["name"])
     return replace(proposal, enterprise=stored, saved=True)
 
 

@@ -101,9 +101,9 @@ class _Desk:
 
 class Hierarchy:
     def __init__(
-        self, run: Run, request: EnterpriseRequest, briefing: Prompts, workspace: Workspace
+        self, run: Run, request: EnterpriseRequest, prompts: Prompts, workspace: Workspace
     ) -> None:
-        self._run, self._briefing, self._workspace = run, briefing, workspace
+        self._run, self._prompts, self._workspace = run, prompts, workspace
         self._standing = RunState(request.max_calls, request.concurrency, run.report)
         self._desks = defaultdict[Member, _Desk](_Desk)
         self._limit = (
@@ -113,11 +113,11 @@ class Hierarchy:
 
     async def answer(self) -> None:
         """The conversation's last message from the AI is then the answer."""
-        leader, run = self._briefing.chart.leader, self._run
+        leader, run = self._prompts.chart.leader, self._run
         self._standing.promise()
         self._standing.mark(State.WAITING, leader)
         try:
-            answer = await self._carry_out(leader, self._briefing.brief, [])
+            answer = await self._carry_out(leader, self._prompts.brief, [])
         except RuneyaError as error:
             await self._fail(leader, error)
             raise RuneyaError(f"{leader.name} failed: {error.message}", error.fix) from None
@@ -136,13 +136,13 @@ class Hierarchy:
             await self._fail(member, error)
             text = f"{member.name} failed: {error.message}"
             self._run.say(MessageType.NOTICE, text, member.speaker, failed=True)
-            return Outcome(member, error.message + self._briefing.salvage(received), failed=True)
+            return Outcome(member, error.message + self._prompts.salvage(received), failed=True)
 
     async def _carry_out(self, member: Member, task: str, received: list[Outcome]) -> str:
         """Its first call is promised already."""
         giver = member.manager.name if member.manager else "the user"
         await self._log(member, f"Task from {giver}", task)
-        news, rounds = self._briefing.task(member, task), ROUNDS
+        news, rounds = self._prompts.task(member, task), ROUNDS
         while True:
             text, may_delegate = await self._turn(member, news, rounds)
             reading = read_reply(text) if member.reports else Reading((), text, False)
@@ -151,7 +151,7 @@ class Hierarchy:
             await self._log(member, "Delegation", text)
             outcomes, problems = await self._delegate(member, reading)
             received += outcomes
-            news, rounds = self._briefing.results(outcomes, problems), rounds - 1
+            news, rounds = self._prompts.results(outcomes, problems), rounds - 1
         await self._log(member, f"Report to {giver}", text)
         limit = self._limit if rounds else f"the limit of {ROUNDS} rounds"
         gaps = [
@@ -163,7 +163,7 @@ class Hierarchy:
         if gaps:
             await self._log(member, "Not carried out", "\n".join(f"- {gap}" for gap in gaps))
         self._standing.mark(State.FINISHED, member)
-        return reading.rest or f"{member.name} gave no report.{self._briefing.salvage(received)}"
+        return reading.rest or f"{member.name} gave no report.{self._prompts.salvage(received)}"
 
     async def _turn(self, member: Member, news: str, rounds: int) -> tuple[str, bool]:
         """Their reply, and whether they may delegate. If they do, their next call is promised."""
@@ -171,7 +171,7 @@ class Hierarchy:
         async with standing.turn(member):
             may_delegate = bool(member.reports and rounds) and standing.promise(leaving=1)
             spare, first = standing.free if may_delegate else 0, rounds == ROUNDS
-            step = self._briefing.next_step(member, spare=spare, rounds=rounds, first=first)
+            step = self._prompts.next_step(member, spare=spare, rounds=rounds, first=first)
             try:
                 text = await self._ask(member, news, step)
                 reading = read_reply(text)
@@ -185,7 +185,7 @@ class Hierarchy:
         desk, reply = self._desks[member], None
 
         async def call(*parts: str, session: Session | None = None) -> Reply:
-            role = self._briefing.role(member)
+            role = self._prompts.role(member)
             prompt = "\n".join([*parts, news, step])
             return await self._run.call(
                 Call(prompt, member.speaker, instructions=role, session=session)

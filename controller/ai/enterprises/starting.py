@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from ....core.errors import RuneyaError
 from ....core.protocol.conversation import ConversationRow, MessageType, Started
-from ...state.config.ai_definitions import ENTERPRISE, load_design
+from ...state.config.ai_definitions import ENTERPRISE, load_definition
 from ...state.store.state_store import StateStore
 from ..conversations.live import new_message
 from ..conversations.operations import Conversations
@@ -22,7 +22,7 @@ async def start_run(
 ) -> Started:
     """Returns once the workspace is there and the leader is under way."""
     request.check()
-    enterprise = await asyncio.to_thread(load_design, store, ENTERPRISE, reference)
+    enterprise = await asyncio.to_thread(load_definition, store, ENTERPRISE, reference)
     mask = conversations.check(request).mask
     chart, brief = await asyncio.to_thread(Chart, enterprise, mask), mask(request.brief.strip())
     row = ConversationRow(

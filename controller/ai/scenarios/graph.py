@@ -78,7 +78,7 @@ class Graph(Wire):
         return [each for each in self.nodes if each.id in found or each.id == step.id]
 
 
-def settle(shown: dict[str, Any], scenario: Scenario, request: RunRequest) -> dict[str, Any]:
+def apply_request(shown: dict[str, Any], scenario: Scenario, request: RunRequest) -> dict[str, Any]:
     """The scenario as it is `shown`, with the request in place of what its nodes leave out."""
     nodes, tool = [], request.tool or Tool.CLAUDE
     for fields, node in zip(shown["nodes"], scenario.nodes, strict=True):

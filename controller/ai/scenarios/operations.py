@@ -22,7 +22,7 @@ from ..conversations.live import new_message
 from ..conversations.operations import Conversations
 from ..conversations.preflight import require_turn
 from .executor import Executor, choices_at
-from .graph import Graph, Step, settle
+from .graph import Graph, Step, apply_request
 from .routing import choose
 
 _LONGEST_TEXT = 50_000
@@ -59,7 +59,7 @@ async def answer_question(conversations: Conversations, reference: str, given: A
     found = await conversations.read(reference)
     row = found.conversation
     require_turn(row, answering=True)
-    graph, question = Graph.from_json(design_of(found)), found.messages[-1]
+    graph, question = Graph.from_json(definition_of(found)), found.messages[-1]
     if not question.speaker or not question.uuid.startswith(given.question or ""):
         raise Conflict("That question has been answered already.", "Read the new one first.")
     asked = graph.step(question.speaker.id)
@@ -82,7 +82,7 @@ async def answer_question(conversations: Conversations, reference: str, given: A
     )
 
 
-def design_of(transcript: Transcript) -> dict[str, Any]:
+def definition_of(transcript: Transcript) -> dict[str, Any]:
     """The scenario as it was when this run began."""
     if design := next((each.design for each in transcript.messages if each.design), None):
         return design
@@ -92,7 +92,7 @@ def design_of(transcript: Transcript) -> dict[str, Any]:
 def _copy_of(store: StateStore, reference: str, request: RunRequest) -> dict[str, Any]:
     entry = find_entry(SCENARIO, read_entries(store, SCENARIO), reference)
     scenario = entry.valid()
-    return settle(entry.shown(masker_of(store)), scenario, request)
+    return apply_request(entry.shown(masker_of(store)), scenario, request)
 
 
 def _require_prompts(graph: Graph) -> None:

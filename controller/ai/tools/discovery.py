@@ -13,7 +13,7 @@ _INSTALL = {
 }
 
 
-def survey_tools(environment: Mapping[str, str]) -> list[ToolRow]:
+def list_tools(environment: Mapping[str, str]) -> list[ToolRow]:
     # A relative folder would mean one place to the caller and another to the controller.
     folders = filter(os.path.isabs, environment.get("PATH", "").split(os.pathsep))
     search = os.pathsep.join(folders)
@@ -25,7 +25,7 @@ def find_tool(
     environment: Mapping[str, str], wanted: Tool | None = None, preferred: Tool | None = None
 ) -> tuple[Tool, str]:
     """The `wanted` tool and its path; without a request, the `preferred` one or else any."""
-    paths = {row.tool: row.path for row in survey_tools(environment) if row.path}
+    paths = {row.tool: row.path for row in list_tools(environment) if row.path}
     for tool in [wanted] if wanted else [preferred, *Tool]:
         if tool and tool in paths:
             return tool, paths[tool]

@@ -24,12 +24,12 @@ class Shell:
     def __init__(self, port: Callable[[Port], Part] = fixed_number) -> None:
         self._port = port
 
-    def settle(self, text: Text) -> Text:
+    def with_ports(self, text: Text) -> Text:
         """`text` with its ports as the target gives them."""
         return joined(self._port(part) if isinstance(part, Port) else part for part in text)
 
     def word(self, text: Text) -> str:
-        return "".join(map(_quote, self.settle(text))) or "''"
+        return "".join(map(_quote, self.with_ports(text))) or "''"
 
     def command(self, words: Words) -> str:
         return " ".join(map(self.word, words))

@@ -137,7 +137,7 @@ def _launch(stack: Description, process: Process, export: Export) -> list[str]:
         lines.append("RemainAfterExit=yes")
     if not process.is_task:
         lines.append("TimeoutStartSec=infinity")  # or one that is not ready in 90 s is killed
-    plain = {key: literal(_SHELL.settle(text)) for key, text in process.env.items()}
+    plain = {key: literal(_SHELL.with_ports(text)) for key, text in process.env.items()}
     # An environment file wins over Environment=, so a name that both hold is left to the shell.
     plain = {k: v for k, v in plain.items() if v is not None and k not in process.secrets}
     rest = (key for key in process.env if key not in plain and not arrives_as_it_is(process, key))
@@ -188,7 +188,7 @@ def _policy(process: Process, export: Export) -> list[str]:
 
 
 def _command(words: Words, setup: list[str]) -> str:
-    found = [text for word in words if (text := literal(_SHELL.settle(word))) is not None]
+    found = [text for word in words if (text := literal(_SHELL.with_ports(word))) is not None]
     if setup or len(found) < len(words) or "=" in found[0] or found[0].startswith("-"):
         return _script([*setup, f"exec {_SHELL.command(words)}"])
     # By itself, systemd looks neither in the service's PATH nor in its folder.

@@ -20,9 +20,9 @@ from .source import from_root
 from .variables import (
     STAND_IN,
     Variable,
+    fill_in,
     keys_in,
     replace_variables,
-    settle,
     stand_in,
     values_of,
     variable_of,
@@ -108,7 +108,7 @@ class Values:
         if any(re.search("[\0{}\n]", each.operand) for each in variables):
             return None
         pieces, defaults = STAND_IN.split(text)[::2], [each.operand for each in variables]
-        flat = settle(text, {})
+        flat = fill_in(text, {})
         if flat and (is_secret(key, flat) or (guards_a_secret and any(defaults))):
             if pieces != ["", ""]:
                 return None

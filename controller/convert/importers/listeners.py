@@ -11,7 +11,7 @@ from .proposal import Proposal
 from .shell import for_shell, plain_words
 from .source import Source
 from .tables import Section, read_json
-from .variables import settle
+from .variables import fill_in
 
 
 class _Server(NamedTuple):
@@ -97,7 +97,7 @@ def _without_scripts(proposal: Proposal, source: Source) -> str:
 
 def _names_a_reader(command: str, cwd: Path, source: Source) -> bool:
     """Tell whether a file that the command names takes a port from PORT."""
-    for word in settle(command, {}).split()[:32]:
+    for word in fill_in(command, {}).split()[:32]:
         with suppress(RuneyaError):
             if (file := source.beside(cwd / word)) and _READS_PORT.search(file.text):
                 return True

@@ -77,10 +77,10 @@ def spelled(value: Any) -> str:
 
 
 class Section:
-    """One table, being read. `settle` fills in the variables of a number or a flag."""
+    """One table, being read. `fill_in` fills in the variables of a number or a flag."""
 
     def __init__(
-        self, table: Any, title: str, place: str, settle: Callable[[str, str], str] | None = None
+        self, table: Any, title: str, place: str, fill_in: Callable[[str, str], str] | None = None
     ) -> None:
         if table is not None and not isinstance(table, Table):
             raise InvalidState(
@@ -90,7 +90,7 @@ class Section:
         self.table: Table = Table(place) if table is None else table
         self.title = title
         self.place = place
-        self.settle = settle
+        self.fill_in = fill_in
         self._asked: set[str] = set()
         self._children: list[tuple[str, Section]] = []
 
@@ -117,7 +117,7 @@ class Section:
 
     def section(self, key: str, title: str | None = None) -> "Section":
         child = Section(
-            self.raw(key), title or f"{key} of {self.title}", self.place_of(key), self.settle
+            self.raw(key), title or f"{key} of {self.title}", self.place_of(key), self.fill_in
         )
         if not title:
             self._children.append((key, child))
@@ -136,24 +136,24 @@ class Section:
             raise self.error(key, "must be a list of texts", "Put each entry in quotes.")
         return [spelled(item) for item in items if item is not None]
 
-    def settled(self, key: str) -> str:
+    def filled(self, key: str) -> str:
         text = self.text(key)
-        return (self.settle(text, self.place_of(key)) if self.settle else text).strip()
+        return (self.fill_in(text, self.place_of(key)) if self.fill_in else text).strip()
 
     def flag(self, key: str, default: bool = False) -> bool:
-        text = self.settled(key).lower()
+        text = self.filled(key).lower()
         if text and text not in _FLAGS:
             raise self.error(key, "must be true or false", "Write one of those two.")
         return _FLAGS.get(text, default)
 
     def number(self, key: str, default: int) -> int:
-        text = self.settled(key)
+        text = self.filled(key)
         if text and not re.fullmatch(r"[-+]?[0-9]{1,10}(?:\.0*)?", text):
             raise self.error(key, "must be a whole number", "Write digits alone, with no unit.")
         return int(text.partition(".")[0]) if text else default
 
     def choice(self, key: str, meanings: Mapping[str, str], default: str) -> str:
-        text = self.settled(key).lower()
+        text = self.filled(key).lower()
         text = text if text in meanings else text.replace("-", "_")
         if text and text not in meanings:
             bare = ", with no quotes" if text[0] in "\"'" else ""

@@ -70,12 +70,12 @@ def mark_dollars(text: str) -> str:
     return "".join(opening + "".join(pieces) for opening, _, _, pieces in levels) + text[position:]
 
 
-def settle(text: str, known: Mapping[str, str]) -> str:
+def fill_in(text: str, known: Mapping[str, str]) -> str:
     """The text with the `known` values and the defaults, for a field that can hold no variable."""
 
     def value(variable: Variable) -> str:
         operator = "-" if variable.operator.endswith("?") else variable.operator or "-"
-        operand = "" if variable.operator.endswith("?") else settle(variable.operand, known)
+        operand = "" if variable.operator.endswith("?") else fill_in(variable.operand, known)
         return substitute(variable.key, operator, operand, known.get(variable.key))
 
     return replace_variables(text, value)
@@ -94,12 +94,12 @@ def values_of(files: list[Source], dialect: EnvDialect = EnvDialect.COMPOSE) -> 
     return values
 
 
-def settler(reading: Reading, known: Mapping[str, str]) -> Callable[[str, str], str]:
-    def settled(text: str, place: str) -> str:
+def variable_filler(reading: Reading, known: Mapping[str, str]) -> Callable[[str, str], str]:
+    def filled(text: str, place: str) -> str:
         marked = mark_dollars(text)
         for key in keys_in(marked):
             used = "the value that .env has today" if key in known else "the default"
             reading.warn_once(place, f"this field can't follow {key}, so {used} is stored.")
-        return settle(marked, known)
+        return fill_in(marked, known)
 
-    return settled
+    return filled

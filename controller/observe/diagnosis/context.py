@@ -68,7 +68,7 @@ class DiagnosisContext:
                     yield found
 
 
-def context_at_rest(store: StateStore, read_log: ReadLog) -> DiagnosisContext:
+def offline_context(store: StateStore, read_log: ReadLog) -> DiagnosisContext:
     """From the files alone. It writes nothing."""
     applied, notes = load_applied(store.data), ()
     try:

@@ -21,7 +21,7 @@ _KEY_BYTES = 32
 _STAND_IN = re.compile("\0[^\0]*\0")
 
 
-def recipe_of(
+def summarise_launch(
     planned: Planned, environment: str | None, mask: Callable[[str], str]
 ) -> LaunchSummary:
     if not (spec := planned.spec):

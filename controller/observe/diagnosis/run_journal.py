@@ -20,7 +20,7 @@ from ...reconcile.reconciler import Reconciler
 from ...state.applied import UnitState
 from ...state.checkouts.git import commit_of
 from ...state.events import Event
-from .launch_specs import recipe_of
+from .launch_specs import summarise_launch
 from .runs import STABLE_MS, LaunchSummary, Run, RunHistory, load_runs, runs_path, trouble_of
 
 _log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ class RunJournal(Hook):
             rings, worked = changes.rings, time.thread_time()
             self.save()
             await asyncio.sleep(max(_PAUSE_SECONDS, (time.thread_time() - worked) * _REST_FACTOR))
-            self._forget_surroundings()
+            self._forget_context()
             await changes.after(rings, 3600)
 
     def save(self) -> None:
@@ -76,11 +76,11 @@ class RunJournal(Hook):
     def on_event(self, event: Event) -> None:
         if event.type == "operation":  # the last moment at which the old runs can be seen
             self._catch_up()
-            self._forget_surroundings()
+            self._forget_context()
         elif unit_state := self._reconciler.stack_state.units.get(event.payload.get("id", "")):
             self._observe(unit_state)
 
-    def _forget_surroundings(self) -> None:
+    def _forget_context(self) -> None:
         self._commit_of.cache_clear()
         self._memory_kills.cache_clear()
 
@@ -111,7 +111,7 @@ class RunJournal(Hook):
         if earlier and earlier.latest.order == process.order:
             recipe = earlier.latest.recipe
         elif planned and planned.digest == unit_state.desired.digest:
-            recipe = recipe_of(planned, state.plan.environment, state.masker.mask_text)
+            recipe = summarise_launch(planned, state.plan.environment, state.masker.mask_text)
         return Run(
             order=process.order,
             started_at=process.started_at,

@@ -47,20 +47,20 @@ class PendingAlert:
     since: str = ""  # what was done to it afterwards: "stopped" or "started again"
 
 
-def tell_one(untold: PendingAlert) -> Notice:
-    subject, turn, count = untold.subject, untold.turn, untold.count
-    title, lines = f"{subject.label} {turn.value}", [untold.detail]
+def tell_one(pending: PendingAlert) -> Notice:
+    subject, turn, count = pending.subject, pending.turn, pending.count
+    title, lines = f"{subject.label} {turn.value}", [pending.detail]
     if turn is Turn.LOGGED_ERRORS:
         title = f"{subject.label} logged {'an error' if count == 1 else f'{count:,} errors'}"
     elif count > turn.is_setback:
         times = "once" if count == 1 else f"{count:,} times"
         lines.append(f"It was in trouble {times} since the last notification.")
-    if untold.since:
-        lines.append(f"It has since been {untold.since}.")
+    if pending.since:
+        lines.append(f"It has since been {pending.since}.")
     text = "\n".join(lines)
     severity = turn.severity
     return Notice(
-        untold.topic, title, text, severity, subject.label, subject.id, untold.seq, count or None
+        pending.topic, title, text, severity, subject.label, subject.id, pending.seq, count or None
     )
 
 
@@ -68,12 +68,12 @@ def tell_together(crowd: Sequence[PendingAlert]) -> Notice:
     """The title counts every outcome, since a channel may have to cut the names short."""
     if len(crowd) == 1:
         return tell_one(crowd[0])
-    ordered = sorted(crowd, key=lambda untold: list(Turn).index(untold.turn))
+    ordered = sorted(crowd, key=lambda pending: list(Turn).index(pending.turn))
     names: dict[str, list[str]] = defaultdict(list)
-    for untold in ordered:
-        outcome = untold.turn.value + (f" (since {untold.since})" if untold.since else "")
-        times = f" ({untold.count:,})" if untold.count > 1 else ""
-        names[outcome].append(untold.subject.label + times)
+    for pending in ordered:
+        outcome = pending.turn.value + (f" (since {pending.since})" if pending.since else "")
+        times = f" ({pending.count:,})" if pending.count > 1 else ""
+        names[outcome].append(pending.subject.label + times)
     counts = ", ".join(f"{len(group):,} {outcome}" for outcome, group in names.items())
     heading = f"{len(crowd):,} services"
     title = f"{heading}: {counts}" if len(names) > 1 else f"{heading} {next(iter(names))}"
@@ -164,25 +164,25 @@ class AlertState:
         self._paces: dict[Turn, RateLimit] = defaultdict(RateLimit)
 
     @property
-    def untold(self) -> list[PendingAlert]:
+    def pending(self) -> list[PendingAlert]:
         return [each for each in (self._change, self._errors) if each]
 
-    def due(self, untold: PendingAlert) -> float:
+    def due(self, pending: PendingAlert) -> float:
         """Give the time to tell it. A recovery that did not last is taken back at once."""
-        relapse = self._reassured and untold is self._change and untold.turn.is_setback
-        return -inf if relapse else self._paces[untold.turn].due
+        relapse = self._reassured and pending is self._change and pending.turn.is_setback
+        return -inf if relapse else self._paces[pending.turn].due
 
-    def is_repeat(self, untold: PendingAlert) -> bool:
-        return self._paces[untold.turn].due > -inf
+    def is_repeat(self, pending: PendingAlert) -> bool:
+        return self._paces[pending.turn].due > -inf
 
-    def told(self, untold: PendingAlert, now: float) -> None:
-        self._paces[untold.turn].told(now)
-        if untold is self._change:
-            self._reassured = untold.turn is Turn.RECOVERED
-        self.drop(untold)
+    def told(self, pending: PendingAlert, now: float) -> None:
+        self._paces[pending.turn].told(now)
+        if pending is self._change:
+            self._reassured = pending.turn is Turn.RECOVERED
+        self.drop(pending)
 
-    def drop(self, untold: PendingAlert) -> None:
-        if untold is self._errors:
+    def drop(self, pending: PendingAlert) -> None:
+        if pending is self._errors:
             self._errors = None
         else:
             self._change = None

@@ -47,9 +47,9 @@ class Policy:
 
     def was_told(self, notice: Notice, now: float) -> None:
         """Take account of what an earlier controller told."""
-        for alert_state, untold in self._waiting(now)[Topic(notice.kind)]:
+        for alert_state, pending in self._waiting(now)[Topic(notice.kind)]:
             if notice.id in (None, alert_state.subject.id):
-                alert_state.told(untold, now)
+                alert_state.told(pending, now)
 
     def lose_sight(self, now: float) -> None:
         """Every agent is out of reach, until news says otherwise."""
@@ -57,18 +57,18 @@ class Policy:
             alert_state.reach_changed(False, now)
 
     def _next_of(self, alert_state: AlertState) -> float:
-        free = (each for each in alert_state.untold if not self._gates[each.topic].gathering_until)
+        free = (each for each in alert_state.pending if not self._gates[each.topic].gathering_until)
         return min([alert_state.steady_at, *map(alert_state.due, free)])
 
     def _waiting(self, now: float) -> dict[Topic, _Waiting]:
         waiting: dict[Topic, _Waiting] = {topic: [] for topic in SERVICE_TOPICS}
         for alert_state in self._alert_states.values():
             alert_state.tick(now)
-            for untold in alert_state.untold:
-                if self._wanted(untold.topic, untold.subject.id):
-                    waiting[untold.topic].append((alert_state, untold))
+            for pending in alert_state.pending:
+                if self._wanted(pending.topic, pending.subject.id):
+                    waiting[pending.topic].append((alert_state, pending))
                 else:  # muted while it waited
-                    alert_state.drop(untold)
+                    alert_state.drop(pending)
         return waiting
 
 
@@ -76,22 +76,24 @@ def _let_through(gate: Gate, waiting: _Waiting, now: float) -> list[Notice]:
     if gate.gathering_until and now < gate.gathering_until:
         return []
     due = [
-        (alert_state, untold) for alert_state, untold in waiting if alert_state.due(untold) <= now
+        (alert_state, pending)
+        for alert_state, pending in waiting
+        if alert_state.due(pending) <= now
     ]
     gathered, gate.gathering_until = gate.gathering_until and due, None
     same_crowd = len(due) > AT_ONCE and all(
-        alert_state.is_repeat(untold) for alert_state, untold in due
+        alert_state.is_repeat(pending) for alert_state, pending in due
     )
     if gathered or (same_crowd and gate.admit(1, now)):
         gate.summarised(now)
         return [_summarise(waiting, now)]  # those not yet due come along, and so fall into step
     admitted = [] if same_crowd else due[: gate.admit(len(due), now)]
-    for alert_state, untold in admitted:
-        alert_state.told(untold, now)
-    return [tell_one(untold) for _, untold in admitted]
+    for alert_state, pending in admitted:
+        alert_state.told(pending, now)
+    return [tell_one(pending) for _, pending in admitted]
 
 
 def _summarise(waiting: _Waiting, now: float) -> Notice:
-    for alert_state, untold in waiting:
-        alert_state.told(untold, now)
-    return tell_together([untold for _, untold in waiting])
+    for alert_state, pending in waiting:
+        alert_state.told(pending, now)
+    return tell_together([pending for _, pending in waiting])

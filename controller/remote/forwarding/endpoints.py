@@ -16,7 +16,7 @@ from ....core.protocol.channel import Call, ChannelClosed
 from ....core.protocol.unit import LOCAL_AGENT
 from ...agents.link import Link
 from ...reconcile.reconciler import Reconciler
-from .reconnect import attend
+from ..reconnect import keep_connected
 from .routes import Route
 
 _RETRY_SECONDS = 0.25
@@ -32,7 +32,7 @@ class ForwardingEndpoint(ABC):
         self.listening: set[int] = set()
         self.refused: set[int] = set()
         self.is_open = False  # `listening` and `refused` are current
-        self.is_surveyed = False  # its ports were checked since it opened
+        self.is_scanned = False  # its ports were checked since it opened
         self.problem: RuneyaError | None = None
         self._sides = sides
         self._reconciler = reconciler
@@ -129,7 +129,7 @@ class RemoteEndpoint(ForwardingEndpoint):
         self._awaiting: deque[Callable[[PortAnswer | None], None]] = deque()
 
     async def run(self) -> None:
-        await attend(self._reconciler, self.name, self._converse, self._failed)
+        await keep_connected(self._reconciler, self.name, self._converse, self._failed)
 
     async def taken(self, ports: Collection[int]) -> set[int]:
         return set((await self._ask(PortRequest(probe=tuple(ports)))).taken)
@@ -154,7 +154,7 @@ class RemoteEndpoint(ForwardingEndpoint):
             try:
                 await race(self._streams.run(), self._keep_listening())
             finally:
-                self._streams, self.is_open, self.is_surveyed = None, False, False
+                self._streams, self.is_open, self.is_scanned = None, False, False
                 self.listening, self.refused, self._asked = set(), set(), set()
                 while self._awaiting:
                     self._awaiting.popleft()(None)

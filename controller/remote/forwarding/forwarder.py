@@ -32,7 +32,7 @@ class Forwarder:
         self._routes = Routes(reconciler.state, reconciler.stack_state)
         self._sides: dict[str, ForwardingEndpoint] = {}
         self._running: dict[str, asyncio.Task[None]] = {}
-        self._surveying = asyncio.Lock()
+        self._scanning = asyncio.Lock()
         self._announced: set[Route] = set()
         self._looked_into: set[Route] = set()  # refused ones
         self._stuck: set[Route] = set()  # taken, though running services know the port
@@ -41,7 +41,7 @@ class Forwarder:
     async def run(self) -> None:
         changes = self._reconciler.changes
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._survey_when_due())
+            tasks.create_task(self._scan_when_due())
             while True:
                 rings, worked = changes.rings, time.thread_time()
                 self._staff(tasks)
@@ -53,7 +53,7 @@ class Forwarder:
         """Before a start, which is when a port that services know may change."""
         self._reconciler.changes.notify()
         await within(_FIRST_CONTACT_SECONDS, self._until_in_contact())
-        await self._survey(spare_running=False)
+        await self._scan(spare_running=False)
         moved = {route for route in self._routes.planned() if route.listen != route.port}
         news, self._announced = moved - self._announced, moved
         return [
@@ -77,7 +77,7 @@ class Forwarder:
         routes, sides = list(self._routes.applied(unit)), self._sides
         if routes and unit.agent != LOCAL_AGENT:
             side = sides.get(unit.agent)
-            if not (side and side.is_surveyed):
+            if not (side and side.is_scanned):
                 why = f": {side.problem}" if side and side.problem else ""
                 return f"waiting for ports to be forwarded{why}"
         for side in neighbours(sides, unit.agent) if unit.ports else ():
@@ -176,7 +176,7 @@ class Forwarder:
         tried = side and (side.is_open or side.problem)
         return agent in self._reconciler.stack_state.reachable and not tried
 
-    async def _survey_when_due(self) -> None:
+    async def _scan_when_due(self) -> None:
         """For an agent that comes late, and for a port that a stranger took meanwhile."""
         changes = self._reconciler.changes
         while True:
@@ -184,32 +184,32 @@ class Forwarder:
             refused = {s.table[port] for s in sides for port in s.refused if port in s.table}
             self._looked_into &= refused
             self._stuck = {r for r in self._stuck if not any(side.carries(r) for side in sides)}
-            if refused - self._looked_into or self._has_unsurveyed_side():
+            if refused - self._looked_into or self._has_unscanned_side():
                 try:
-                    await self._survey(spare_running=True)
+                    await self._scan(spare_running=True)
                 except (RuneyaError, OSError) as error:
                     _log.warning("Can't choose forwarded ports: %s", error)
                     await asyncio.sleep(_AGAIN_SECONDS)
                 self._looked_into = refused
-            await changes.after(rings, _AGAIN_SECONDS if self._has_unsurveyed_side() else None)
+            await changes.after(rings, _AGAIN_SECONDS if self._has_unscanned_side() else None)
 
-    def _has_unsurveyed_side(self) -> bool:
-        return any(side.is_open and not side.is_surveyed for side in self._sides.values())
+    def _has_unscanned_side(self) -> bool:
+        return any(side.is_open and not side.is_scanned for side in self._sides.values())
 
-    async def _survey(self, *, spare_running: bool) -> None:
+    async def _scan(self, *, spare_running: bool) -> None:
         reconciler = self._reconciler
-        async with self._surveying:
+        async with self._scanning:
             self._state.refresh()
-            before, survey = (
+            before, scan = (
                 self._state.plan.units,
                 PortScan(self._state, self._routes, self._sides),
             )
-            moved = [] if self._state.problem else await survey.run(spare_running=spare_running)
+            moved = [] if self._state.problem else await scan.run(spare_running=spare_running)
             for route in moved:
                 reconciler.events.add("port_moved", self._payload(route))
-            for route in survey.stuck - self._stuck:
+            for route in scan.stuck - self._stuck:
                 reconciler.events.add("forward_failed", self._payload(route))
-            self._stuck = survey.stuck
+            self._stuck = scan.stuck
             # What still waits to start was planned with the ports of before.
             for key, planned in self._state.plan.units.items():
                 unit_state, was = reconciler.stack_state.units.get(key), before.get(key)
@@ -223,8 +223,8 @@ class Forwarder:
                     needs = reconciler.stack_state.units[key].unit.needs
                     unit = replace(planned.unit, needs=needs)
                     reconciler.orchestrator.start(replace(planned, unit=unit), None)
-            for side in survey.heard.values():
-                side.is_surveyed = side.is_open
+            for side in scan.heard.values():
+                side.is_scanned = side.is_open
             self._publish()
             reconciler.recheck()
 

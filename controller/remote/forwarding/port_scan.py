@@ -140,7 +140,7 @@ class PortScan:
         near = sorted(neighbours(self._sides, name), key=lambda side: side.name == name)
         for side in near if doubtful and name in self.heard else ():
             if self.heard.pop(side.name, None):
-                seconds = _ANSWER_SECONDS if side.is_surveyed else _FIRST_ANSWER_SECONDS
+                seconds = _ANSWER_SECONDS if side.is_scanned else _FIRST_ANSWER_SECONDS
                 with suppress(TimeoutError, Unreachable):
                     async with asyncio.timeout(seconds):
                         taken |= await side.taken(doubtful)

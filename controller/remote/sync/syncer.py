@@ -11,7 +11,7 @@ from ....core.protocol.unit import LOCAL_AGENT, Unit
 from ...agents.link import Link
 from ...reconcile.reconciler import Reconciler
 from ...state.applied import Target
-from ..forwarding.reconnect import attend
+from ..reconnect import keep_connected
 from .mirror import Round, Terms, mirror
 from .withheld import Withheld
 
@@ -42,8 +42,8 @@ class Syncer:
                     self._reconciler.recheck()  # its neighbours have nothing to wait for
                 for agent in agents - self._mirrors.keys():
                     converse, failed = partial(self._mirror, agent), partial(self._failed, agent)
-                    attending = attend(self._reconciler, agent, converse, failed)
-                    self._mirrors[agent] = _Progress(tasks.create_task(attending))
+                    connection = keep_connected(self._reconciler, agent, converse, failed)
+                    self._mirrors[agent] = _Progress(tasks.create_task(connection))
                 self._fail_those_that_wait()
                 await changes.after(rings)
 

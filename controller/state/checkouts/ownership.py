@@ -13,7 +13,7 @@ from ..store.layout import LOCAL
 from .registry import Registration, Registry
 
 
-def is_settled(data: DataDir, stack_id: str, registry: Registry) -> bool:
+def is_registered(data: DataDir, stack_id: str, registry: Registry) -> bool:
     known = registry.get(data.path)
     return bool(known and known.stack_id == stack_id and _last_home(data) == data.path)
 
@@ -33,7 +33,7 @@ def has_moved(path: Path, known: Registration, data: DataDir, stack_id: str) -> 
     return known.stack_id == stack_id != "" and not _is_twin(path, data, stack_id)
 
 
-def settle(data: DataDir, stack_id: str, registry: Registry) -> None:
+def register(data: DataDir, stack_id: str, registry: Registry) -> None:
     """Record that the id is at home here."""
     earlier = [path for path, each in registry.items() if has_moved(path, each, data, stack_id)]
     kept = [registry.pop(path) for path in earlier]

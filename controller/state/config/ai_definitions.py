@@ -73,16 +73,16 @@ class Definition(Generic[D]):
         return masked(fields, masker) | {"id": self.id, "name": self.name, "problem": problem}
 
 
-def list_designs(store: StateStore, kind: Kind[D]) -> list[dict[str, Any]]:
+def list_definitions(store: StateStore, kind: Kind[D]) -> list[dict[str, Any]]:
     masker = masker_of(store)
     return [entry.shown(masker) for entry in read_entries(store, kind)]
 
 
-def show_design(store: StateStore, kind: Kind[D], reference: str) -> dict[str, Any]:
+def show_definition(store: StateStore, kind: Kind[D], reference: str) -> dict[str, Any]:
     return find_entry(kind, read_entries(store, kind), reference).shown(masker_of(store))
 
 
-def load_design(store: StateStore, kind: Kind[D], reference: str) -> D:
+def load_definition(store: StateStore, kind: Kind[D], reference: str) -> D:
     """By name or id, with nothing masked. An invalid one raises its own problem."""
     return find_entry(kind, read_entries(store, kind), reference).valid()
 

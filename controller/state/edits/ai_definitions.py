@@ -33,7 +33,7 @@ from ..store.state_store import StateStore
 _OURS = ("id", "createdAt", "updatedAt", "problem")  # a listing has them; an edit can't set them
 
 
-def add_design(store: StateStore, kind: Kind[D], given: Mapping[str, Any]) -> Edited:
+def add_definition(store: StateStore, kind: Kind[D], given: Mapping[str, Any]) -> Edited:
     masker = masker_of(store)
     with store.edit(f"Added the {kind.noun} '{str(given.get('name')).strip()}'.") as draft:
         written = child(draft.settings, kind.key, list)
@@ -46,7 +46,7 @@ def add_design(store: StateStore, kind: Kind[D], given: Mapping[str, Any]) -> Ed
     return Edited.by(draft)
 
 
-def replace_design(
+def replace_definition(
     store: StateStore, kind: Kind[D], reference: str, given: Mapping[str, Any]
 ) -> Edited:
     """Its id stays, as do its name if none is given, and keys that we don't know."""
@@ -69,7 +69,7 @@ def replace_design(
     return Edited.by(draft)
 
 
-def remove_design(store: StateStore, kind: Kind[D], reference: str) -> Edited:
+def remove_definition(store: StateStore, kind: Kind[D], reference: str) -> Edited:
     # Taking one away can't do harm, but it renumbers the problems of those that have no name.
     with store.edit(f"Removed the {kind.noun} '{reference}'.", validate=False) as draft:
         written = child(draft.settings, kind.key, list)
@@ -83,20 +83,22 @@ def remove_design(store: StateStore, kind: Kind[D], reference: str) -> Edited:
 
 
 @contextmanager
-def current_design(store: StateStore, kind: Kind[D], reference: str) -> Iterator[dict[str, Any]]:
-    """A valid design with its defaults, to change and hand to `replace_design` under one lock."""
+def current_definition(
+    store: StateStore, kind: Kind[D], reference: str
+) -> Iterator[dict[str, Any]]:
+    """A valid design with its defaults, to change and hand to `replace_definition` under one lock."""
     with store.folder.locked(writing=True):
         entry = find_entry(kind, read_entries(store, kind), reference)
         entry.valid()
         yield entry.shown(Masker(()))
 
 
-def change_design(
+def change_definition(
     store: StateStore, kind: Kind[D], reference: str, changes: Mapping[str, Any]
 ) -> Edited:
     """Set some top-level fields, and leave the rest."""
-    with current_design(store, kind, reference) as design:
-        return replace_design(store, kind, design["id"], design | dict(changes))
+    with current_definition(store, kind, reference) as design:
+        return replace_definition(store, kind, design["id"], design | dict(changes))
 
 
 def _to_store(

@@ -5,7 +5,7 @@ from typing import Any
 
 from ....core.errors import NotFound
 from ....core.protocol.ai_schedule import ScenarioScheduleRequest, ScheduleRequest
-from ..config.ai_definitions import SCENARIO, find_entry, load_design, read_entries
+from ..config.ai_definitions import SCENARIO, find_entry, load_definition, read_entries
 from ..config.ai_schedules import HEARTBEAT, SCHEDULES, take_out
 from ..config.problems import refusal
 from ..config.validation import Findings, field_names
@@ -32,7 +32,7 @@ def schedule_scenario(
 ) -> Edited:
     """In place of the schedule that it had."""
     with store.edit("Scheduled a scenario.") as draft:
-        scenario = load_design(store, SCENARIO, reference)
+        scenario = load_definition(store, SCENARIO, reference)
         old = take_out(draft.local, {scenario.id, scenario.name.strip()})
         given = {"scenario": scenario.id} | request.to_json()
         entry = _entry(draft, ScenarioSchedule, given, next(iter(old), None))

@@ -8,7 +8,7 @@ from ....core.errors import BadRequest, unknown_name
 from ..config.ai_definitions import ENTERPRISE
 from ..store.records import Edited
 from ..store.state_store import StateStore
-from .ai_definitions import add_design, current_design, replace_design
+from .ai_definitions import add_definition, current_definition, replace_definition
 
 Fields = dict[str, Any]
 
@@ -17,14 +17,14 @@ def found_enterprise(store: StateStore, name: str, description: str | None = Non
     """A new one, with a leader and nobody else."""
     leader = {"id": _new_id(), "firstName": "Leader"}
     given = {"name": name, "description": description, "leaderId": leader["id"], "people": [leader]}
-    return add_design(store, ENTERPRISE, given)
+    return add_definition(store, ENTERPRISE, given)
 
 
 def add_person(
     store: StateStore, reference: str, fields: Mapping[str, Any], *, leader: bool = False
 ) -> Edited:
     """Without a `parentId`, they report to the leader."""
-    with current_design(store, ENTERPRISE, reference) as enterprise:
+    with current_definition(store, ENTERPRISE, reference) as enterprise:
         person = {"id": _new_id(), "parentId": enterprise["leaderId"]}
         person |= _resolved(enterprise, fields)
         enterprise["people"].append(person)
@@ -36,7 +36,7 @@ def add_person(
 def set_person(
     store: StateStore, reference: str, who: str, fields: Mapping[str, Any], *, leader: bool = False
 ) -> Edited:
-    with current_design(store, ENTERPRISE, reference) as enterprise:
+    with current_definition(store, ENTERPRISE, reference) as enterprise:
         person = _find(enterprise, "person", who)
         changes = _resolved(enterprise, fields)
         if boss := changes.get("parentId"):
@@ -49,7 +49,7 @@ def set_person(
 
 def remove_person(store: StateStore, reference: str, who: str) -> Edited:
     """Their reports move up. The leader's place goes to the first of them."""
-    with current_design(store, ENTERPRISE, reference) as enterprise:
+    with current_definition(store, ENTERPRISE, reference) as enterprise:
         person = _find(enterprise, "person", who)
         others = enterprise["people"] = [p for p in enterprise["people"] if p is not person]
         if not others:
@@ -66,7 +66,7 @@ def remove_person(store: StateStore, reference: str, who: str) -> Edited:
 
 
 def add_team(store: StateStore, reference: str, fields: Mapping[str, Any]) -> Edited:
-    with current_design(store, ENTERPRISE, reference) as enterprise:
+    with current_definition(store, ENTERPRISE, reference) as enterprise:
         team = {"id": _new_id(), **fields}
         enterprise["teams"].append(team)
         _refuse_twin(enterprise, team)
@@ -74,7 +74,7 @@ def add_team(store: StateStore, reference: str, fields: Mapping[str, Any]) -> Ed
 
 
 def set_team(store: StateStore, reference: str, which: str, fields: Mapping[str, Any]) -> Edited:
-    with current_design(store, ENTERPRISE, reference) as enterprise:
+    with current_definition(store, ENTERPRISE, reference) as enterprise:
         team = _find(enterprise, "team", which)
         team |= fields
         if "name" in fields:
@@ -84,7 +84,7 @@ def set_team(store: StateStore, reference: str, which: str, fields: Mapping[str,
 
 def remove_team(store: StateStore, reference: str, which: str) -> Edited:
     """Its members stay, in no team."""
-    with current_design(store, ENTERPRISE, reference) as enterprise:
+    with current_definition(store, ENTERPRISE, reference) as enterprise:
         team = _find(enterprise, "team", which)
         enterprise["teams"].remove(team)
         for person in enterprise["people"]:
@@ -147,7 +147,7 @@ def _refuse_twin(enterprise: Fields, team: Fields) -> None:
 
 
 def _save(store: StateStore, enterprise: Fields, deed: str) -> Edited:
-    edited = replace_design(store, ENTERPRISE, enterprise["id"], enterprise)
+    edited = replace_definition(store, ENTERPRISE, enterprise["id"], enterprise)
     return Edited(f"{deed} '{enterprise['name']}'.", edited.warnings)
 
 

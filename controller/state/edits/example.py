@@ -12,7 +12,7 @@ from ..store.document import read_document, refuse_unknown_schema
 from ..store.layout import COMMITTED_FILES, SETTINGS, default_content
 from ..store.records import Edited
 from ..store.state_store import StateStore
-from .ai_definitions import add_design
+from .ai_definitions import add_definition
 from .variables import set_variables
 
 _PROGRAMS = "example"
@@ -41,7 +41,9 @@ def add_example_scenario(
 ) -> Edited:
     (scenario,) = json.loads((_source() / SETTINGS).read_bytes())[SCENARIO.key]
     given = {"name": name, "description": description}
-    return add_design(store, SCENARIO, scenario | {k: v for k, v in given.items() if v is not None})
+    return add_definition(
+        store, SCENARIO, scenario | {k: v for k, v in given.items() if v is not None}
+    )
 
 
 def _source() -> Path:

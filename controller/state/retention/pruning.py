@@ -165,7 +165,7 @@ class _Cut:
 def prune_events(path: Path, days: float, now: float, *, dry_run: bool) -> Iterator[Removal]:
     """The caller holds the folder's lock, which keeps other pruners away."""
     with suppress(FileNotFoundError), path.open("rb") as file:
-        cut = _survey(file, (now - days * DAY_S) * 1000)
+        cut = _find_cut(file, (now - days * DAY_S) * 1000)
         if not cut.count:
             return
         why = f"over the limit of {MOST_BYTES // 2**20} MiB" if cut.start else older_than(days)
@@ -175,7 +175,7 @@ def prune_events(path: Path, days: float, now: float, *, dry_run: bool) -> Itera
         yield Removal(Kind.EVENTS, str(path), cut.bytes, said)
 
 
-def _survey(file: BinaryIO, ts: float) -> _Cut:
+def _find_cut(file: BinaryIO, ts: float) -> _Cut:
     size = os.fstat(file.fileno()).st_size
     cut = _Cut(size, size - MOST_BYTES * 3 // 4 if size > MOST_BYTES else 0, ts)
     for line, goes in _judged(file, cut):

@@ -12,7 +12,7 @@ from ....core.errors import InvalidState, RuneyaError
 from ....core.given_key import given_spellings
 from ....core.paths import DataDir
 from ..checkouts.git import exclude_private_files, main_checkout
-from ..checkouts.ownership import disown_runs, is_settled, original_of, settle
+from ..checkouts.ownership import disown_runs, is_registered, original_of, register
 from ..checkouts.registry import editing_registry, read_registry
 from ..config.problems import refusal
 from ..secrets.key_records import KEYCHAIN_POINTER, RETIRED_KEYS
@@ -105,7 +105,7 @@ class StateStore:
         found, registry = self._stored_stack_id(), read_registry()
         if not self.data.path.exists() and self.data.path in registry:
             return registry[self.data.path].stack_id  # a deleted checkout is not brought back
-        if found and is_settled(self.data, found, registry):
+        if found and is_registered(self.data, found, registry):
             return found
         with self.folder.locked(writing=True), editing_registry() as registry:
             found = self._stored_stack_id()
@@ -118,7 +118,7 @@ class StateStore:
                     for chosen in ("assignedPorts", "forwardedPorts") if copied else ():
                         draft.local.pop(chosen, None)
             self.folder.keep_private_files_out_of_git()
-            settle(self.data, found, registry)
+            register(self.data, found, registry)
         return found
 
     def _stored_stack_id(self) -> str:

@@ -21,7 +21,7 @@ RANDOM_LAYOUTS = """async () => {
   const { tidy } = await load("scenarios/layout.js");
   const { routesOf } = await load("scenarios/routes.js");
   const { nodeBox } = await load("scenarios/graph.js");
-  const { seatsOf } = await load("enterprises/layout.js");
+  const { placementsOf } = await load("enterprises/layout.js");
   let seed = 1;
   const below = (n) => (seed = (seed * 48271) % 2147483647) % n;
   const many = (length, make) => Array.from({ length }, (_, index) => make(index));
@@ -34,12 +34,12 @@ RANDOM_LAYOUTS = """async () => {
     const laid = tidy({ nodes, edges, groups: [{ id: "a" }, { id: "b" }] });
     const manager = (i) => (i ? `${below(1 + (i >> 3))}` : null);
     const people = many(10 * size, (i) => ({ id: `${i}`, parentId: manager(i) }));
-    const seats = [...seatsOf({ leaderId: "0", people }, new Set()).values()];
+    const placements = [...placementsOf({ leaderId: "0", people }, new Set()).values()];
     return {
       nodesCollide: collide(laid.nodes.map(nodeBox)),
       edgesLost: routesOf(laid).filter(({ path }) => !/NaN|Inf/.test(path)).length < edges.length,
-      peopleCollide: collide(seats.map(({ box }) => box)),
-      peopleLost: seats.length < people.length,
+      peopleCollide: collide(placements.map(({ box }) => box)),
+      peopleLost: placements.length < people.length,
     };
   }).filter((faults) => Object.values(faults).some(Boolean));
 }"""

@@ -14,7 +14,11 @@ from runeya.controller.jobs import cron
 from runeya.controller.jobs.ai_schedules import ScheduledRuns
 from runeya.controller.observe.notifications.notifier import Notifier
 from runeya.controller.state.config.ai_definitions import SCENARIO
-from runeya.controller.state.edits.ai_definitions import add_design, change_design, remove_design
+from runeya.controller.state.edits.ai_definitions import (
+    add_definition,
+    change_definition,
+    remove_definition,
+)
 from runeya.controller.state.edits.ai_schedules import (
     schedule_scenario,
     set_heartbeat,
@@ -128,7 +132,7 @@ async def test_scheduled_runs_neither_overlap_nor_hold_each_other_up(tmp_path, a
             scenario("bad>b", name="bad"),
         )
         for design in designs:
-            add_design(rig.store, SCENARIO, design)
+            add_definition(rig.store, SCENARIO, design)
             request = ScenarioScheduleRequest("* * * * *", input="Nightly")
             warnings = schedule_scenario(rig.store, design["name"], request).warnings
             assert ("scenario_waiting_input" in str(warnings)) == (design["name"] == "asks")
@@ -149,18 +153,18 @@ async def test_scheduled_runs_neither_overlap_nor_hold_each_other_up(tmp_path, a
 
 def test_a_schedule_follows_its_scenario_and_a_bad_one_is_refused(tmp_path):
     (store := StateStore(DataDir(tmp_path / ".runeya"))).seed()
-    add_design(store, SCENARIO, scenario("a>b"))
+    add_definition(store, SCENARIO, scenario("a>b"))
     for wrong in ({"schedule": "soon"}, {"schedule": ""}, {"max_steps": 0}, {"timeout": 0}):
         with pytest.raises(RuneyaError, match="invalid"):
             schedule_scenario(store, "s", ScenarioScheduleRequest(**{"schedule": "@daily"} | wrong))
     assert schedule_scenario(store, "s", ScenarioScheduleRequest("0 0 31 2 *")).warnings
     schedule_scenario(store, "s", ScenarioScheduleRequest("@daily", allow_changes=True))
-    change_design(store, SCENARIO, "s", {"name": "t"})
+    change_definition(store, SCENARIO, "s", {"name": "t"})
     (row,) = list_schedules(store).scenarios
     assert (row.name, row.schedule, row.allow_changes) == ("t", "@daily", True)
     with pytest.raises(NotFound):
         unschedule_scenario(store, "typo")
-    remove_design(store, SCENARIO, "t")
+    remove_definition(store, SCENARIO, "t")
     assert not store.inspect().problems
 
 

@@ -9,7 +9,7 @@ from .....core.errors import InvalidState
 from ..proposal import Proposal, Reading
 from ..source import Source
 from ..tables import Section, Table
-from ..variables import settler, values_of
+from ..variables import values_of, variable_filler
 from ..yaml_reader import read_yaml
 
 NAMES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
@@ -84,8 +84,8 @@ def _services(source: Source, reading: Reading, known: dict[str, str]) -> Sectio
     if _is_default(source):
         files += list(filter(None, map(source.beside, _OVERRIDES)))[:1]
         files = [_named(source, name) for name in _listed(source, known)] or files
-    settle = settler(reading, known)
-    return Section(_Merger(settle).services(files), "services", source.place(1), settle)
+    fill_in = variable_filler(reading, known)
+    return Section(_Merger(fill_in).services(files), "services", source.place(1), fill_in)
 
 
 def _named(near: Source, name: str) -> Source:
@@ -100,8 +100,8 @@ def _named(near: Source, name: str) -> Source:
 class _Merger:
     """Merges services as Compose does, through override files, `include` and `extends`."""
 
-    def __init__(self, settle: Callable[[str, str], str]) -> None:
-        self._settle = settle
+    def __init__(self, fill_in: Callable[[str, str], str]) -> None:
+        self._fill_in = fill_in
         self._documents: dict[Path, Section] = {}
         self._steps = 0
 
@@ -114,7 +114,7 @@ class _Merger:
                 place = document.place_of("include")
                 long = Section(entry, "include", place) if isinstance(entry, dict) else None
                 names = long.texts("path") if long else [str(entry)]
-                if included := [_named(file, self._settle(name, place)) for name in names]:
+                if included := [_named(file, self._fill_in(name, place)) for name in names]:
                     merged = merged.overlaid(self.services(included, depth + 1), _JOINED)
             written = document.section("services", "services")
             own = Table(written.place)
@@ -145,10 +145,10 @@ class _Merger:
             return service.table
         if isinstance(service.raw("extends"), dict):
             base = service.section("extends")
-            other = _named(file, path) if (path := base.settled("file")) else file
-            extended = self._extended(other, base.settled("service"), depth + 1)
+            other = _named(file, path) if (path := base.filled("file")) else file
+            extended = self._extended(other, base.filled("service"), depth + 1)
         else:
-            extended = self._extended(file, service.settled("extends"), depth + 1)
+            extended = self._extended(file, service.filled("extends"), depth + 1)
         merged = extended.overlaid(service.table, _JOINED)
         merged.replacing = service.table.replacing
         return merged
@@ -162,7 +162,7 @@ class _Merger:
             )
         if file.path not in self._documents:
             table = read_yaml(file)
-            self._documents[file.path] = Section(table, "the file", file.place(1), self._settle)
+            self._documents[file.path] = Section(table, "the file", file.place(1), self._fill_in)
         return self._documents[file.path]
 
 
@@ -178,7 +178,7 @@ def _proposal(
         )
     proposal = Proposal(name, service.place, "", folder, shell=False)
     profiles = service.texts("profiles")
-    policy, _, limit = service.settled("restart").lower().partition(":")
+    policy, _, limit = service.filled("restart").lower().partition(":")
     if (policy or limit) and not (policy in _RESTART and re.fullmatch("[0-9]{0,9}", limit)):
         fix = 'Write "no", always, unless-stopped or on-failure.'
         raise service.error("restart", "has an unknown value", fix)
@@ -197,7 +197,7 @@ def _proposal(
 
 
 def _grace_ms(service: Section) -> int:
-    text = service.settled("stop_grace_period") or "10s"
+    text = service.filled("stop_grace_period") or "10s"
     if text != "0" and _DURATION.sub("", text):
         raise service.error("stop_grace_period", "is no duration", "Write it as 10s or 1m30s.")
     return round(sum(float(number) * _UNITS_MS[unit] for number, unit in _DURATION.findall(text)))
@@ -208,11 +208,11 @@ def _ports(service: Section, reading: Reading) -> list[Any]:
     ports: dict[int, int] = {}  # published: inside
     for entry in written if isinstance(written, list) else [written]:
         if isinstance(entry, dict):
-            long = Section(entry, f"ports of {service.title}", place, service.settle)
-            published, protocol = long.settled("published"), long.settled("protocol")
-            target = long.settled("target")
+            long = Section(entry, f"ports of {service.title}", place, service.fill_in)
+            published, protocol = long.filled("published"), long.filled("protocol")
+            target = long.filled("target")
         else:
-            text = service.settle(str(entry), place) if service.settle else str(entry)
+            text = service.fill_in(str(entry), place) if service.fill_in else str(entry)
             mapping, _, protocol = text.strip().partition("/")
             *_, published, target = ["", *mapping.split(":")]
         span = re.fullmatch(r"([0-9]{1,5})(?:-([0-9]{1,5}))?", published)

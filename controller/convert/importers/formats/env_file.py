@@ -10,7 +10,7 @@ from ....state.config.references import join_within_limit
 from ....state.models.process_fields import EnvDialect
 from ..proposal import Reading
 from ..source import Source
-from ..variables import Variable, mark_dollars, replace_variables, settle, stand_in
+from ..variables import Variable, fill_in, mark_dollars, replace_variables, stand_in
 
 _SETS_A_VALUE = re.compile(
     r"^[ \t]*+(?:export[ \t]++)?([A-Z_][A-Z0-9_]*+)[ \t]*+=[ \t]*+[^\s=]", re.M
@@ -34,7 +34,7 @@ def read(source: Source) -> Reading:
     def earlier(variable: Variable) -> str:
         operand = replace_variables(variable.operand, earlier)
         flat = stand_in(variable.key, variable.operator, operand)
-        return settle(flat, known) if variable.key in known else flat
+        return fill_in(flat, known) if variable.key in known else flat
 
     for assignment in assignments:
         text = assignment.text

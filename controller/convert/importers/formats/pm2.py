@@ -16,7 +16,7 @@ from ..proposal import Proposal, Reading
 from ..shell import as_one_word, for_shell, join_words, needs_bash
 from ..source import Source
 from ..tables import Section, Table, as_tables, read_json, spelled
-from ..variables import STAND_IN, keys_in, settle, stand_in
+from ..variables import STAND_IN, fill_in, keys_in, stand_in
 from ..yaml_reader import Plain, read_yaml
 from . import env_file
 
@@ -129,10 +129,10 @@ def read(source: Source) -> Reading:
     else:
         content = _json(source, reading)
 
-    def settled(text: str, place: str) -> str:
+    def filled(text: str, place: str) -> str:
         for key in keys_in(text):
             reading.warn(place, f"a field that can't follow {key} has its default.")
-        return settle(text, {})
+        return fill_in(text, {})
 
     apps = content
     if isinstance(content, dict) and ("apps" in content or "pm2" in content):
@@ -141,7 +141,7 @@ def read(source: Source) -> Reading:
         top.list_unread(reading, _REASONS)
     for number, table in enumerate(apps if isinstance(apps, list) else [apps] if apps else [], 1):
         place = getattr(table, "place", source.label)
-        app = Section(table, f"app number {number}", place, settled)
+        app = Section(table, f"app number {number}", place, filled)
         reading.services.append(proposal := _proposal(app, reading))
         proposal.env_files, proposal.dialect, proposal.shell_wins = (
             files,
@@ -169,7 +169,7 @@ def _proposal(app: Section, reading: Reading) -> Proposal:
     script = app.text(app.spelling("script", "exec", "cmd", "command")).strip()
     if not script:
         raise app.error("script", "is missing", "Give the file or the command to run.")
-    name = app.settled("name") or _name_of(script)
+    name = app.filled("name") or _name_of(script)
     app.title = f"'{name}'"
     proposal = Proposal(name, app.place, "", reading.source.folder, shell=False)
     if STAND_IN.search(folder := app.text("cwd")):
@@ -226,7 +226,7 @@ def _read_port(proposal: Proposal, source: Source) -> None:
 
 def _read_cron(app: Section, proposal: Proposal, reading: Reading) -> None:
     """Schedule an app that ends by itself. For any other, schedule a task that restarts it."""
-    if (cron := app.settled(app.spelling("cron_restart", "cron"))) in ("", "0"):
+    if (cron := app.filled(app.spelling("cron_restart", "cron"))) in ("", "0"):
         return
     if proposal.fields["restartStrategy"] != "always":
         proposal.fields.update(kind="task", schedule=cron, healthCheck=None, ports=None, url=None)
@@ -239,7 +239,7 @@ def _read_cron(app: Section, proposal: Proposal, reading: Reading) -> None:
 
 def _name_of(script: str) -> str:
     """Of a whole command, only the program: the rest may hold a secret."""
-    words = (word for word in settle(script, {}).split() if "=" not in word)
+    words = (word for word in fill_in(script, {}).split() if "=" not in word)
     return Path(next(words, "app")).stem
 
 
@@ -250,7 +250,7 @@ def _read_command(app: Section, script: str, proposal: Proposal, reading: Readin
     arguments = _arguments(app, "args")
     if script.startswith(f"{reading.source.root}/"):
         script = os.path.relpath(script, proposal.cwd)
-    is_file = os.path.isfile(proposal.cwd / settle(script, {}))
+    is_file = os.path.isfile(proposal.cwd / fill_in(script, {}))
     if " " in script and not is_file:
         if arguments:
             reading.warn(app.place, f"pm2 ignores args of {app.title}, whose script has a space.")
@@ -260,7 +260,7 @@ def _read_command(app: Section, script: str, proposal: Proposal, reading: Readin
     if interpreter.startswith("node@"):
         reading.warn(app.place, f"{app.title} runs with the node on PATH, not {interpreter}.")
         interpreter = "node"
-    interpreter = interpreter or _INTERPRETERS.get(Path(settle(script, {})).suffix, "")
+    interpreter = interpreter or _INTERPRETERS.get(Path(fill_in(script, {})).suffix, "")
     if not interpreter and (options or (is_file and _is_bare_script(proposal.cwd / script))):
         interpreter = "node"
     if interpreter == "node" and app.flag("wait_ready"):
@@ -313,15 +313,15 @@ def _variable(value: Any) -> str:
 
 
 def _uptime_ms(app: Section) -> int:
-    found = re.fullmatch("([0-9]{1,9})([smh]?)", app.settled("min_uptime") or "1000")
+    found = re.fullmatch("([0-9]{1,9})([smh]?)", app.filled("min_uptime") or "1000")
     if not found:
         raise app.error("min_uptime", "is no duration", "Write milliseconds, or a time such as 5s.")
     return min(int(found[1]) * _UNITS_MS[found[2]], 10_000)  # `up` waits this long
 
 
 def _watch(app: Section, cwd: Path) -> list[str]:
-    ignored = [settle(path, {}) for path in app.texts("ignore_watch")]
-    paths = ["."] if app.raw("watch") == [] else [settle(p, {}) for p in app.texts("watch")]
+    ignored = [fill_in(path, {}) for path in app.texts("ignore_watch")]
+    paths = ["."] if app.raw("watch") == [] else [fill_in(p, {}) for p in app.texts("watch")]
     if [path.lower() for path in paths] in ([], ["false"], [""]):
         return []
 
@@ -338,9 +338,9 @@ def _watch(app: Section, cwd: Path) -> list[str]:
 
 
 def _read_instances(app: Section, proposal: Proposal, interpreter: str, reading: Reading) -> None:
-    count = 0 if app.settled("instances") == "max" else app.number("instances", 1)
-    mode, key = app.settled("exec_mode"), app.settled("instance_var") or "NODE_APP_INSTANCE"
-    stepped = app.settled("increment_var")
+    count = 0 if app.filled("instances") == "max" else app.number("instances", 1)
+    mode, key = app.filled("exec_mode"), app.filled("instance_var") or "NODE_APP_INSTANCE"
+    stepped = app.filled("increment_var")
     if count < 0:
         count = max((os.cpu_count() or 1) + count, 1)
         reading.warn(app.place_of("instances"), f"{app.title} is stored with this machine's count.")
@@ -351,7 +351,7 @@ def _read_instances(app: Section, proposal: Proposal, interpreter: str, reading:
     proposal.fields["replicas"] = count or "max"
     proposal.count_replicas_in(key)
     is_cluster = mode.startswith("cluster") or (not mode and interpreter in ("node", "bun"))
-    port = settle(proposal.env.get("PORT", ""), {})
+    port = fill_in(proposal.env.get("PORT", ""), {})
     if (is_cluster or stepped == "PORT") and re.fullmatch("[0-9]{1,5}", port):
         del proposal.env["PORT"]
         proposal.fields["ports"] = [int(port)]

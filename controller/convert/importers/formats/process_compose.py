@@ -14,7 +14,7 @@ from ..secrets import is_secret
 from ..shell import as_one_word, for_shell, join_words, needs_bash
 from ..source import Source
 from ..tables import Section, Table
-from ..variables import STAND_IN, mark_dollars, settler, stand_in, values_of
+from ..variables import STAND_IN, mark_dollars, stand_in, values_of, variable_filler
 from ..yaml_reader import read_yaml
 from . import env_file
 
@@ -49,8 +49,8 @@ _REASONS = {
 def read(source: Source) -> Reading:
     reading = Reading(source)
     files = env_file.beside(source, reading)
-    settle = settler(reading, values_of(files))
-    project = Section(_merged(source, reading), "the file", source.label, settle)
+    fill_in = variable_filler(reading, values_of(files))
+    project = Section(_merged(source, reading), "the file", source.label, fill_in)
     processes = project.section("processes", "processes")
     copies = {
         name: _copies(project, processes.section(name, f"'{name}'"), name, files, reading)
@@ -267,10 +267,10 @@ class _Process:
         return check
 
     def _http(self, http: Section) -> dict[str, Any]:
-        parts = Section(Table(http.place), http.title, http.place, http.settle)
+        parts = Section(Table(http.place), http.title, http.place, http.fill_in)
         for key in ("scheme", "host", "port", "path"):
             parts.table.put(key, self._rendered(http, key), http.place_of(key))
-        scheme, host, port, path = map(parts.settled, parts)
+        scheme, host, port, path = map(parts.filled, parts)
         if parts.text("port") and not port.isdecimal():
             self._warn(http, "port", "is no number here, so the probe is not carried over.")
             return {}
@@ -306,6 +306,6 @@ class _Process:
 
 def _signal(shutdown: Section) -> str:
     """The numbers that Linux and macOS share. Others are left to the machine that reads them."""
-    number = shutdown.settled("signal")
+    number = shutdown.filled("signal")
     names = {"1": "SIGHUP", "2": "SIGINT", "3": "SIGQUIT", "9": "SIGKILL", "15": "SIGTERM"}
     return "" if number == "0" else names.get(number, number)

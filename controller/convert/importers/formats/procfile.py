@@ -15,7 +15,7 @@ from ..proposal import Proposal, Reading
 from ..shell import Quotes, for_shell, plain_words
 from ..source import Source
 from ..tables import Section
-from ..variables import mark_dollars, settle, stand_in, values_of
+from ..variables import fill_in, mark_dollars, stand_in, values_of
 from ..yaml_reader import read_yaml
 from . import env_file
 
@@ -58,7 +58,7 @@ def read(source: Source) -> Reading:
     ]
     filed = values_of(files, launch.dialect)
     exports = {key: text for key, text in launch.exports.items() if key not in filed}
-    exported = settle(exports.pop("PORT", ""), {})
+    exported = fill_in(exports.pop("PORT", ""), {})
     given = (is_overmind and filed.get("OVERMIND_PORT")) or filed.get("PORT", exported)
     usual = 5006 if sys.platform == "darwin" else 5000  # on a Mac, AirPlay holds 5000
     first = options.number("port", int(given) if re.fullmatch("[0-9]{1,5}", given) else usual)
@@ -116,7 +116,7 @@ def _read_launcher(script: Source, procfile: Source) -> _Launch | None:
     for tool, arguments in _LAUNCH.findall(text):
         words = [part for word in plain_words(arguments) for part in _split_option(word)]
         options = {
-            _OPTIONS.get(flag, flag[2:]): settle(mark_dollars(value), {})
+            _OPTIONS.get(flag, flag[2:]): fill_in(mark_dollars(value), {})
             for flag, value in pairwise(words)
             if flag in _OPTIONS or flag[2:] in _OPTIONS.values()
         }

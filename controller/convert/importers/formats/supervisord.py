@@ -98,7 +98,7 @@ def read(source: Source) -> Reading:
             names = {"here": str(file.folder), "program_name": name}
             names |= {"group_name": groups.get(name, [name])[0]}
             names |= {f"ENV_{key}": value for key, value in shared.items()}
-            program.settle = lambda text, place: _constant(text, place, reading)
+            program.fill_in = lambda text, place: _constant(text, place, reading)
             copies = _copies(program, names, shared, groups.get(name, []), reading)
             reading.services += copies
             if program.flag("autostart", True):
@@ -176,7 +176,7 @@ def _proposal(program: Section, names: Names, shared: dict[str, str], reading: R
         reading.warn(program.place, f"host_node_name in {program.title} is stored as localhost.")
     strategy = program.choice("autorestart", _RESTART, "on-failure")
     settling, retries = program.number("startsecs", 1), program.number("startretries", 3)
-    if program.settled("exitcodes") not in ("", "0"):
+    if program.filled("exitcodes") not in ("", "0"):
         message = f"exitcodes of {program.title} is not carried over: only 0 is a success."
         reading.warn(program.place_of("exitcodes"), message)
     is_job = settling == 0 and strategy == "none"
@@ -186,11 +186,11 @@ def _proposal(program: Section, names: Names, shared: dict[str, str], reading: R
         readyAfterMs=None if is_job else settling * 1000,
         restartStrategy=strategy,
         startRetries=None if is_job else retries,
-        stopSignal="SIG" + (program.settled("stopsignal") or "TERM").upper().removeprefix("SIG"),
+        stopSignal="SIG" + (program.filled("stopsignal") or "TERM").upper().removeprefix("SIG"),
         stopScope="group" if program.flag("stopasgroup") else "leader",
         stopTimeoutMs=program.number("stopwaitsecs", 10) * 1000,
     )
-    if (signal := program.settled("stopsignal")).isdecimal():
+    if (signal := program.filled("stopsignal")).isdecimal():
         proposal.fields["stopSignal"] = signal
     if not is_job and program.number("numprocs", 1) == 1:
         declare_port(proposal, reading.source)

@@ -30,7 +30,7 @@ import { workbench } from "./workbench.js";
 
 /**
  * @template {Design} T
- * @typedef {import("./session.js").Shelf<T> & Looks<T>} Kind
+ * @typedef {import("./session.js").Collection<T> & Looks<T>} Kind
  */
 
 /**
@@ -73,7 +73,7 @@ export function designPage(kind) {
     }
     if (!open) {
       const missing = wanted && !stored && callout("info", `There is no ${noun} '${wanted}'.`);
-      return shelf(kind, all, failure || missing);
+      return listPage(kind, all, failure || missing);
     }
     open.session.keepCurrent();
     return workbench(noun, open.session, open.editor, open.runs.view());
@@ -123,7 +123,7 @@ function shortcut(event, session, editor) {
  * @param {T[]} all
  * @param {Child} notice
  */
-function shelf(kind, all, notice) {
+function listPage(kind, all, notice) {
   const add = button(`New ${kind.noun}`, () => create(kind, `New ${kind.noun}`, kind.blank()), {
     class: "primary",
     icon: "plus",

@@ -9,7 +9,7 @@ const MOST_STEPS = 200;
 
 /**
  * @template {Design} T
- * @typedef {object} Shelf Where designs of one kind are kept.
+ * @typedef {object} Collection Where designs of one kind are kept.
  * @property {"scenario" | "enterprise"} noun
  * @property {import("../stack/fetched.js").Fetched<Json>} listing
  * @property {(stored: T) => T} prepare Makes a listed one fit to edit.
@@ -26,7 +26,7 @@ export class Session {
   #future = [];
   /** @type {unknown} */
   #lastCause = null;
-  #shelf;
+  #collection;
   /** @type {Json} The listing that the edits started from. */
   #base;
   #saved;
@@ -34,16 +34,16 @@ export class Session {
   #outdated = null;
 
   /**
-   * @param {Shelf<T>} shelf
+   * @param {Collection<T>} collection
    * @param {Json} listing
    * @param {T} stored
    */
-  constructor(shelf, listing, stored) {
-    this.#shelf = shelf;
+  constructor(collection, listing, stored) {
+    this.#collection = collection;
     this.#base = listing;
     this.id = stored.id;
     /** Never changed in place, so an old version costs only what differs. */
-    this.value = shelf.prepare(stored);
+    this.value = collection.prepare(stored);
     this.#saved = this.value;
   }
 
@@ -61,7 +61,7 @@ export class Session {
 
   /** What has happened to this design in the file since the edits began. */
   get fate() {
-    const theirs = this.#in(this.#shelf.listing.value);
+    const theirs = this.#in(this.#collection.listing.value);
     if (!theirs) return "removed";
     return same(theirs, this.#in(this.#base)) ? "same" : "changed";
   }
@@ -98,16 +98,16 @@ export class Session {
 
   /** While nothing is edited, show the file as it is. */
   keepCurrent() {
-    const latest = this.#shelf.listing.value;
+    const latest = this.#collection.listing.value;
     if (latest === this.#base || latest === this.#outdated) return;
     if (!this.isDirty && !this.busy) this.takeTheirs();
   }
 
   takeTheirs() {
-    const latest = this.#shelf.listing.value ?? this.#base;
+    const latest = this.#collection.listing.value ?? this.#base;
     const theirs = this.#in(latest);
     if (theirs && !theirs.problem && this.fate === "changed") {
-      [this.#saved, this.#past, this.#future] = [this.#shelf.prepare(theirs), [], []];
+      [this.#saved, this.#past, this.#future] = [this.#collection.prepare(theirs), [], []];
     } else if (this.isDirty) {
       this.change(this.#saved);
     }
@@ -122,7 +122,7 @@ export class Session {
   async save(onTop = false) {
     if (this.busy) return false;
     if (!this.isDirty) return true;
-    const { listing, noun } = this.#shelf;
+    const { listing, noun } = this.#collection;
     const body = this.value;
     const { revisions } = (onTop && listing.value) || this.#base;
     const unchanged = { "settings.json": revisions["settings.json"] };
@@ -161,7 +161,7 @@ export class Session {
    */
   hasRoom(items, most, what, more = 1) {
     const fits = items.length + more <= most;
-    if (!fits) toast(`This ${this.#shelf.noun} can hold at most ${most} ${what}.`, "warn");
+    if (!fits) toast(`This ${this.#collection.noun} can hold at most ${most} ${what}.`, "warn");
     return fits;
   }
 
@@ -182,7 +182,9 @@ export class Session {
    * @returns {T | undefined}
    */
   #in(listing) {
-    return listing?.[`${this.#shelf.noun}s`].find((/** @type {T} */ each) => each.id === this.id);
+    return listing?.[`${this.#collection.noun}s`].find(
+      (/** @type {T} */ each) => each.id === this.id,
+    );
   }
 }
 

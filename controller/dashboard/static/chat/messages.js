@@ -8,8 +8,8 @@ import { callout, errorText, iconButton } from "../lib/widgets.js";
 import { sentFiles } from "./attachments.js";
 import { markdown } from "./markdown.js";
 import { reply } from "./protocol.js";
+import { toolName } from "./run-options.js";
 import { briefly } from "./status.js";
-import { toolName } from "./wish.js";
 
 /** @type {WeakMap<ChatMessage, VNode>} Drawing passes over a node that it has seen. */
 const drawn = new WeakMap();

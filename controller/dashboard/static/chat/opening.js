@@ -10,8 +10,8 @@ import { store } from "../stack/store.js";
 import { askAboutService, openingPlace } from "./actions.js";
 import { Composer } from "./composer.js";
 import { contextView } from "./messages.js";
+import { installAdvice, lacksTool, RunOptions } from "./run-options.js";
 import { sendButton } from "./talk.js";
-import { installAdvice, lacksTool, Wish } from "./wish.js";
 
 const QUESTIONS = ["Is anything wrong right now?", "Summarise the latest errors"];
 
@@ -20,10 +20,10 @@ export class Opening {
   #about;
   /** @type {Child} */
   #context = null;
-  #wish = new Wish();
+  #runOptions = new RunOptions();
   #begun;
 
-  /** @param {(id: string, wish: Wish) => void} begun */
+  /** @param {(id: string, runOptions: RunOptions) => void} begun */
   constructor(begun) {
     const { params } = currentRoute();
     const [service, seq] = [params.get("about"), params.get("seq")];
@@ -72,10 +72,10 @@ export class Opening {
         null,
         this.#composer.view(
           { label: "Message", placeholder: "Ask anything…", enter: send, files: true },
-          this.#wish.choosers(null),
+          this.#runOptions.choosers(null),
           sendButton("Send", send, this.#composer),
         ),
-        h("div.under-composer", null, this.#wish.permission()),
+        h("div.under-composer", null, this.#runOptions.permission()),
       ),
     ];
   }
@@ -84,9 +84,12 @@ export class Opening {
     if (this.#composer.isEmpty) return;
     const started = await this.#composer.send((text, attachments) =>
       api("POST", "/conversations", {
-        body: { about: this.#about, message: { ...this.#wish.body(null), text, attachments } },
+        body: {
+          about: this.#about,
+          message: { ...this.#runOptions.body(null), text, attachments },
+        },
       }),
     );
-    if (started) this.#begun(started.conversation.id, this.#wish);
+    if (started) this.#begun(started.conversation.id, this.#runOptions);
   }
 }

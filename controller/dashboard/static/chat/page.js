@@ -6,10 +6,10 @@ import { iconButton } from "../lib/widgets.js";
 import { conversationChoices, openingPlace } from "./actions.js";
 import { draftAt, keepDraft } from "./drafts.js";
 import { Opening } from "./opening.js";
+import { lacksTool, tools } from "./run-options.js";
 import { Sidebar } from "./sidebar.js";
 import { designOf, statusBadge, titleOf } from "./status.js";
 import { Talk } from "./talk.js";
-import { lacksTool, tools } from "./wish.js";
 
 /** @returns {Page} */
 export function chatPage() {
@@ -21,11 +21,11 @@ export function chatPage() {
   tools.reload();
 
   const begin = () => {
-    const mine = new Opening((id, wish) => {
+    const mine = new Opening((id, runOptions) => {
       if (opening !== mine) return; // the user has gone elsewhere meanwhile
       keepDraft(id, draftAt(mine.place));
       keepDraft(mine.place, "");
-      talk = new Talk(id, wish);
+      talk = new Talk(id, runOptions);
       changeParams({ id, new: null, about: null, seq: null });
     });
     return mine;

@@ -8,10 +8,10 @@ import { button } from "../lib/widgets.js";
 import { cancel } from "./actions.js";
 import { Composer } from "./composer.js";
 import { draftAt, keepDraft } from "./drafts.js";
+import { lacksTool, RunOptions } from "./run-options.js";
 import { contextMeter, designOf, isUnderWay } from "./status.js";
 import { Thread } from "./thread.js";
 import { Transcript } from "./transcript.js";
-import { lacksTool, Wish } from "./wish.js";
 
 // The second click of a double click would land on what has replaced the button: Cancel, or a
 // choice of the next question.
@@ -27,15 +27,15 @@ addEventListener(
 export class Talk {
   #transcript;
   #composer;
-  #wish;
+  #runOptions;
   #asked = "";
 
   /** @param {string} id */
-  constructor(id, wish = new Wish()) {
+  constructor(id, runOptions = new RunOptions()) {
     this.thread = new Thread(id);
     this.#transcript = new Transcript(this.thread);
     this.#composer = new Composer(id);
-    this.#wish = wish;
+    this.#runOptions = runOptions;
   }
 
   view() {
@@ -62,7 +62,7 @@ export class Talk {
       !isUnderWay(row) &&
       !this.#composer.isEmpty &&
       this.#deliver("messages", (text, attachments) => ({
-        ...this.#wish.body(row),
+        ...this.#runOptions.body(row),
         text,
         attachments,
       }));
@@ -70,10 +70,10 @@ export class Talk {
       again,
       this.#composer.view(
         { label: "Message", placeholder: "Reply…", enter: send, files: true },
-        this.#wish.choosers(row),
+        this.#runOptions.choosers(row),
         isUnderWay(row) ? stop(row) : sendButton("Send", send, this.#composer),
       ),
-      h("div.under-composer", null, this.#wish.permission(), contextMeter(row)),
+      h("div.under-composer", null, this.#runOptions.permission(), contextMeter(row)),
     ];
   }
 
@@ -82,8 +82,9 @@ export class Talk {
    * @param {ChatMessage} question
    */
   #answering(row, { choices, uuid }) {
-    if (this.#asked !== uuid) [this.#asked, this.#wish.allowChanges] = [uuid, row.allowChanges];
-    const { allowChanges } = this.#wish;
+    if (this.#asked !== uuid)
+      [this.#asked, this.#runOptions.allowChanges] = [uuid, row.allowChanges];
+    const { allowChanges } = this.#runOptions;
     const send = (/** @type {string | undefined} */ choice) =>
       this.#deliver("answer", (answer) => ({ answer, choice, allowChanges, question: uuid }));
     const mustChoose = choices.length > 1;
@@ -102,7 +103,7 @@ export class Talk {
               class: "primary",
             }),
       ),
-      h("div.run-foot", null, this.#wish.permission(), stop(row)),
+      h("div.run-foot", null, this.#runOptions.permission(), stop(row)),
     ];
   }
 
@@ -113,7 +114,7 @@ export class Talk {
   #runAgain(row) {
     const design = designOf(row);
     if (!design) {
-      const body = this.#wish.body(row);
+      const body = this.#runOptions.body(row);
       return api("POST", path`/conversations/${row.id}/retry`, { body }).catch(toastError);
     }
     const input = this.thread.messages.find(({ type, speaker }) => type === "user" && !speaker);

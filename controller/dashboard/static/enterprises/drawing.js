@@ -20,27 +20,29 @@ const STATES = {
  * @param {EnterpriseOverlay | null} overlay
  */
 export function chart(editor, overlay) {
-  const seats = [...editor.seats.values()];
+  const placements = [...editor.placements.values()];
   const stateOf = (/** @type {string} */ id) =>
     overlay && Object.hasOwn(overlay.people, id) ? overlay.people[id] : null;
-  const lines = (/** @type {typeof seats} */ some) => some.map(({ path }) => path).join("");
-  const engaged = seats.filter(({ person }) => (stateOf(person.id) ?? "queued") !== "queued");
+  const lines = (/** @type {typeof placements} */ some) => some.map(({ path }) => path).join("");
+  const engaged = placements.filter(({ person }) => (stateOf(person.id) ?? "queued") !== "queued");
   return h(
     "div.org-chart",
     null,
     h(
       "svg.wires",
       { "aria-hidden": true },
-      h("path.line", { d: lines(seats) }),
+      h("path.line", { d: lines(placements) }),
       h("path.line.engaged", { d: lines(engaged) }),
     ),
-    seats.map((seat) => personCard(editor, seat, stateOf(seat.person.id), Boolean(overlay))),
+    placements.map((placement) =>
+      personCard(editor, placement, stateOf(placement.person.id), Boolean(overlay)),
+    ),
   );
 }
 
 /**
  * @param {import("./editor.js").EnterpriseEditor} editor
- * @param {import("./layout.js").Seat} seat
+ * @param {import("./layout.js").Placement} placement
  * @param {string | null} state
  * @param {boolean} inRun
  */

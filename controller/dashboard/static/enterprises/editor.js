@@ -12,7 +12,7 @@ import { chart } from "./drawing.js";
 import { branchOf, MOST, nameOf, newPerson, without } from "./hierarchy.js";
 import { overviewPanel, personPanel } from "./inspector.js";
 import { KEYS, useKey } from "./keys.js";
-import { foldedAtFirst, seatsOf } from "./layout.js";
+import { foldedAtFirst, placementsOf } from "./layout.js";
 import { PersonSearch } from "./search.js";
 
 export class EnterpriseEditor {
@@ -21,7 +21,7 @@ export class EnterpriseEditor {
   chosen = null;
   /** @type {{ person: Person, branch: Set<string>, at: Point, over?: string } | null} */
   drag = null;
-  #seats = lastOf(seatsOf);
+  #placements = lastOf(placementsOf);
   // Panning redraws on every frame, and hundreds of cards are too many to compare that often.
   #chart = lastOf(
     (/** @type {EnterpriseOverlay | null} */ overlay, /** @type {unknown[]} */ ..._) =>
@@ -30,9 +30,9 @@ export class EnterpriseEditor {
   #search = new PersonSearch((id) => this.show(id));
   /** @type {Surface} */
   surface = new Surface({
-    bounds: () => around([...this.seats.values()].map(({ box }) => box)),
-    origin: () => this.seats.get(this.enterprise.leaderId)?.box,
-    boxOf: (id) => this.seats.get(id)?.box,
+    bounds: () => around([...this.placements.values()].map(({ box }) => box)),
+    origin: () => this.placements.get(this.enterprise.leaderId)?.box,
+    boxOf: (id) => this.placements.get(id)?.box,
     press: (event) => this.#press(itemOf(event.target)),
     key: (key, id) => useKey(this, key, id ?? this.chosen),
     open: (id) => id && this.activate(id),
@@ -49,14 +49,14 @@ export class EnterpriseEditor {
     return this.session.value;
   }
 
-  get seats() {
-    return this.#seats(this.enterprise, this.folded);
+  get placements() {
+    return this.#placements(this.enterprise, this.folded);
   }
 
   get tabStop() {
-    const { seats } = this;
-    return [this.chosen, this.enterprise.leaderId, seats.keys().next().value].find(
-      (id) => id && seats.has(id),
+    const { placements } = this;
+    return [this.chosen, this.enterprise.leaderId, placements.keys().next().value].find(
+      (id) => id && placements.has(id),
     );
   }
 
@@ -166,9 +166,9 @@ export class EnterpriseEditor {
 
   /** @param {EnterpriseOverlay | null} overlay */
   canvas(overlay) {
-    const { enterprise, drag, seats } = this;
+    const { enterprise, drag, placements } = this;
     if (!this.person(this.chosen)) this.chosen = null;
-    const allShown = seats.size === enterprise.people.length;
+    const allShown = placements.size === enterprise.people.length;
     const foldAll = () => {
       const managed = enterprise.people.filter(({ parentId }) => parentId);
       this.folded = new Set(allShown ? managed.map(({ id }) => id) : []);
@@ -193,7 +193,7 @@ export class EnterpriseEditor {
     const drawn = this.#chart(
       overlay,
       JSON.stringify(overlay),
-      seats,
+      placements,
       this.chosen,
       drag?.branch,
       drag?.over,
@@ -224,7 +224,7 @@ export class EnterpriseEditor {
     return {
       click: () => this.choose(person.id),
       move: (at) => {
-        const over = [...this.seats.values()].find(({ box }) => holds(box, at))?.person.id;
+        const over = [...this.placements.values()].find(({ box }) => holds(box, at))?.person.id;
         this.drag = { person, branch, at, over: over === id ? undefined : over };
       },
       drop: () => {
@@ -244,9 +244,9 @@ export class EnterpriseEditor {
    * @param {() => void} change
    */
   #keepingStill(id, change) {
-    const before = this.seats.get(id)?.box;
+    const before = this.placements.get(id)?.box;
     change();
-    const after = this.seats.get(id)?.box;
+    const after = this.placements.get(id)?.box;
     const { viewport } = this.surface;
     if (!before || !after) return;
     viewport.panBy((before.x - after.x) * viewport.zoom, (before.y - after.y) * viewport.zoom);

@@ -9,14 +9,14 @@ const SPINE = 20;
 const MOST_IN_A_ROW = 4;
 const FIRST_SHOWN = 40;
 
-/** @typedef {{ person: Person, box: Box, path: string, reports: number, under: number }} Seat */
+/** @typedef {{ person: Person, box: Box, path: string, reports: number, under: number }} Placement */
 
 /**
  * @param {Enterprise} enterprise
  * @param {Set<string>} folded Those whose reports are hidden.
- * @returns {Map<string, Seat>} Each manager before their reports.
+ * @returns {Map<string, Placement>} Each manager before their reports.
  */
-export function seatsOf(enterprise, folded) {
+export function placementsOf(enterprise, folded) {
   const reports = reportsIn(enterprise);
   const shown = (/** @type {Person} */ { id }) => (folded.has(id) ? [] : (reports.get(id) ?? []));
   const columnsOf = (/** @type {Person[]} */ row) =>
@@ -32,18 +32,18 @@ export function seatsOf(enterprise, folded) {
     return columnsOf(row) * stackWidth || sum(row.map(widthOf)) || CARD.width + GAP.x;
   });
 
-  /** @type {Map<string, Seat>} */
-  const seats = new Map();
-  /** @type {(person: Person, x: number, y: number) => Seat} */
-  const seat = (person, x, y) => {
+  /** @type {Map<string, Placement>} */
+  const placements = new Map();
+  /** @type {(person: Person, x: number, y: number) => Placement} */
+  const placementAt = (person, x, y) => {
     const counts = { reports: reports.get(person.id)?.length ?? 0, under: under(person) };
     const made = { person, box: { x, y, ...CARD }, path: "", ...counts };
-    seats.set(person.id, made);
+    placements.set(person.id, made);
     return made;
   };
-  /** @type {(person: Person, left: number, y: number) => Seat} */
+  /** @type {(person: Person, left: number, y: number) => Placement} */
   const place = (person, left, y) => {
-    const own = seat(person, left + (widthOf(person) - CARD.width) / 2, y);
+    const own = placementAt(person, left + (widthOf(person) - CARD.width) / 2, y);
     const row = shown(person);
     const [top, bus] = [y + CARD.height + GAP.y, y + CARD.height + GAP.y / 2];
     const columns = columnsOf(row);
@@ -55,7 +55,7 @@ export function seatsOf(enterprise, folded) {
         return place(report, next - widthOf(report), top);
       }
       const x = left + Math.floor(index / tall) * stackWidth + GAP.x / 2 + SPINE;
-      return seat(report, x, top + (index % tall) * (CARD.height + GAP.stacked));
+      return placementAt(report, x, top + (index % tall) * (CARD.height + GAP.stacked));
     });
     if (row.length && !columns) own.box.x = (placed[0].box.x + placed[row.length - 1].box.x) / 2;
     const from = own.box.x + CARD.width / 2;
@@ -84,7 +84,7 @@ export function seatsOf(enterprise, folded) {
     place(root, left, 0);
     left += widthOf(root) + GAP.x;
   }
-  return seats;
+  return placements;
 }
 
 /**

@@ -6,7 +6,7 @@ import { Fetched } from "../stack/fetched.js";
 import { EnterpriseEditor } from "./editor.js";
 import { GENERATE, generateEnterprise } from "./generating.js";
 import { newPerson } from "./hierarchy.js";
-import { foldedAtFirst, seatsOf } from "./layout.js";
+import { foldedAtFirst, placementsOf } from "./layout.js";
 import { RUNNING } from "./running.js";
 
 /** @type {import("../canvas/design-page.js").Kind<Enterprise>} */
@@ -25,11 +25,11 @@ const ENTERPRISES = {
   size: ({ people, teams }) =>
     `${counted(people.length, "person", "people")} · ${counted(teams.length, "team")}`,
   sketch: (enterprise) => {
-    const byId = seatsOf(enterprise, foldedAtFirst(enterprise));
-    const seats = [...byId.values()];
+    const byId = placementsOf(enterprise, foldedAtFirst(enterprise));
+    const placements = [...byId.values()];
     return sketch(
-      seats.map(({ box }) => box),
-      seats.map(({ path }) => path),
+      placements.map(({ box }) => box),
+      placements.map(({ path }) => path),
       byId.get(enterprise.leaderId)?.box,
     );
   },

@@ -74,13 +74,13 @@ function slotAfter(before, row) {
 function stack(column, index) {
   const mean = (/** @type {number[]} */ values) =>
     values.reduce((total, value) => total + value, 0) / (values.length || 1);
-  const wished = (/** @type {Slot} */ slot) => mean(slot.before.map((each) => each.y));
+  const preferred = (/** @type {Slot} */ slot) => mean(slot.before.map((each) => each.y));
   let bottom = Number.NEGATIVE_INFINITY;
-  for (const slot of column.sort((a, b) => wished(a) - wished(b))) {
+  for (const slot of column.sort((a, b) => preferred(a) - preferred(b))) {
     slot.x = index * (NODE.width + GAP.x);
-    slot.y = Math.max(wished(slot), bottom + GAP.y + slot.height / 2);
+    slot.y = Math.max(preferred(slot), bottom + GAP.y + slot.height / 2);
     bottom = slot.y + slot.height / 2;
   }
-  const drift = mean(column.filter((slot) => slot.row).map((slot) => slot.y - wished(slot)));
+  const drift = mean(column.filter((slot) => slot.row).map((slot) => slot.y - preferred(slot)));
   for (const slot of column) slot.y -= drift;
 }

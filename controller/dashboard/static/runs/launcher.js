@@ -1,8 +1,8 @@
 // The panel that starts a run, over the list of earlier ones.
 
 import { Composer } from "../chat/composer.js";
+import { installAdvice, lacksTool, RunOptions } from "../chat/run-options.js";
 import { conversationLink } from "../chat/sidebar.js";
-import { installAdvice, lacksTool, Wish } from "../chat/wish.js";
 import { ApiError, api, path } from "../lib/api.js";
 import { h, valueFrom } from "../lib/dom.js";
 import { changeParams, currentRoute, href } from "../lib/route.js";
@@ -12,7 +12,7 @@ const LISTED = 30;
 
 /** @template {Design} T */
 export class Launcher {
-  #wish = new Wish();
+  #runOptions = new RunOptions();
   /** @type {Record<string, string>} */
   #limits = {};
   #composer;
@@ -77,9 +77,9 @@ export class Launcher {
     return h(
       "section.launch-form",
       null,
-      this.#composer.view({ ...input, enter: start }, this.#wish.choosers(null)),
+      this.#composer.view({ ...input, enter: start }, this.#runOptions.choosers(null)),
       note && h("p.hint", null, note),
-      this.#wish.permission(),
+      this.#runOptions.permission(),
       h(
         "div.launch-row",
         null,
@@ -96,7 +96,7 @@ export class Launcher {
   async #start() {
     const { page, input } = this.#running;
     const started = await this.#composer.send(async (text) => {
-      const body = { ...this.#wish.body(null), ...this.#typedLimits(), [input.name]: text };
+      const body = { ...this.#runOptions.body(null), ...this.#typedLimits(), [input.name]: text };
       if (!(await this.#session.save())) {
         throw new ApiError({ code: "unsaved", message: "It was not saved, so it did not start." });
       }

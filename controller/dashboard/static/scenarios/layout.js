@@ -14,19 +14,19 @@ export function tidy(scenario) {
   /** @type {Map<string, Point>} */
   const spots = new Map();
   rows.forEach((row, depth) => {
-    const wished = (/** @type {FlowNode} */ node) =>
+    const preferred = (/** @type {FlowNode} */ node) =>
       mean((parents.get(node.id) ?? []).map((id) => spots.get(id)?.x ?? 0));
     const together = Map.groupBy(
-      row.toSorted((a, b) => wished(a) - wished(b)),
+      row.toSorted((a, b) => preferred(a) - preferred(b)),
       (node) => node.groupId ?? node,
     );
     const ordered = [...together.values()].flat();
     let free = Number.NEGATIVE_INFINITY;
     const xs = ordered.map((node) => {
-      free = Math.max(wished(node), free) + PITCH.x;
+      free = Math.max(preferred(node), free) + PITCH.x;
       return free - PITCH.x;
     });
-    const drift = mean(ordered.map((node, index) => xs[index] - wished(node)));
+    const drift = mean(ordered.map((node, index) => xs[index] - preferred(node)));
     ordered.forEach(({ id }, index) => {
       spots.set(id, { x: snap(xs[index] - drift), y: depth * PITCH.y });
     });

@@ -28,8 +28,8 @@ class Played:
         chart = Chart(Enterprise.model_validate(chart_of(managers)), str)
         self.messages, self.calls, self.busy, self.peak = [], [], 0, 0
         self.caller, self.play = SimpleNamespace(tool=None), play or dutiful
-        briefing = Prompts(chart, "The brief", Path("workspace"))
-        self._hierarchy = Hierarchy(self, EnterpriseRequest(**limits), briefing, self)
+        prompts = Prompts(chart, "The brief", Path("workspace"))
+        self._hierarchy = Hierarchy(self, EnterpriseRequest(**limits), prompts, self)
 
     async def answer(self):
         await self._hierarchy.answer()

@@ -6,7 +6,7 @@ import pytest
 from runeya.controller.ai.enterprises.requests import EnterpriseRequest
 from runeya.controller.ai.enterprises.starting import start_run
 from runeya.controller.state.config.ai_definitions import ENTERPRISE
-from runeya.controller.state.edits.ai_definitions import add_design
+from runeya.controller.state.edits.ai_definitions import add_definition
 from runeya.core.errors import BadRequest, NotFound, RuneyaError
 from runeya.core.protocol.conversation import Tool
 from support.enterprises import chart_of, delegate
@@ -29,7 +29,7 @@ async def test_a_leader_whose_session_is_lost_still_answers_and_no_secret_is_kep
     ai.on("Task for Coder", ("wait_for", tmp_path / "go"), f"The token is {SECRET}.")
     ai.on("Ship it", delegate("Coder"))
     async with controller() as rig:
-        add_design(rig.store, ENTERPRISE, FIRM)
+        add_definition(rig.store, ENTERPRISE, FIRM)
         key = await start(rig, f"Ship it with {SECRET}", tool=Tool.CLAUDE)
         await asyncio.to_thread(ai.await_call, 2)
         progress = (await rig.conversations.read(key)).conversation.progress
@@ -51,7 +51,7 @@ async def test_cancelling_ends_the_processes_of_everyone_at_work(controller, ai)
     ai.on("Task for", ("spawn",), ("hang",))
     ai.on("Ship it", delegate("Coder", "Tester"))
     async with controller() as rig:
-        add_design(rig.store, ENTERPRISE, FIRM)
+        add_definition(rig.store, ENTERPRISE, FIRM)
         key = await start(rig)
         await asyncio.to_thread(until, lambda: len(ai.children) == 2)
         row = await rig.conversations.cancel(key)
@@ -62,7 +62,7 @@ async def test_cancelling_ends_the_processes_of_everyone_at_work(controller, ai)
 async def test_the_deadline_ends_a_run(controller, ai):
     ai.on("Ship it", ("hang",))
     async with controller() as rig:
-        add_design(rig.store, ENTERPRISE, FIRM)
+        add_definition(rig.store, ENTERPRISE, FIRM)
         done = await rig.conversations.finished(await start(rig, timeout=0.5))
         assert (done.conversation.status, "deadline" in done.messages[-1].text) == ("failed", True)
         assert not any(is_alive(call.pid) for call in ai.calls)
@@ -70,7 +70,7 @@ async def test_the_deadline_ends_a_run(controller, ai):
 
 async def test_a_run_that_cannot_start_leaves_no_conversation(controller, ai):
     async with controller() as rig:
-        add_design(rig.store, ENTERPRISE, FIRM)
+        add_definition(rig.store, ENTERPRISE, FIRM)
         for bad in ({"brief": " "}, {"max_calls": 0}, {"concurrency": 17}, {"timeout": -1}):
             with pytest.raises(BadRequest):
                 await start(rig, **bad)

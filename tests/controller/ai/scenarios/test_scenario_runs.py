@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from runeya.controller.ai.scenarios.operations import answer_question, design_of, start_scenario
+from runeya.controller.ai.scenarios.operations import answer_question, definition_of, start_scenario
 from runeya.controller.ai.scenarios.titles import suggest_title
 from runeya.controller.state.config.ai_definitions import SCENARIO
-from runeya.controller.state.edits.ai_definitions import add_design, remove_design
+from runeya.controller.state.edits.ai_definitions import add_definition, remove_definition
 from runeya.controller.state.edits.example import add_example_scenario
 from runeya.controller.state.edits.variables import set_variables
 from runeya.core.errors import BadRequest, Conflict, RuneyaError
@@ -27,7 +27,7 @@ def ai(tmp_path):
 
 async def run(rig, design, **options):
     if not isinstance(design, str):
-        add_design(rig.store, SCENARIO, design)
+        add_definition(rig.store, SCENARIO, design)
     name = design if isinstance(design, str) else design["name"]
     request = ScenarioRequest(inherit=rig.ai.env, **options)
     started = await start_scenario(rig.conversations, rig.store, name, request)
@@ -59,7 +59,7 @@ async def test_a_loop_gives_each_node_its_tool_and_the_latest_outputs(tmp_path, 
         found = await run(rig, design, input="Mind the gap", model="haiku", effort=Effort.LOW)
     row, (_, b, _, b_again, c, d) = found.conversation, ai.calls
     assert (row.status, row.title) == ("done", "s: Mind the gap")
-    assert row.scenario_id == design_of(found)["id"]
+    assert row.scenario_id == definition_of(found)["id"]
     assert row.progress.path == tuple("ababcd") and row.progress.finished == tuple("abcd")
     assert row.progress.edges == ("a-b", "b-a", "a-b", "b-c", "c-d")
     assert (b.tool, c.tool) == ("codex", "claude")
@@ -114,7 +114,7 @@ async def test_a_question_outlives_the_controller_and_the_scenario(tmp_path, ai)
         key = found.conversation.id
         (told,) = [e.payload for e in rig.events.recent if e.type == "notification"]
         assert (found.conversation.status, told["kind"]) == ("waiting", "scenario_waiting_input")
-        remove_design(rig.store, SCENARIO, "s")
+        remove_definition(rig.store, SCENARIO, "s")
     assert "quietly" not in (tmp_path / ".runeya/conversations.private.json").read_text()
     assert "hunter2" not in found.dumps()
     async with ai_rig(tmp_path, ai) as rig:
@@ -167,7 +167,7 @@ async def test_a_run_stored_in_the_first_format_goes_on(tmp_path, ai):
     assert found.conversation.progress.edges == ("a-q", "q-b")
     assert found.conversation.progress.counts == {"steps": 3, "maxSteps": 7}
     assert all(text in ai.calls[0].stdin for text in ("The input", "What a found", "Do b."))
-    assert "codex" in json.dumps(design_of(found)) and ai.calls[0].tool == "codex"
+    assert "codex" in json.dumps(definition_of(found)) and ai.calls[0].tool == "codex"
 
 
 async def test_a_suggested_title_is_one_bare_line(tmp_path, ai):

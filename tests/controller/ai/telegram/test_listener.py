@@ -12,7 +12,7 @@ from runeya.controller.observe.notifications.notice import units
 from runeya.controller.observe.notifications.notifier import Notifier
 from runeya.controller.state.config.ai_definitions import SCENARIO
 from runeya.controller.state.edits import notifications as edits
-from runeya.controller.state.edits.ai_definitions import add_design
+from runeya.controller.state.edits.ai_definitions import add_definition
 from runeya.controller.state.edits.variables import set_variables
 from runeya.controller.state.notifications.overview import overview
 from runeya.controller.state.notifications.pairing import editing_pairings, read_pairings
@@ -125,7 +125,7 @@ async def test_a_question_is_answered_once_by_its_button_or_a_reply_and_read_onl
     ai.on("Do end.", "All done.")
     design = scenario("ask>end:" + "é" * 90, "ask>why:No", "why>end", asks=("ask", "why"))
     async with stack() as rig:
-        add_design(rig.store, SCENARIO, design)
+        add_definition(rig.store, SCENARIO, design)
         request = ScenarioRequest(allow_changes=True)
         await start_scenario(rig.conversations, rig.store, "s", request)
         bot.write(edits.pair_chat(rig.store, None))

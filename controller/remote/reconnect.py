@@ -6,17 +6,17 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from ....core.backoff import Backoff
-from ....core.concurrency import race
-from ....core.errors import RuneyaError
-from ...agents.link import Link
-from ...reconcile.reconciler import Reconciler
+from ...core.backoff import Backoff
+from ...core.concurrency import race
+from ...core.errors import RuneyaError
+from ..agents.link import Link
+from ..reconcile.reconciler import Reconciler
 
 _log = logging.getLogger(__name__)
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.05, 5.0
 
 
-async def attend(
+async def keep_connected(
     reconciler: Reconciler,
     agent: str,
     converse: Callable[[Link], Coroutine[Any, Any, None]],

@@ -45,7 +45,7 @@ export function installAdvice() {
   );
 }
 
-export class Wish {
+export class RunOptions {
   /** Never stored: each visit to a conversation begins read-only. */
   allowChanges = false;
   /** @type {{ tool?: string, model?: string, effort?: string }} The rest is as in the last run. */

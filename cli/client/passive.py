@@ -12,7 +12,7 @@ from ...core.version import API_PREFIX
 _TIMEOUT_SECONDS = 15
 
 
-def glance(runtime: RuntimeDir, path: str) -> Any:
+def get_if_running(runtime: RuntimeDir, path: str) -> Any:
     """None if there is no controller, or no answer."""
     if not ((address := runtime.controller.holder()) and address.url):
         return None
