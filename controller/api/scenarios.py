@@ -53,6 +53,6 @@ async def read_scenario_of_run(controller: Controller, conversation: str) -> dic
 @routes.add("POST", "/ai/title")
 async def suggest_scenario_title(controller: Controller, body: TitleRequest) -> Title:
     """Have the AI suggest a name for a scenario or a node. Nothing is stored."""
-    from ..ai.scenarios.titles import suggest_title
+    from ..ai.scenarios.operations import suggest_title
 
     return Title(await suggest_title(controller.conversations, body))

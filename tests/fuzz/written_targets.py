@@ -11,7 +11,7 @@ from runeya.controller.state.config.listings import Listings
 from runeya.controller.state.config.references import expand
 from runeya.controller.state.models.command_line import UnclosedQuote, shell_syntax, split_command
 from runeya.controller.state.store.json_reader import key_lines, parse_json
-from runeya.controller.state.store.json_writer import Layout, render_json
+from runeya.controller.state.store.json_writer import Layout, render_value
 from runeya.controller.state.store.text_files import decode_text
 from runeya.core.cron import Cron
 from runeya.core.durations import parse_moment
@@ -37,7 +37,9 @@ def json_with_comments(files):
         text = decode_text(data, "a.json")
         value = parse_json(text, "a.json").value
         key_lines(text)
-        written = render_json(value, Layout.of(text, crlf=False))
+        written = render_value(value, Layout.of(text, crlf=False)).encode(
+            "utf-8", "backslashreplace"
+        )
         assert parse_json(decode_text(written, "a.json"), "a.json").value == value
 
     text = '// one\n[{"a": 1.10, /* two */ "b": ["x\\n", null,],}, # three\r\n true]'

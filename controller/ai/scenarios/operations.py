@@ -1,4 +1,4 @@
-"""Starting a scenario, and answering its questions."""
+"""Starting a scenario, answering its questions, and having the AI name it."""
 
 import asyncio
 from typing import Any
@@ -12,6 +12,7 @@ from ....core.protocol.conversation import (
     RunRequest,
     ScenarioRequest,
     Started,
+    TitleRequest,
     Tool,
     Transcript,
 )
@@ -21,11 +22,17 @@ from ...state.store.state_store import StateStore
 from ..conversations.live import new_message
 from ..conversations.operations import Conversations
 from ..conversations.preflight import require_turn
+from ..conversations.prompts import untrusted
+from ..conversations.titles import NAMED_BY
 from .executor import Executor, choices_at
 from .graph import Graph, Step, apply_request
 from .routing import choose
 
 _LONGEST_TEXT = 50_000
+_ENTITLE = (
+    "Reply with a title of at most five words that says what the prompts below are for, and "
+    "nothing else.\n\n"
+)
 
 
 async def start_scenario(
@@ -80,6 +87,13 @@ async def answer_question(conversations: Conversations, reference: str, given: A
         answering=True,
         after=question.uuid,
     )
+
+
+async def suggest_title(conversations: Conversations, request: TitleRequest) -> str:
+    if not request.text.strip():
+        raise BadRequest("There is no text to name it by.", "Write a prompt first.", field="text")
+    text = conversations.check(request).mask(request.text)[:NAMED_BY]
+    return await conversations.title(_ENTITLE + untrusted(text), text, request)
 
 
 def definition_of(transcript: Transcript) -> dict[str, Any]:

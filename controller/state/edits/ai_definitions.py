@@ -86,7 +86,7 @@ def remove_definition(store: StateStore, kind: Kind[D], reference: str) -> Edite
 def current_definition(
     store: StateStore, kind: Kind[D], reference: str
 ) -> Iterator[dict[str, Any]]:
-    """A valid design with its defaults, to change and hand to `replace_definition` under one lock."""
+    """Yield a valid one with its defaults, to change and replace under one lock."""
     with store.folder.locked(writing=True):
         entry = find_entry(kind, read_entries(store, kind), reference)
         entry.valid()

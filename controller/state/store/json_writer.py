@@ -31,11 +31,6 @@ class Layout:
         )
 
 
-def render_json(value: Any, layout: Layout) -> bytes:
-    text = _render(value, layout, "", _WIDTH) + "\n"
-    return text.replace("\n", layout.newline).encode("utf-8", "backslashreplace")
-
-
 def render_value(
     value: Any, layout: Layout, margin: str = "", taken: int = 0, *, inline: bool = False
 ) -> str:

@@ -1,7 +1,7 @@
 // The page of one kind of design: all of them as cards, or the editor of the one in the URL.
 
 import { announce } from "../editing/draft.js";
-import { openForm } from "../editing/form.js";
+import { confirmAction, openForm } from "../editing/form.js";
 import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
@@ -219,13 +219,10 @@ function create({ noun, listing }, title, content) {
  */
 function remove({ noun, listing }, { id, name }) {
   let seen = listing.value;
-  openForm({
+  confirmAction({
     title: `Remove ${name}?`,
     intro: `This takes the ${noun} out of settings.json.`,
     action: "Remove",
-    dangerous: true,
-    fields: [],
-    read: () => ({}),
     save: async () => {
       const unchanged = { "settings.json": seen?.revisions["settings.json"] };
       try {

@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { dialogHead, openDialog } from "../lib/overlays.js";
 import { href } from "../lib/route.js";
-import { button, callout, errorText, iconButton } from "../lib/widgets.js";
+import { button, callout, errorText, iconButton, keyList } from "../lib/widgets.js";
 
 const SHARED_KEYS = [
   ["Enter", "Edit it in the side panel"],
@@ -101,17 +101,10 @@ function problem(noun, session) {
 
 /** @param {string[][]} keys */
 function showKeys(keys) {
-  const rows = [...keys, ...SHARED_KEYS].map(([key = "", does]) => [
-    h(
-      "dt",
-      null,
-      key.split(" ").map((each) => h("kbd", null, each)),
-    ),
-    h("dd", null, does),
-  ]);
+  const list = keyList([...keys, ...SHARED_KEYS]);
   openDialog("Keys of the editor", (close) => [
     dialogHead("Keys of the editor", close),
-    h("div.dialog-body.keys.editor-keys", { tabindex: 0 }, h("dl", null, rows)),
+    h("div.dialog-body.keys.editor-keys", { tabindex: 0 }, list),
   ]);
 }
 

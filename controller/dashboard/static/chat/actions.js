@@ -1,6 +1,6 @@
 // What can be done with a conversation, from any page.
 
-import { openForm } from "../editing/form.js";
+import { confirmAction, openForm } from "../editing/form.js";
 import { api, path, request } from "../lib/api.js";
 import { toastError } from "../lib/overlays.js";
 import { changeParams, currentRoute, go, href } from "../lib/route.js";
@@ -98,13 +98,10 @@ async function download(row) {
 /** @param {Conversation} row */
 function remove(row) {
   const what = row.enterpriseId ? "Its messages and its workspace are" : "Its messages are";
-  openForm({
+  confirmAction({
     title: `Delete ${titleOf(row)}?`,
     intro: `${what} gone for good. The AI tool's own transcript stays where it is.`,
     action: "Delete",
-    dangerous: true,
-    fields: [],
-    read: () => ({}),
     save: async () => {
       await api("DELETE", routeOf(row));
     },

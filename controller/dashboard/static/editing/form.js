@@ -82,6 +82,10 @@ function sections(draft) {
   });
 }
 
+/** @param {Omit<import("./draft.js").Subject, "fields" | "read"> & Presentation} form */
+export const confirmAction = (form) =>
+  openForm({ ...form, dangerous: true, fields: [], read: () => ({}) });
+
 /**
  * @param {string} title
  * @param {Child} consequence
@@ -90,14 +94,11 @@ function sections(draft) {
  * @param {() => void} [saved]
  */
 export function confirmRemoval(title, consequence, route, file, saved) {
-  return openForm({
+  return confirmAction({
     title,
     intro: consequence,
     action: "Remove",
-    dangerous: true,
-    fields: [],
     files: file ? [file] : [],
-    read: () => ({}),
     save: ({ unchanged }) => api("DELETE", route, { unchanged }),
     saved,
   });

@@ -3,7 +3,7 @@
 import { rounded } from "../canvas/geometry.js";
 import { reportsIn } from "./hierarchy.js";
 
-export const CARD = { width: 228, height: 64 };
+const CARD = { width: 228, height: 64 };
 const GAP = { x: 24, y: 60, stacked: 20 };
 const SPINE = 20;
 const MOST_IN_A_ROW = 4;

@@ -3,6 +3,7 @@
 import { h } from "../lib/dom.js";
 import { dialogHead, openDialog } from "../lib/overlays.js";
 import { go, href } from "../lib/route.js";
+import { keyList } from "../lib/widgets.js";
 import { openInbox } from "./inbox.js";
 import { PAGES } from "./pages.js";
 import { openPalette } from "./palette.js";
@@ -67,23 +68,7 @@ export function showKeys() {
       "div.dialog-body.keys",
       null,
       Object.entries(sections).map(([title, keys]) =>
-        h(
-          "section",
-          null,
-          h("h3", null, title),
-          h(
-            "dl",
-            null,
-            keys.map(([key = "", does]) => [
-              h(
-                "dt",
-                null,
-                key.split(" ").map((each) => h("kbd", null, each)),
-              ),
-              h("dd", null, does),
-            ]),
-          ),
-        ),
+        h("section", null, h("h3", null, title), keyList(keys)),
       ),
     ),
   ]);

@@ -135,3 +135,10 @@ export function factList(facts) {
     pairs.map(([name, fact]) => [h("dt", null, name), h("dd", null, fact)]),
   );
 }
+
+/** @param {string[][]} keys Each row has its keys, parted by spaces, and what they do. */
+export function keyList(keys) {
+  const caps = (/** @type {string} */ key) => key.split(" ").map((each) => h("kbd", null, each));
+  const rows = keys.map(([key = "", does]) => [h("dt", null, caps(key)), h("dd", null, does)]);
+  return h("dl", null, rows);
+}

@@ -1,6 +1,6 @@
 // The remembered facts: searching, adding, editing and forgetting them.
 
-import { openForm } from "../editing/form.js";
+import { confirmAction, openForm } from "../editing/form.js";
 import { ApiError, api, path } from "../lib/api.js";
 import { h, valueFrom } from "../lib/dom.js";
 import { count, duration, plural } from "../lib/format.js";
@@ -167,13 +167,10 @@ export class FactList {
 
   /** @param {Fact} fact */
   #forget(fact) {
-    return openForm({
+    return confirmAction({
       title: "Forget this fact?",
       intro: h("span.fact-content", null, fact.content),
       action: "Forget",
-      dangerous: true,
-      fields: [],
-      read: () => ({}),
       save: async () => {
         await api("DELETE", path`/memory/facts/${fact.id}`);
       },

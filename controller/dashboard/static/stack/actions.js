@@ -1,6 +1,6 @@
 // What the user can ask of the stack. Results show in the rows, so only a refusal needs a toast.
 
-import { openForm } from "../editing/form.js";
+import { confirmAction } from "../editing/form.js";
 import { ApiError, api, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
@@ -22,12 +22,9 @@ export function operate(verb, rows = []) {
 }
 
 export function stopAll() {
-  return openForm({
+  return confirmAction({
     title: `Stop ${plural(store.rows.filter(isActive).length, "service")}?`,
     action: "Stop",
-    dangerous: true,
-    fields: [],
-    read: () => ({}),
     save: async () => {
       await operate("stop");
     },

@@ -10,7 +10,7 @@ from runeya.controller.ai.conversations.live import new_message
 from runeya.controller.ai.conversations.store import ConversationStore
 from runeya.controller.ai.memory.facts import Facts
 from runeya.controller.ai.recall.model import chosen_encoder
-from runeya.controller.ai.scenarios.titles import suggest_title
+from runeya.controller.ai.scenarios.operations import suggest_title
 from runeya.controller.state.retention.pruning import prune, read_retention
 from runeya.controller.state.secrets.cipher import unseal
 from runeya.core.protocol.conversation import ConversationRow, MessageType, TitleRequest

@@ -5,8 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from runeya.controller.ai.scenarios.operations import answer_question, definition_of, start_scenario
-from runeya.controller.ai.scenarios.titles import suggest_title
+from runeya.controller.ai.scenarios.operations import (
+    answer_question,
+    definition_of,
+    start_scenario,
+    suggest_title,
+)
 from runeya.controller.state.config.ai_definitions import SCENARIO
 from runeya.controller.state.edits.ai_definitions import add_definition, remove_definition
 from runeya.controller.state.edits.example import add_example_scenario

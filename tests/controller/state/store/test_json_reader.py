@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from runeya.controller.state.store.json_reader import key_lines, parse_json
-from runeya.controller.state.store.json_writer import Layout, render_json
+from runeya.controller.state.store.json_writer import Layout, render_value
 from runeya.controller.state.store.text_files import decode_text
 from runeya.core.errors import InvalidState
 
@@ -56,10 +56,8 @@ def test_what_is_written_reads_back_in_every_layout():
     rng = random.Random(3)
     for _ in range(200):
         value = [random_value(rng)]
-        assert render_json(value, Layout()).decode() == (
-            json.dumps(value, indent=2, ensure_ascii=False) + "\n"
-        )
-        assert json.loads(render_json(value, Layout("\t", "\r\n", True, True))) == value
+        assert render_value(value, Layout()) == json.dumps(value, indent=2, ensure_ascii=False)
+        assert json.loads(render_value(value, Layout("\t", "\r\n", True, True))) == value
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
