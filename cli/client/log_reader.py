@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ...controller.reconcile.former_logs import former_hosts
+from ...controller.plan.former_logs import former_hosts
 from ...core.errors import RuneyaError
 from ...core.logs.chunk import LogChunk
 from ...core.logs.query import LogQuery

@@ -70,7 +70,7 @@ def resolve_names(data: DataDir, names: tuple[str, ...]) -> list["Unit"]:
 
 def logged_units(data: DataDir, names: tuple[str, ...]) -> list["Unit"]:
     """Select the units that `names` mean, and those whose logs they left behind."""
-    from ...controller.reconcile.former_logs import with_former_logs
+    from ...controller.plan.former_logs import with_former_logs
 
     hosts = applied_hosts(data)
     return with_former_logs(data, hosts, names, lambda some: resolve_names(data, tuple(some)))

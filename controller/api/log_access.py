@@ -6,7 +6,7 @@ from functools import cache
 from ...core.protocol.unit import LOCAL_AGENT, Unit
 from ..app import Controller
 from ..observe.logs.stack_logs import StackLogs
-from ..reconcile.former_logs import former_hosts, with_former_logs
+from ..plan.former_logs import former_hosts, with_former_logs
 
 
 def logged_units(controller: Controller, names: Sequence[str]) -> list[Unit]:

@@ -15,11 +15,11 @@ from ...core.protocol.status import Health
 from ...core.protocol.unit import LOCAL_AGENT, Unit
 from ..agents.fleet import Fleet
 from ..agents.link import Link
+from ..plan.former_logs import FormerLogRecorder
 from ..plan.live_state import LiveState
 from ..plan.plan import spec_digest
 from ..state.applied import AppliedFile, UnitState, load_applied
 from ..state.events import Event, EventLog
-from .former_logs import FormerLogRecorder
 from .orchestrator import Inherited, Orchestrator
 from .shared_services import SharedServices
 from .stack_state import StackState

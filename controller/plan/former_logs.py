@@ -70,7 +70,7 @@ def with_former_logs(
     present: Callable[[Sequence[str]], list[Unit]],
 ) -> list[Unit]:
     """Select the units whose logs `names` mean. `hosts` has the agent of each applied unit."""
-    from ..plan.selection import select
+    from .selection import select
 
     former = [log for log in _load(data) if hosts.get(log.unit.id) != log.unit.agent]
     if not former:
