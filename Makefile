@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 READY := .venv/.installed
 JS_TOOLS := node_modules/.installed
 
-.PHONY: demo test test-containers latest types lint format bench chaos fuzz snapshots docs screenshots constraints clean
+.PHONY: demo test test-firefox test-containers latest types lint format bench chaos fuzz snapshots docs screenshots constraints clean
 
 demo: $(READY)  ## Run the example stack in a scratch folder until Ctrl-C
 	@scratch=$$(mktemp -d) && cd "$$scratch" && unset RUNEYA_DATA_DIR && \
@@ -14,6 +14,10 @@ demo: $(READY)  ## Run the example stack in a scratch folder until Ctrl-C
 test: $(READY) $(JS_TOOLS)
 	"$(BIN)/python" -m compileall -q agent cli controller core parsers
 	"$(BIN)/pytest" -n auto --dist worksteal $(ARGS)
+
+test-firefox: $(READY)  ## The overview, the log view and the service form
+	"$(BIN)/pytest" -n 2 --firefox tests/controller/dashboard \
+		-k "row_tells_the_truth or stays_text or described_from_nothing" $(ARGS)
 
 test-containers: $(READY)  ## Starts a real Docker engine, as root, so it is no part of .ci/run
 	tests/support/with-engine "$(BIN)/pytest" tests/end_to_end/test_containers.py $(ARGS)

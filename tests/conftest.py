@@ -14,6 +14,7 @@ from support.proxy import end_proxy, own_loopback_address  # noqa: E402
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="A skipped test fails.")
+    parser.addoption("--firefox", action="store_true", help="Open the dashboard in Firefox.")
 
 
 def pytest_xdist_auto_num_workers():

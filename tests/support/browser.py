@@ -1,4 +1,4 @@
-"""The dashboard in a real Chromium."""
+"""The dashboard in a real browser."""
 
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,6 +29,28 @@ def chromium(proxy_address=None):
     args = [each.replace("MAP * ", f"{rule}MAP * ") for each in _OFFLINE]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=args)
+        try:
+            yield browser
+        finally:
+            browser.close()
+
+
+@contextmanager
+def firefox():
+    """The system's own build, over WebDriver BiDi. Every name resolves to loopback.
+
+    Playwright is held at 1.64, since later ones send a command that Firefox 153 lacks.
+    """
+    program = require("firefox-esr")
+    with sync_playwright() as playwright:
+        browser = playwright.firefox.launch(
+            channel="moz-firefox",
+            executable_path=program,
+            firefox_user_prefs={
+                "network.dns.forceResolve": "127.0.0.1",
+                "ui.prefersReducedMotion": 1,
+            },
+        )
         try:
             yield browser
         finally:
@@ -86,6 +108,9 @@ class Dashboard:
 
     def _hear(self, message):
         # A refused request is logged by the browser too, and some tests ask for one.
-        expected = message.text.startswith(("Failed to load resource", "WebSocket connection"))
+        text = message.text
+        expected = (
+            text.startswith(("Failed to load resource", "WebSocket conn")) or " ws://" in text
+        )
         if message.type == "error" and not expected:
             self.faults.append(message.text)

@@ -3,12 +3,12 @@ import os
 import pytest
 
 from support.ai_stand_in import StandIn
-from support.browser import Dashboard, chromium
+from support.browser import Dashboard, chromium, firefox
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
+def browser(pytestconfig):
+    with firefox() if pytestconfig.getoption("--firefox") else chromium() as launched:
         yield launched
 
 
