@@ -5,7 +5,7 @@ import operator
 import re
 import signal
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from itertools import accumulate
@@ -23,7 +23,7 @@ _ORDER: dict[str, Callable[[Any, Any], bool]] = {
     "<=": operator.le,
 }
 _NUMERIC = _ORDER | {"=": operator.eq, "!=": operator.ne}
-_ABSENT = object()
+ABSENT = object()
 _CPU_SECONDS = 2  # for one chunk, which a sane pattern clears in milliseconds
 
 
@@ -57,21 +57,26 @@ class Condition:
         """Name the members of an object that this may look at: for "a.b", "a" and "a.b"."""
         return list(accumulate(self._key.split("."), "{}.{}".format))
 
-    def holds_for_each(self, records: list[dict[str, Any]]) -> list[bool]:
-        """Do as `holds` does, but compare a number with a number at once."""
-        key, number = self._key, self._number
+    def value_in(self, fields: dict[str, Any] | None) -> Any:
+        return _look_up(fields, self._key)
+
+    def holds_for_each(self, values: Iterable[Any]) -> list[bool]:
+        """Judge values as `holds` would, but compare a number with a number at once."""
+        number = self._number
         if number is None or not (compare := _NUMERIC.get(self._sign)):
-            return list(map(self.holds, records))
+            return list(map(self._holds_for, values))
         return [
             compare(found, number)
-            if (kind := type(found := fields.get(key))) is float or kind is int
-            else bool(fields) and self.holds(fields)
-            for fields in records
+            if type(found) is float or type(found) is int
+            else self._holds_for(found)
+            for found in values
         ]
 
     def holds(self, fields: dict[str, Any] | None) -> bool:
-        found = _look_up(fields, self._key)
-        if found is _ABSENT:
+        return self._holds_for(_look_up(fields, self._key))
+
+    def _holds_for(self, found: Any) -> bool:
+        if found is ABSENT:
             return False
         text = found if isinstance(found, str) else json.dumps(found)
         number = _number(text)
@@ -88,16 +93,16 @@ class Condition:
 def _look_up(fields: Any, key: str) -> Any:
     """A dot leads into an object, unless it is part of a name, as in "log.level"."""
     if not isinstance(fields, dict):
-        return _ABSENT
+        return ABSENT
     if key in fields:
         return fields[key]
     for name, inner in fields.items():
         if (
             key.startswith(f"{name}.")
-            and (found := _look_up(inner, key[len(name) + 1 :])) is not _ABSENT
+            and (found := _look_up(inner, key[len(name) + 1 :])) is not ABSENT
         ):
             return found
-    return _ABSENT
+    return ABSENT
 
 
 def _number(text: str) -> int | float | None:

@@ -41,7 +41,7 @@ def test_conditions_find_the_lines_whose_fields_meet_them(tmp_path, seed):
             lines = [f'{{"ms":{dice.choice(VALUES[:15])}}}' for _ in range(8)]
         put(log, *lines)
         fields += [classifier.read(strip_text_escapes(line)).fields for line in lines]
-    for where in [*zip(CONDITIONS), ("ms>0", "ms<200")]:
+    for where in [*zip(CONDITIONS), ("ms>0", "ms<200"), ("level>0", "ms>0"), ("a.ms>0", "ms>0")]:
         conditions = list(map(Condition, where))
         wanted = [seq for seq, f in enumerate(fields, 1) if all(c.holds(f) for c in conditions)]
         assert wanted
