@@ -184,6 +184,8 @@ class LogPipeline:
         return piece._replace(data=b"".join(parts))
 
     async def _take(self, piece: Piece) -> None:
+        while compiling := self._context.masker.prepare(len(piece.data)):
+            await asyncio.wait([asyncio.wrap_future(compiling)])
         assert self._run
         source = self._sources[piece.stream]
         cutter = source.cutter

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -294,7 +295,7 @@ class HostedStack:
     def _mask_too(self, secrets: set[str]) -> None:
         if not secrets <= self._secrets:
             self._secrets |= secrets
-            self.masker = Masker(self._secrets)
+            self.masker = Masker(self._secrets, compiler=ThreadPoolExecutor(1))
 
     def _drop_unused_bases(self) -> None:
         used = {r.base for s in self.supervisors.values() for r in (s.next, s.current)}

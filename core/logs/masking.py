@@ -7,12 +7,16 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import product
+from typing import TYPE_CHECKING
 from urllib.parse import quote, quote_plus
 
 from ..secret_keys import credentials_in
 from .ansi import Uncoloured, strip_escapes, whole_escapes
 from .chunk import SOFT_NEWLINE
 from .patterns import Literals
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
 
 _PLAIN = re.compile("[A-Za-z0-9]+")
 _LONGEST = 1024
@@ -75,7 +79,8 @@ def _any_form(character: str) -> bytes:
 
 
 class Masker:
-    def __init__(self, secrets: Iterable[str]) -> None:
+    def __init__(self, secrets: Iterable[str], compiler: "Executor | None" = None) -> None:
+        """With a `compiler`, masking never waits for a busy log's search to be compiled."""
         # A secret's spellings mostly share a stretch that needs no escaping. One search for
         # that rules them all out.
         by_clue: dict[bytes, set[bytes]] = {}
@@ -93,11 +98,15 @@ class Masker:
         self._spellings = set[bytes]().union(*by_clue.values())
         for clue in (clue for secret in self._escaped for clue in secret.clues[:1]):
             by_clue.setdefault(clue, set()).add(clue)
-        self._literals = Literals(by_clue)
+        self._literals = Literals(by_clue, compiler)
         self._patterns = _longest_first(self._spellings)
         self._reach = max([0, *map(len, self._patterns), *(each.reach for each in self._escaped)])
         self._multiline = [pattern for pattern in self._patterns if b"\n" in pattern]
         self._overlaps: dict[tuple[bytes, ...], bool] = {}
+
+    def prepare(self, length: int) -> "Future[None] | None":
+        """Give what is worth waiting for before this much is masked. The result is the same."""
+        return self._literals.prepare(length)
 
     def mask(self, data: bytes) -> bytes:
         return self._mask(data, keep_lines=False)

@@ -1,6 +1,8 @@
 import asyncio
 import errno
 import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 import pytest
@@ -10,7 +12,7 @@ from runeya.agent.keeper.client import Piece
 from runeya.agent.logs.pipeline import LogPipeline
 from runeya.core.clock import epoch_us
 from runeya.core.logs.levels import Level
-from runeya.core.logs.masking import Masker
+from runeya.core.logs.masking import MASK, Masker
 from runeya.core.protocol.spec import LogSettings
 
 
@@ -176,3 +178,20 @@ async def test_an_alert_quotes_a_traceback_by_its_exception(folder):
         run.write(b'Traceback (most recent call last):\n  File "a.py", line 1\nKeyError: 1\nnext\n')
         await until(lambda: hasattr(stack, "burst"))
     assert (stack.burst.seq, stack.burst.text) == (1, "KeyError: 1")
+
+
+async def test_a_flood_waits_for_its_secrets_to_be_compiled_and_nothing_else_does(folder):
+    stack, flood, quiet, may_compile = Stack(), Run(), Run(), threading.Event()
+    lines = b"a hunter2 b\n" * 30_000
+    with ThreadPoolExecutor(1) as compiler:
+        compiler.submit(may_compile.wait, 45)
+        stack.masker = Masker(["hunter2"], compiler)
+        async with agent(folder, flood, stack), agent(folder.parent / "db", quiet, stack) as db:
+            flood.write(lines)
+            quiet.write(b"hunter2\n")
+            await db.drain()
+            assert texts(db.folder) == [MASK] and flood.acknowledged == [0, 0]
+            assert stack.masker.mask(lines) == lines.replace(b"hunter2", MASK.encode())
+            stack.masker = Masker(["hunter2", "a hun"], compiler)  # a secret comes meanwhile
+            may_compile.set()
+    assert texts(folder) == [f"{MASK} b"] * 30_000
