@@ -11,6 +11,7 @@ from ....core.protocol.unit import LOCAL_AGENT
 from ..config.identity import derived_id
 from ..config.stack import Stack
 from ..models.command_line import shell_syntax
+from ..models.environment import as_variables
 from ..models.service import Service
 from ..store.draft import Draft
 from ..store.layout import PERSONAL, TEMPORARY
@@ -95,6 +96,7 @@ def set_service(
         if inherited and any(path.startswith("healthCheck.") for path in changes):
             record.setdefault("healthCheck", deepcopy(inherited))  # its own replaces all of it
         apply_changes(record, changes, Service)
+        _warn_of_inherited(draft, stack.project_of(service).defaults, changes)
         _name_the_agent(draft, record, changes)
         if not plain:
             encrypt_new_secrets(draft, record, unchanged)
@@ -107,6 +109,15 @@ def set_service(
                 pin_id(record, service.id)
                 follow_renames(draft, {service.id: (project.name, new_name)})
     return Edited.by(draft)
+
+
+def _warn_of_inherited(draft: Draft, defaults: dict[str, Any], changes: Mapping[str, Any]) -> None:
+    shared = {*defaults, *(f"env.{key}" for key in as_variables(defaults.get("env")) or ())}
+    draft.warnings += [
+        f"{path} still has a value, from the project's defaults in projects.json."
+        for path, value in changes.items()
+        if value is None and path in shared
+    ]
 
 
 def remove_services(store: StateStore, names: Sequence[str], *, force: bool = False) -> Edited:

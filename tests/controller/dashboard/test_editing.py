@@ -1,4 +1,5 @@
 import json
+import re
 
 from playwright.sync_api import expect
 
@@ -138,7 +139,9 @@ def test_edits_merge_and_only_a_real_clash_is_a_conflict(checkout, dashboard):
     ]
 
 
-def test_a_command_of_several_lines_keeps_them(checkout, dashboard):
+def test_a_command_of_several_lines_keeps_them_and_what_is_inherited_says_so(checkout, dashboard):
+    defaults = {"env": ["DEBUG=1"], "envFiles": "a.env"}
+    checkout.state("projects.json", [{"name": "shop", "defaults": defaults}])
     checkout.services({"name": "web", "command": "i=0\necho $i", "shell": True})
     page = start_empty(checkout, dashboard, "services")
     dashboard.button("Edit").click()
@@ -147,6 +150,12 @@ def test_a_command_of_several_lines_keeps_them(checkout, dashboard):
     page.keyboard.type("!")
     page.get_by_text("Restarting and stopping").click()
     page.get_by_label("Restart when these files change").fill("src/**/*.{js,ts}\n!src/gen/**")
+    page.get_by_text("Variables and logs").click()
+    for label, inherited in [("Its own variables", "DEBUG=1"), ("Env files", "a.env")]:
+        (field := page.get_by_label(label)).fill("A=b")
+        dashboard.button("Save").click()
+        expect(field).to_have_accessible_description(re.compile("defaults in projects.json"))
+        field.fill(inherited)
     dashboard.button("Save").click()
     expect(page.get_by_text("Changed the service 'web'.")).to_be_visible()
     (saved,) = written(checkout, "services.json")
@@ -154,6 +163,8 @@ def test_a_command_of_several_lines_keeps_them(checkout, dashboard):
         "i=0\necho $i!",
         ["src/**/*.{js,ts}", "!src/gen/**"],
     )
+    answer = checkout.api("PATCH", "/services/web", {"env.DEBUG": None, "cwd": None})
+    assert [each.split()[0] for each in answer["warnings"]] == ["env.DEBUG"]
 
 
 def test_a_parser_is_previewed_on_real_lines_and_applies_when_saved(checkout, dashboard, talker):

@@ -218,7 +218,7 @@ export function serviceFields(projects, agents = []) {
         type: "lines",
         mono: true,
         placeholder: "KEY=value",
-        hint: "One a line. What looks like a credential is encrypted.",
+        hint: "One a line, with any from its project's defaults. What looks like a credential is encrypted.",
       },
       {
         name: "plain",

@@ -147,6 +147,7 @@ export function toChanges(changes, service, fields, defaults = {}) {
     const typed = changes[name];
     const value =
       SPELLINGS[name]?.read(typed, service[name]) ?? (type === "number" ? numeric(typed) : typed);
+    refuseInherited(name, service[name], value, defaults[name]);
     if (name === "env") Object.assign(sent, changedVariables(service.env ?? {}, value));
     else if (Array.isArray(value) && name in defaults) sent[name] = value;
     else sent[name] = value.length === 0 ? null : value;
@@ -163,6 +164,30 @@ export function toChanges(changes, service, fields, defaults = {}) {
   if (sent["healthCheck.type"] !== null) return sent;
   const others = Object.entries(sent).filter(([name]) => !name.startsWith("healthCheck."));
   return { ...Object.fromEntries(others), healthCheck: null };
+}
+
+/**
+ * Variables and env files add to the project's, so leaving one of those out would change nothing.
+ * @param {string} field
+ * @param {any} before
+ * @param {any} after
+ * @param {any} shared
+ */
+function refuseInherited(field, before, after, shared) {
+  let lost = [];
+  if (field === "envFiles" && after.length)
+    lost = [shared ?? []].flat().filter((file) => before?.includes(file) && !after.includes(file));
+  if (field === "env") {
+    const given = Array.isArray(shared) ? pairs(shared.join("\n"), field, "KEY=value") : null;
+    lost = (given ?? Object.entries(shared ?? {}))
+      .filter(([key = "", value]) => before?.[key] === String(value) && !(key in after))
+      .map(([key]) => key);
+  }
+  if (!lost.length) return;
+  const message = `${lost[0]} comes from the project's defaults, and can't be removed here.`;
+  const alone = field === "env" ? ", or set it to null in this service's env in its file" : "";
+  const fix = `Remove it from the defaults in projects.json${alone}.`;
+  throw new ApiError({ code: "bad_request", message, fix, field });
 }
 
 /**
