@@ -40,7 +40,7 @@ def require_free_name(stack: Stack, name: str, replace: bool) -> None:
     if taken and not replace:
         raise BadRequest(
             f"There is already an agent named '{name}'.",
-            "Choose another name, or pair with it again with --replace.",
+            "Choose another name, or pair with it again: runeya agent add NAME URL --replace",
             field="name",
         )
 

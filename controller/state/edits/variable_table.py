@@ -47,7 +47,10 @@ def is_secret_by_default(draft: Draft, key: str, value: str, olds: Iterable[obje
     replaces = any(each.key == key for each in stored_secrets(draft.before))
     found = is_credential(key, value) or credentials_in(value) or "PRIVATE KEY-----" in value
     if secret := bool(found) or (replaces and not is_placeholder(value)):
-        draft.warnings.append(f"{key} is taken for a secret, and encrypted. If it is none: --plain")
+        draft.warnings.append(
+            f"{key} is taken for a secret, and encrypted. If it is none, remove it and set it "
+            "again: with --plain, or kept readable in the dashboard's form."
+        )
     return secret
 
 
@@ -100,7 +103,7 @@ def stored_value(
         if str(old.get("secret")).lower() in ("true", "1", "yes", "on"):
             raise BadRequest(
                 f"{key} is a secret, and this would store it as plain text.",
-                f"Run 'runeya env set {quote(key)} --secret', or unset it first.",
+                f"Remove it first, or keep it a secret: runeya env set {quote(key)} --secret",
                 field="secret",
             )
         return value

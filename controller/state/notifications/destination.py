@@ -71,7 +71,7 @@ class Destination:
             raise BadRequest(f"The bot's token {fault}.", "Get it from @BotFather.", field="token")
         if not _CHAT_ID.fullmatch(self.chat_id):
             fault = "is neither a number nor an @name" if self.chat_id else "is missing"
-            fix = "Write to the bot, and find chat.id in its getUpdates; give that as --chat-id."
+            fix = "Write to the bot, and find chat.id in its getUpdates; give that as the chat id."
             raise BadRequest(f"The chat id {fault}.", fix, field="chatId")
 
     def _refuse(self, **unused: str) -> None:

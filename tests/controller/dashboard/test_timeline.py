@@ -42,5 +42,17 @@ def test_the_timeline_follows_edits_and_undoes_what_it_showed(checkout, dashboar
     dashboard.button("Go back").click()
     expect(line(has_text="Went back")).to_be_visible()
     assert "description" not in (checkout.data / "services.json").read_text()
+
+    checkout.services(idle("web", dependsOn=["nobody"]))
+    expect(line(has_text="Edited services.json")).to_have_count(4)
+    checkout.services(idle("web"))
+    dashboard.button("Undo last change").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("nobody")
+    expect(dialog).not_to_contain_text("--force")
+    dashboard.button("Review it anyway").click()
+    expect(dialog).to_contain_text("Still to fix")
+    dashboard.button("Undo").click()
+    expect(dialog).to_have_count(0)
+    assert "nobody" in (checkout.data / "services.json").read_text()
     for path in ("/history?limit=0", "/timeline?show=nothing", "/timeline?cursor=x"):
         assert checkout.request("GET", path)[0] == 400

@@ -7,6 +7,8 @@ import { redraw } from "../lib/redraw.js";
 import { button, callout, errorText } from "../lib/widgets.js";
 import { differenceList } from "./differences.js";
 
+const SAFE = "This is a new commit, so nothing is lost.";
+
 /** @param {string | null} to The commit to go back to; null takes back the last change. */
 export async function confirmUndo(to) {
   /** @type {Json | null} */
@@ -14,10 +16,13 @@ export async function confirmUndo(to) {
   /** @type {ApiError | null} */
   let error = null;
   let busy = false;
+  let waived = ""; // the refusal that the user has chosen to go past
 
   const look = async () => {
     try {
-      preview = await api("POST", "/history/undo", { body: { to, dryRun: true } });
+      preview = await api("POST", "/history/undo", {
+        body: { to, dryRun: true, force: Boolean(waived) },
+      });
     } catch (failure) {
       [preview, error] = [null, ApiError.from(failure)];
     }
@@ -28,17 +33,26 @@ export async function confirmUndo(to) {
     redraw();
     try {
       const done = await api("POST", "/history/undo", {
-        body: { to, expected: preview?.revision },
+        body: { to, expected: preview?.revision, force: Boolean(waived) },
       });
       dialog.close();
       toast(done.message);
     } catch (failure) {
-      error = ApiError.from(failure);
+      [error, waived] = [ApiError.from(failure), ""];
       await look();
     }
     busy = false;
     redraw();
   };
+  const waive = async () => {
+    [waived, error] = [error?.message ?? "", null];
+    await look();
+    redraw();
+  };
+  const refusal = (/** @type {ApiError} */ failure) =>
+    failure.fix?.includes("--force")
+      ? callout("bad", failure.message, button("Review it anyway", waive))
+      : callout("bad", errorText(failure));
 
   await look();
   const title = to ? `Go back to ${to.slice(0, 8)}?` : "Undo the last change?";
@@ -52,10 +66,11 @@ export async function confirmUndo(to) {
       h(
         "div.dialog-body",
         { tabindex: 0, role: "group", "aria-label": "What will change" },
-        error && callout("bad", errorText(error)),
+        error && refusal(error),
+        waived && callout("warn", `Going ahead overrides this refusal: ${waived}`),
         preview && !possible && h("p", null, preview.message),
         possible && [
-          h("p", null, `${intro} This is a new commit, so nothing is lost. Services keep running.`),
+          h("p", null, `${intro} ${waived ? "" : SAFE} Services keep running.`),
           differenceList(preview?.operations),
           preview?.warnings.map((/** @type {string} */ text) => callout("warn", text)),
         ],
