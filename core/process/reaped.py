@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import sys
+from binascii import b2a_base64
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -78,9 +79,16 @@ class ReapedProcess(asyncio.SubprocessProtocol):
 
 @asynccontextmanager
 async def spawned(
-    argv: Sequence[str], environment: Mapping[str, str], cwd: Path, given: str
+    argv: Sequence[str],
+    environment: Mapping[str, str],
+    cwd: Path,
+    given: str,
+    files: Mapping[Path, bytes] | None = None,
 ) -> AsyncIterator[ReapedProcess]:
-    """However this is left, its tree is gone by then."""
+    """However this is left, its tree is gone by then.
+
+    The reaper writes `files`, and removes them and their emptied folder, so no kill leaves them.
+    """
     transport, process = await asyncio.get_running_loop().subprocess_exec(
         ReapedProcess,
         *(sys.executable, "-I", "-S", _REAPER),
@@ -90,6 +98,9 @@ async def spawned(
     )
     try:
         order = {"argv": argv, "env": environment, "cwd": str(cwd), "input": given}
+        order["files"] = {
+            str(path): b2a_base64(data).decode() for path, data in (files or {}).items()
+        }
         lifeline = transport.get_pipe_transport(0)
         assert isinstance(lifeline, asyncio.WriteTransport)
         lifeline.write(json.dumps(order | {"grace": GRACE_SECONDS}).encode() + b"\n")

@@ -13,7 +13,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from binascii import a2b_base64
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -29,10 +30,14 @@ def main() -> int:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: threading.Thread(target=over.set).start())
     try:
+        for path, content in order["files"].items():
+            with open(path, "xb") as file:
+                file.write(a2b_base64(content))
         tool = subprocess.Popen(
             order["argv"], env=order["env"], cwd=order["cwd"], stdin=subprocess.PIPE
         )
     except (OSError, ValueError) as error:
+        _remove(order["files"])
         print(f"It can't be started: {error}", file=sys.stderr)
         return 127
 
@@ -54,11 +59,19 @@ def main() -> int:
         threading.Thread(target=job, daemon=True).start()
     over.wait()
     _end_tree(order["grace"])
+    _remove(order["files"])
     code = tool.wait()
     with suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
     return code if code >= 0 else 128 - code
+
+
+def _remove(paths: Iterable[str]) -> None:
+    for path in paths:
+        with suppress(OSError):
+            os.unlink(path)
+            os.rmdir(os.path.dirname(path))  # which works after its last file
 
 
 def _end_tree(grace: float) -> None:

@@ -135,14 +135,13 @@ class Codex:
 
 
 @contextmanager
-def image_files(request: Request) -> Iterator[list[Path]]:
-    """Put the images in a private folder for as long as codex runs, since it takes only files."""
+def image_files(request: Request) -> Iterator[dict[Path, bytes]]:
+    """Name a file in a private folder for each image, since codex takes only files."""
     with TemporaryDirectory(prefix="runeya-") if request.images else nullcontext("") as folder:
-        paths = []
-        for number, (media_type, content) in enumerate(request.images, 1):
-            paths.append(Path(folder, f"{number}.{media_type.removeprefix('image/')}"))
-            paths[-1].write_bytes(content)
-        yield paths
+        yield {
+            Path(folder, f"{number}.{media_type.removeprefix('image/')}"): content
+            for number, (media_type, content) in enumerate(request.images, 1)
+        }
 
 
 def _usage_in(line: bytes) -> ContextUsage | None:

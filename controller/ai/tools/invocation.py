@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from ....core.logs.ansi import strip_text_escapes
 from ....core.process.reaped import ReapedProcess, spawned
@@ -37,13 +38,16 @@ async def invoke(request: Request, hear: Callable[[ToolEvent], None]) -> None:
         prompt = with_instructions(request.instructions, request.prompt)
         request = replace(request, instructions="", prompt=prompt)
     if request.tool is Tool.CLAUDE:
-        return await _drive(Claude(request), request, hear)
+        return await _drive(Claude(request), request, hear, {})
     with image_files(request) as images:
-        return await _drive(Codex(request, images), request, hear)
+        return await _drive(Codex(request, [*images]), request, hear, images)
 
 
-async def _drive(driver: Driver, request: Request, hear: Callable[[ToolEvent], None]) -> None:
-    async with spawned(driver.argv(), driver.environment(), request.cwd, driver.input()) as process:
+async def _drive(
+    driver: Driver, request: Request, hear: Callable[[ToolEvent], None], files: dict[Path, bytes]
+) -> None:
+    argv, environment = driver.argv(), driver.environment()
+    async with spawned(argv, environment, request.cwd, driver.input(), files) as process:
         try:
             began = await _relay(process, driver, hear)
         except TimeoutError:
