@@ -11,7 +11,7 @@ from ..arguments.ai_options import model_option, run_request, tool_option
 from ..arguments.options import json_option
 from ..group import Group
 from ..views.output import note, print_json, print_table, result, warn
-from .recall import warn_of_unusable_model
+from .recall import searching
 
 if TYPE_CHECKING:
     from ...core.protocol.conversation import ConversationRow
@@ -64,8 +64,9 @@ def search(words: tuple[str, ...], as_json: bool) -> None:
     """
     if not (text := " ".join(words)).strip():
         raise BadRequest("There is nothing to search for.", "Give some text.")
-    warn_of_unusable_model()
-    _print(_stored().rows(text), as_json, "No conversation has that text.")
+    with searching():
+        rows = _stored().rows(text)
+    _print(rows, as_json, "No conversation has that text.")
 
 
 @conversation.command()

@@ -14,7 +14,7 @@ from ..arguments.options import json_option
 from ..group import Group
 from ..views.output import note, print_json, print_table, result
 from .editing import open_store
-from .recall import warn_of_unusable_model
+from .recall import searching
 
 if TYPE_CHECKING:
     from ...controller.ai.memory.facts import Facts
@@ -59,8 +59,9 @@ def search(words: tuple[str, ...], as_json: bool) -> None:
     Example:
       runeya memory search slow queries
     """
-    warn_of_unusable_model()
-    _print(_facts().search(" ".join(words)), as_json, "No fact matches.")
+    with searching():
+        facts = _facts().search(" ".join(words))
+    _print(facts, as_json, "No fact matches.")
 
 
 @memory.command()

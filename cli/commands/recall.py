@@ -1,5 +1,7 @@
 """runeya recall"""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -86,11 +88,21 @@ def clear() -> None:
     result("The cache is empty.")
 
 
-def warn_of_unusable_model() -> None:
+@contextmanager
+def searching() -> Iterator[None]:
+    """Show a terminal that a search by meaning is under way, or warn that there can be none."""
     from ...controller.ai.recall.model import model_status
+    from ..views.screen import Screen
 
-    if problem := model_status().problem:
-        warn(f"This search goes by words alone. {problem}")
+    status, screen = model_status(), Screen()
+    if status.problem:
+        warn(f"This search goes by words alone. {status.problem}")
+    elif status.model and screen.is_live:
+        screen.show(["Searching by meaning… The first search takes the longest."])
+    try:
+        yield
+    finally:
+        screen.show([])
 
 
 def _show(as_json: bool = False) -> None:

@@ -158,7 +158,14 @@ def test_a_failure_is_asked_about_and_the_answer_survives_a_break(checkout, ai, 
     dashboard.button("Delete").click()
     expect(rows).to_have_count(0)
     page.get_by_label("Show").select_option("all")
+    held = []
+    page.route("**/conversations?search=snake_case", lambda route: held.append(route), times=1)
     page.get_by_label("Search the conversations").fill("snake_case")
+    expect(page.get_by_text("Searching…")).to_be_visible()
+    while not held:
+        page.wait_for_timeout(10)
+    held[0].continue_()
+    expect(page.get_by_text("Searching…")).to_have_count(0)
     expect(rows).to_contain_text(["A missing tool"])
     expect(rows).to_have_count(1)
 

@@ -10,6 +10,7 @@ export class Listing {
   /** @type {ApiError | null} */
   error = null;
   #query = "";
+  #answered = ""; // the query that the rows are for
   #busy = false;
   #outdated = false;
 
@@ -23,6 +24,10 @@ export class Listing {
       wasLive = isLive;
     });
     this.reload();
+  }
+
+  get isBehind() {
+    return this.#answered !== this.#query;
   }
 
   /** @param {Record<string, string>} filter */
@@ -40,12 +45,14 @@ export class Listing {
     this.#busy = true;
     await Promise.resolve(); // a filter that is set right away is part of the first request
     while (this.#outdated) {
+      const query = this.#query;
       this.#outdated = false;
       try {
-        [this.rows, this.error] = [await api("GET", `/conversations${this.#query}`), null];
+        [this.rows, this.error] = [await api("GET", `/conversations${query}`), null];
       } catch (error) {
         this.error = ApiError.from(error);
       }
+      this.#answered = query;
     }
     this.#busy = false;
     redraw();

@@ -51,7 +51,9 @@ export class Sidebar {
         "div.chat-rows",
         null,
         error && error.code !== "unreachable" && callout("bad", errorText(error)),
-        rows?.length === 0 && h("p.hint", null, nothing),
+        search && this.listing.isBehind
+          ? h("p.hint.searching", { role: "status" }, "Searching…")
+          : rows?.length === 0 && h("p.hint", null, nothing),
         rows?.slice(0, this.#most).map((row) => {
           const target = href("chat", { id: row.id, new: null, about: null, seq: null }, params);
           return conversationLink(row, target, row.id === params.get("id"));

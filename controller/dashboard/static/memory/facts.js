@@ -70,6 +70,7 @@ export class FactList {
     const oninput = (/** @type {Event} */ event) => {
       [this.#query, this.#shown] = [valueFrom(event), PAGE];
       this.reload();
+      redraw();
     };
     const search = h("input.fact-search", {
       type: "search",
@@ -79,10 +80,16 @@ export class FactList {
       value: this.#query,
       oninput,
     });
+    const isBehind = this.#loading && this.#query.trim() !== this.#answered;
+    const searching = h(
+      "span.hint",
+      { role: "status" },
+      isBehind && h("span.searching", null, "Searching…"),
+    );
     const total = this.#facts?.length;
     return card(
       ["Facts", Boolean(total) && h("span.tag", null, count(total ?? 0))],
-      [search, button("Add a fact", () => this.#edit(null), { icon: "plus" })],
+      [searching, search, button("Add a fact", () => this.#edit(null), { icon: "plus" })],
       this.#error ? h("div.card-body", null, callout("bad", errorText(this.#error))) : this.#list(),
     );
   }

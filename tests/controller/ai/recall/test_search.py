@@ -6,6 +6,7 @@ import time
 import pytest
 from fixtures.state_files import StateFiles
 
+from runeya.cli.commands.recall import searching
 from runeya.controller.ai.conversations.live import new_message
 from runeya.controller.ai.conversations.store import ConversationStore
 from runeya.controller.ai.memory.facts import Facts
@@ -163,3 +164,12 @@ async def test_a_title_is_cached_by_content_and_model_and_an_answer_never(tmp_pa
         await rig.conversations.delete(key)
     left = [path.read_bytes() for path in tmp_path.glob(".runeya/run/cache/*/*")]
     assert len(left) == 2 and not any(b"Quokka" in each for each in left)
+
+
+def test_a_terminal_is_told_that_the_search_is_under_way(files, monkeypatch, capsys):
+    assert files.run("conversation", "search", ASKED).stderr == ""
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    with searching():
+        assert "Searching by meaning" in capsys.readouterr().err
+    assert capsys.readouterr() == ("", "\r\x1b[1A\x1b[J")
