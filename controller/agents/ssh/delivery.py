@@ -32,6 +32,7 @@ AGENT_NEEDS = {
     "hyperscan": "hyperscan",
     "mini-racer": "py_mini_racer",
     "msgspec": "msgspec.json",
+    "opentelemetry-proto": "opentelemetry.proto.trace.v1.trace_pb2",
     "pathspec": "pathspec",
     "psutil": "psutil",
     "watchfiles": "watchfiles",

@@ -32,8 +32,10 @@ def test_every_library_that_the_agents_code_imports_is_sent():
                 elif isinstance(node, ast.ImportFrom) and not node.level:
                     imported.add(node.module.partition(".")[0])
     owners = packages_distributions()
-    libraries = {canonicalize_name(owners[name][0]) for name in imported - sys.stdlib_module_names}
-    assert "aiohttp" in libraries and libraries <= set(needs(TWIN))
+    sent = set(needs(TWIN))
+    # A namespace package, such as google, has several owners.
+    supplied = {name for name, each in owners.items() if sent & set(map(canonicalize_name, each))}
+    assert "aiohttp" in imported and imported - sys.stdlib_module_names <= supplied
 
 
 def test_what_only_the_controller_uses_stays_here():
