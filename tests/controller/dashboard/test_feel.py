@@ -70,7 +70,7 @@ def test_only_a_link_from_the_command_line_unlocks_the_page(checkout, dashboard)
 
     sent = []  # a token that this stack does not know is another stack's
     page.on("request", lambda request: sent.append(request.headers.get("authorization")))
-    page.on("websocket", sent.append)
+    page.on("websocket", lambda socket: sent.append(socket))
     for wrong in ("", "#token=wrong", "#ticket=wrong"):
         page.goto(f"{dashboard.url}/{wrong}")
         expect(page.get_by_text("This page needs a fresh link")).to_be_visible()
