@@ -86,6 +86,8 @@ class _Builder:
             return text
         if text[:1] in ("“", "‘") and text[-1] in "”’":
             raise self._error(event, "a value is in curly (smart) quotes", "Use straight ones.")
+        if re.match(r"[\w.-]+:\xa0", text):  # a key and its value, which YAML reads as one text
+            raise self._error(event, "a no-break space follows a colon", "Use a plain one.")
         return None if text in _NULLS else Plain(text)
 
     def _collection(self, start: Any, depth: int) -> _Node:

@@ -10,9 +10,21 @@ from .network_rules import busy_port, failing_check
 _SHELL_WORDS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1", "&"}
 _BUILT_INS = {"cd", "export", "source", ".", "exec", "set", "ulimit", "if", "for", "while"}
 _CRASH_SIGNALS = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT"}
+_NOT_FOUND = {Fault.COMMAND_NOT_FOUND, Fault.MISSING_FILE}
 
 
 def conclude(evidence: Evidence) -> Finding:
+    found = _likeliest(evidence)
+    joined = re.search(r"[\w-]+\xa0[\w-]+", " ".join(evidence.argv))
+    if joined and found.cause in _NOT_FOUND:
+        complaints = " ".join([evidence.trouble.reason, *evidence.lines])
+        if joined[0] in complaints.replace(r"\xa0", "\xa0"):
+            explanation = f"Its command has a no-break space, which makes '{joined[0]}' one word."
+            return found._replace(explanation=explanation, fix="Replace it with a plain space.")
+    return found
+
+
+def _likeliest(evidence: Evidence) -> Finding:
     trouble = evidence.trouble
     if not trouble.spawned:
         return _never_started(evidence)

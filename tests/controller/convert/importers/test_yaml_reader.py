@@ -36,6 +36,7 @@ CHAIN = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in rang
         ("a: &a [*a]", "line 1: an alias has no anchor"),
         ("a: 1\na: 2", "line 2: the key a is there twice"),
         ("a:\n\tb: 1", "line 2: it is indented with a tab"),
+        ("a:\n  b:\xa0c", "line 2: a no-break space follows a colon"),
         ("a: 1\nb: 'hunter2\nc: 3", "line 2: this is not valid YAML"),
         ("a: 1\n---\nb: 1", "line 3: a second document"),
         ('a: 1\nb: "\\0"', "line 2: a text holds a NUL"),
