@@ -1,6 +1,8 @@
 """Which processes listen on this machine's TCP ports."""
 
 import os
+import socket
+import struct
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -9,6 +11,11 @@ from typing import NamedTuple
 
 _LINUX = sys.platform == "linux"
 _LISTEN = "0A"
+# From sock_diag(7) and netlink(7).
+_SOCK_DIAG, _BY_FAMILY, _DUMP_REQUEST = 4, 20, 0x301
+_REQUEST = struct.Struct("=IHH8xBB2xI48x")  # length, type, flags, family, protocol, states
+_HEADER = struct.Struct("=IH10xi")  # length, type and, in the last message, an error
+_INODE = struct.Struct("=84xI")
 
 
 class Listener(NamedTuple):
@@ -28,8 +35,12 @@ def listeners(pids: Collection[int] | None = None) -> list[Listener]:
 
 
 def listening_sockets() -> frozenset[int] | None:
-    """Identify the machine's listening sockets, on a system that has one table of them."""
-    return frozenset(each.inode for each in _socket_table()) if _LINUX else None
+    """Identify the machine's listening sockets, on a system that can tell them quickly.
+
+    To read /proc/net/tcp takes a hundred times as long, as it walks the table of connections too.
+    """
+    with suppress(OSError):
+        return frozenset(_listening_inodes()) if _LINUX else None
 
 
 def answering(found: Iterable[Listener], address: str, port: int) -> list[Listener]:
@@ -81,6 +92,23 @@ def _socket_table() -> Iterator[Listener]:
                     words = (int(host[at : at + 8], 16) for at in range(0, len(host), 8))
                     packed = b"".join(word.to_bytes(4, sys.byteorder) for word in words)
                     yield Listener(_plain(packed), int(port, 16), inode=int(fields[9]))
+
+
+def _listening_inodes() -> Iterator[int]:
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _SOCK_DIAG) as kernel:
+        for family in (socket.AF_INET, socket.AF_INET6):
+            wanted = (family, socket.IPPROTO_TCP, 1 << int(_LISTEN, 16))
+            kernel.send(_REQUEST.pack(_REQUEST.size, _BY_FAMILY, _DUMP_REQUEST, *wanted))
+            rest = b""
+            while True:
+                rest = rest or kernel.recv(2**16)
+                length, kind, error = _HEADER.unpack_from(rest)
+                if kind != _BY_FAMILY:
+                    break
+                yield _INODE.unpack_from(rest)[0]
+                rest = rest[length:]
+            if error:
+                raise OSError(-error, os.strerror(-error))
 
 
 def _portably(pids: Collection[int] | None) -> Iterator[Listener]:

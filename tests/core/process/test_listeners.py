@@ -1,9 +1,11 @@
 import os
 import socket
+import sys
+from contextlib import ExitStack
 
 import pytest
 
-from runeya.core.process.listeners import answering, listeners, still_listens
+from runeya.core.process.listeners import answering, listeners, listening_sockets, still_listens
 
 
 @pytest.mark.parametrize("portable", [False, True])
@@ -25,3 +27,19 @@ def test_a_listener_is_found_by_the_address_that_reaches_it(
         assert not answering(own, missed, port)
         assert not any(each.pid for each in listeners([]))
     assert not still_listens(found)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_the_quick_list_has_every_listening_socket_and_no_connection():
+    with ExitStack() as stack:
+        # The kernel's answer for this many comes in several parts.
+        kinds = [("127.0.0.1", socket.AF_INET), ("::1", socket.AF_INET6)] * 100
+        servers = [
+            stack.enter_context(socket.create_server((host, 0), family=family))
+            for host, family in kinds
+        ]
+        client = stack.enter_context(socket.create_connection(servers[0].getsockname()))
+        inodes = {os.fstat(each.fileno()).st_ino for each in servers}
+        assert inodes <= listening_sockets()
+        assert os.fstat(client.fileno()).st_ino not in listening_sockets()
+    assert not inodes & listening_sockets()
