@@ -197,6 +197,7 @@ if IS_REAL:
 
     def test_a_shared_container_and_its_volume_belong_to_the_repository(stack, engine):
         options = ["--image", "tiny:1", "--port", "auto:80", "--volume", "data:/data"]
+        stack.run("init")
         stack.run("service", "add", "db", listen_on(80), *options, "shared=true")
         side = add_worktree(stack)
         try:

@@ -138,3 +138,19 @@ def test_a_read_only_server_offers_no_change_and_leaves_with_its_client(checkout
         server.stdin.close()
         assert server.wait(120) == 0 and not is_alive(worker)
     assert [(call["tool"], call["outcome"]) for call in calls(checkout)] == [("wait", "cancelled")]
+
+
+async def test_a_supervised_command_changes_no_committed_file_and_goes_with_the_stack(checkout):
+    checkout.services(shell("api", GREETING))
+    checkout.up()
+    before = (checkout.data / "services.json").read_bytes()
+    server = StdioServerParameters(
+        command=str(RUNEYA), args=["mcp"], env=checkout.env, cwd=checkout.root
+    )
+    async with Client(server) as client:
+        result = await client.call_tool("supervise", {"name": "tunnel", "command": "sleep 900"})
+    assert not result.is_error and "tunnel: ready" in result.content[0].text
+    assert is_alive(pid := checkout.row("tunnel")["pid"])
+    assert (checkout.data / "services.json").read_bytes() == before
+    checkout.run("down")
+    assert not is_alive(pid) and "tunnel" not in checkout.run("service", "list").stdout
