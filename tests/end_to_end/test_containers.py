@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support.engine import IS_REAL, listen_on, running_engine
+from support.hosts import new_agent  # noqa: F401
 from support.programs import free_port
 from support.waiting import until
 
@@ -157,6 +158,23 @@ def test_no_line_is_lost_or_doubled_whichever_daemon_is_killed(stack, engine):
     for stream in ("out", "err"):
         numbers = re.findall(rf"^{stream} (\d+)$", text, re.MULTILINE)
         assert list(map(int, numbers)) == list(range(1, int(last) + 1))
+
+
+def test_a_remote_agent_runs_it_on_its_own_engine(checkout, engine, new_agent):  # noqa: F811
+    checkout.env["DOCKER_HOST"] = f"unix://{checkout.root}/none.sock"
+    agent = new_agent()
+    agent.env |= engine.env
+    agent.start().pair(checkout)
+    ports = [{"port": "auto", "target": (inside := free_port())}]
+    script = f"echo key $KEY; exec {listen_on(inside)}"
+    checkout.services(container("db", script, ports=ports, agentId="far"))
+    checkout.run("secret", "set", "db", "KEY", stdin="s3cret-of-the-database")
+    checkout.up()
+    (db,) = engine.containers()
+    assert db["State"]["Running"]
+    until(lambda: "key ********" in checkout.output())
+    checkout.run("down")
+    assert engine.remains() == []
 
 
 def test_without_an_engine_the_fix_is_named_and_native_services_run(checkout, private_home):
