@@ -21,7 +21,7 @@ with loading_quickly():
         listen_on_loopback,
         python_command,
         report_start,
-        settle_in,
+        set_up_daemon,
         take_pid_lock,
     )
     from ..core.process.runtime import AGENT_PORT, Address, RuntimeDir
@@ -83,7 +83,7 @@ def main() -> None:
     if not take_pid_lock(runtime.agent):
         return report_start()
     os.chdir(runtime.path)  # keeps the path to the keeper's socket short
-    settle_in(runtime.agent.log)
+    set_up_daemon(runtime.agent.log)
     lift_file_limit()
     try:
         asyncio.run(serve(runtime, logs, passphrase))

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from ..core.errors import RuneyaError
-from ..core.process.daemon import lift_file_limit, report_start, settle_in, take_pid_lock
+from ..core.process.daemon import lift_file_limit, report_start, set_up_daemon, take_pid_lock
 from ..core.process.runtime import Address
 from ..core.version import VERSION
 from .agent import Agent, open_agent
@@ -63,7 +63,7 @@ def main() -> None:
     if listener:
         listener.set_inheritable(False)
     os.chdir(home.runtime.path)  # keeps the path to the keeper's socket short
-    settle_in(home.runtime.agent.log)
+    set_up_daemon(home.runtime.agent.log)
     lift_file_limit()
     try:
         asyncio.run(run(home, listener))

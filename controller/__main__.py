@@ -7,7 +7,7 @@ from pathlib import Path
 from ..core.errors import RuneyaError
 from ..core.given_key import take_over
 from ..core.paths import DataDir
-from ..core.process.daemon import report_start, settle_in, take_pid_lock
+from ..core.process.daemon import report_start, set_up_daemon, take_pid_lock
 from ..core.process.loading import loading_quickly
 from ..core.process.runtime import RuntimeDir
 from ..core.process.spawning import avoid_fork
@@ -33,7 +33,7 @@ def main() -> None:
 
         from .startup import serve
 
-    settle_in(runtime.controller.log)
+    set_up_daemon(runtime.controller.log)
     try:
         if asyncio.run(serve(data, runtime, revived, agent)):
             runtime.clear()

@@ -64,7 +64,7 @@ class Controller:
             reconciler,
             self.down,
             is_busy=lambda: bool(self._conversations and self._conversations.is_busy),
-            activity=lambda: self._conversations.changes.rings if self._conversations else 0,
+            activity=lambda: self._conversations.changes.generation if self._conversations else 0,
         )
         self.is_down = False
         self.finished = asyncio.Event()
@@ -133,7 +133,7 @@ class Controller:
         """Wait for a service with telemetry, so that a stack without it loads none of this."""
         changes = self.reconciler.changes
         while not any(unit.telemetry for unit in self.operations.units()):
-            await changes.after(changes.rings)
+            await changes.after(changes.generation)
             await asyncio.sleep(0.1)  # a large stack changes all the time as it starts
         from .observe.traces.collector import SpanCollector
 

@@ -129,7 +129,7 @@ class Hostnames(Hook):
     async def _follow_stack(self) -> None:
         changes, backoff = self._reconciler.changes, Backoff(*_RETRY_SECONDS)
         while True:
-            rings, began = changes.rings, time.thread_time()
+            generation, began = changes.generation, time.thread_time()
             await self._publish()
             # In a large stack, at most a tenth of our time, or a fiftieth if it has no routes yet.
             rest = (time.thread_time() - began) * (9 if self._streams else 49)
@@ -138,7 +138,7 @@ class Hostnames(Hook):
             if self._problem:
                 timeout = min(timeout or pause, pause)
             await asyncio.sleep(min(rest, 0.5))
-            await changes.after(rings, timeout)
+            await changes.after(generation, timeout)
 
     async def _follow_proxy(self) -> None:
         """Act on the proxy's notices. When it dies, have it replaced."""

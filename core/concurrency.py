@@ -31,17 +31,17 @@ async def within(seconds: float | None, work: Awaitable[object]) -> bool:
 
 
 class ChangeSignal:
-    """Wakes everyone who waits. Note `rings` before looking, and a ring in between isn't missed."""
+    """Wakes everyone who waits. Note `generation` before looking, so that no change is missed."""
 
     def __init__(self) -> None:
-        self.rings = 0
+        self.generation = 0
         self._event = asyncio.Event()
 
     def notify(self) -> None:
-        self.rings += 1
+        self.generation += 1
         self._event.set()
         self._event = asyncio.Event()
 
-    async def after(self, rings: int, timeout: float | None = None) -> None:
-        if self.rings == rings:
+    async def after(self, generation: int, timeout: float | None = None) -> None:
+        if self.generation == generation:
             await within(timeout, self._event.wait())

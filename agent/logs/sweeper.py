@@ -46,13 +46,13 @@ class Sweeper:
     async def run(self) -> NoReturn:
         await asyncio.sleep(_HEAD_START_S)
         while True:
-            rings, told = self._news.rings, dict(self._told)
+            generation, told = self._news.generation, dict(self._told)
             if told or self.stacks:
                 await asyncio.to_thread(self.sweep, told, time.time())
             days = min((limits.max_age_days for limits in told.values()), default=1)
-            await self._news.after(rings, pause_for(days))
-            while rings != self._news.rings:
-                rings = self._news.rings
+            await self._news.after(generation, pause_for(days))
+            while generation != self._news.generation:
+                generation = self._news.generation
                 await asyncio.sleep(GRACE_S if told else _HEAD_START_S)
 
     def sweep(self, told: dict[Path, Limits], now: float) -> None:

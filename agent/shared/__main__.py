@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...core.concurrency import race
 from ...core.errors import RuneyaError
-from ...core.process.daemon import lift_file_limit, report_start, settle_in, take_pid_lock
+from ...core.process.daemon import lift_file_limit, report_start, set_up_daemon, take_pid_lock
 from ...core.process.runtime import RuntimeDir
 from ..agent import open_agent
 from .server import SharedServer
@@ -37,7 +37,7 @@ def main() -> None:
     if not take_pid_lock(runtime.controller):
         return report_start()
     os.chdir(runtime.path)  # keeps the sockets' paths short
-    settle_in(runtime.controller.log)
+    set_up_daemon(runtime.controller.log)
     lift_file_limit()
     try:
         asyncio.run(serve(runtime, logs))

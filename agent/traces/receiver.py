@@ -98,11 +98,11 @@ class Receiver:
     async def send_spans(self, channel: Channel, cursor: int) -> None:
         """Send a controller all that follows its cursor, and then each span as it comes."""
         while True:
-            rings = self._stored.rings
+            generation = self._stored.generation
             rows, cursor = await asyncio.to_thread(self._store().after, cursor)
             await channel.send({"spans": rows, "cursor": cursor})
             if not rows:
-                await self._stored.after(rings)
+                await self._stored.after(generation)
 
     def _store(self) -> SpanStore:
         return SpanStore(self._home.logs.parent)

@@ -68,12 +68,15 @@ class Fleet:
         running: dict[Link, asyncio.Task[None]] = {}
         async with asyncio.TaskGroup() as tasks:
             while True:
-                rings, wanted = self._changes.rings, {self._links[name] for name in self.agents}
+                generation, wanted = (
+                    self._changes.generation,
+                    {self._links[name] for name in self.agents},
+                )
                 for link in wanted - running.keys():
                     running[link] = tasks.create_task(link.keep_up())
                 for link in running.keys() - wanted:
                     running.pop(link).cancel()
-                await self._changes.after(rings, _NOTE_SECONDS if running else None)
+                await self._changes.after(generation, _NOTE_SECONDS if running else None)
                 for link in running:
                     self.note_contact(link)
 

@@ -104,13 +104,13 @@ class Link:
     async def attempted(self) -> None:
         """Wait until there is a connection, or a reason why not."""
         while not (self.endpoint or self.problem):
-            await self._news.after(self._news.rings)
+            await self._news.after(self._news.generation)
 
     async def dropped(self) -> None:
         """Wait for `redial` to take effect."""
         connections = self.connections
         while self.endpoint and self.connections == connections:
-            await self._news.after(self._news.rings)
+            await self._news.after(self._news.generation)
 
     async def ping(self) -> None:
         """Wait until the agent has answered, or the connection is lost."""
@@ -118,7 +118,7 @@ class Link:
             self._pinged_at_us = epoch_us()
             self._ask(CommandBatch(ping=True))
         while self.endpoint and self._pinged_at_us is not None:
-            await self._news.after(self._news.rings)
+            await self._news.after(self._news.generation)
 
     async def measure(self, timeout: float) -> dict[str, Usage] | None:
         """Get CPU and memory by unit. The answer acknowledges every batch sent before the call."""

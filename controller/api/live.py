@@ -56,7 +56,7 @@ class _Watcher:
         shown: dict[str, ServiceRow] = {}
         order, stack, usage, sample_at, silent = None, None, {}, 0.0, set[str]()
         while True:
-            rings, began = changes.rings, time.monotonic()
+            generation, began = changes.generation, time.monotonic()
             if sampled := began >= sample_at:
                 sample_at = began + _SAMPLE_SECONDS
                 if self._measure or order is None:
@@ -76,7 +76,7 @@ class _Watcher:
             )
             shown, order, stack = dict(zip(ids, rows, strict=True)), ids, described
             await asyncio.sleep(max(_LEAST_PAUSE, len(rows) / 2000))
-            await changes.after(rings, sample_at - time.monotonic())
+            await changes.after(generation, sample_at - time.monotonic())
 
 
 def _measurements(rows: list[ServiceRow]) -> tuple[dict[str, Usage], set[str]]:

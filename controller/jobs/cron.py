@@ -20,7 +20,7 @@ async def on_schedule(
         now = time.time()
         if table.follow(schedules(), now):
             changes.notify()  # status rows show the next run
-        rings = changes.rings
+        generation = changes.generation
         if due := table.take_due(now):
             await run(due)
-        await changes.after(rings, table.next_delay(time.time()))
+        await changes.after(generation, table.next_delay(time.time()))

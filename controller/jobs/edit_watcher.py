@@ -16,11 +16,11 @@ _log = logging.getLogger(__name__)
 
 async def record_edits(state: LiveState) -> None:
     while True:
-        rings = state.saved.rings
+        generation = state.saved.generation
         await wait_out_removal(*(state.store.data.path / name for name in COMMITTED_FILES))
         for warning in await asyncio.to_thread(_record, state.store.folder):
             _log.info("%s", warning)
-        await state.saved.after(rings)
+        await state.saved.after(generation)
         await asyncio.sleep(_SETTLE_S)
 
 

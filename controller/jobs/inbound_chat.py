@@ -30,11 +30,14 @@ async def answer_chats(
     listeners, seen = dict[tuple[str, Destination], asyncio.Task[None]](), None
     async with asyncio.TaskGroup() as tasks:
         while True:
-            rings, channels = state.saved.rings, state.stack.local.channels if state.stack else []
+            generation, channels = (
+                state.saved.generation,
+                state.stack.local.channels if state.stack else [],
+            )
             named = {n: c for n, c in by_name(channels).items() if c.kind == ChannelKind.TELEGRAM}
             pairings = read_pairings(state.store) if named else {}
             bots = {n: p.bot for n, p in pairings.items() if p.chats or p.awaits_code}
-            if seen != (seen := (rings, bots)):
+            if seen != (seen := (generation, bots)):
                 wanted = set[tuple[str, Destination]]()
                 for name in named.keys() & bots.keys():
                     with suppress(RuneyaError):  # `runeya notify` shows a broken channel
@@ -47,4 +50,4 @@ async def answer_chats(
                     await asyncio.wait([listeners.pop(key)])
                 for key in wanted - listeners.keys():
                     listeners[key] = tasks.create_task(listen(*key))
-            await state.saved.after(rings, _LOOK_S if named else None)
+            await state.saved.after(generation, _LOOK_S if named else None)

@@ -21,7 +21,7 @@ async def prune_regularly(state: LiveState) -> None:
         days = (limits.event_days, limits.history_days, limits.backup_days, limits.temporary_days)
         due = time.monotonic() + pause_for(min(*days, limits.cache_days))
         while (left := due - time.monotonic()) > 0:
-            await state.saved.after(state.saved.rings, left)
+            await state.saved.after(state.saved.generation, left)
             if _limits(state) != limits:
                 limits, due = _limits(state), time.monotonic() + GRACE_S
 

@@ -36,7 +36,7 @@ class LiveState:
         self.masker = Masker(())
         self.problem: RuneyaError | None = None
         self.on_change: Callable[[], None] = lambda: None
-        self.saved = ChangeSignal()  # rings for any save, even of a comment
+        self.saved = ChangeSignal()  # notified of any save, even of a comment
         self._seen: Hashable = None
         self._retry: asyncio.TimerHandle | None = None
         self._checked: dict[Hashable, Stack] = {}

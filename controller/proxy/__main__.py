@@ -10,7 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from ...core.process.daemon import lift_file_limit, settle_in
+from ...core.process.daemon import lift_file_limit, set_up_daemon
 from .connection import Connection
 from .protocol import LONGEST_LINE
 from .router import Router
@@ -95,7 +95,7 @@ def _leave() -> None:
 
 def main() -> None:
     lock, authority, _, *descriptors = sys.argv[1:]
-    settle_in(Path(lock).with_suffix(".log"))
+    set_up_daemon(Path(lock).with_suffix(".log"))
     lift_file_limit()
     control, *listeners = (socket.socket(fileno=int(each)) for each in descriptors)
     asyncio.run(serve(control, listeners, authority))

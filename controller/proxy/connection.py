@@ -204,7 +204,11 @@ class Connection(asyncio.StreamReaderProtocol):
         seen: list[Availability | None] = []  # each state that it has been in meanwhile
         woken_at = float("-inf")
         while True:
-            rings, now, route = router.changes.rings, time.monotonic(), router.find(hostname)
+            generation, now, route = (
+                router.changes.generation,
+                time.monotonic(),
+                router.find(hostname),
+            )
             state = route and route.availability
             if (
                 route
@@ -233,7 +237,9 @@ class Connection(asyncio.StreamReaderProtocol):
                 refused_since = refused_since or now
                 if now - refused_since > REFUSED_SECONDS:
                     raise _Refusal(502, f"{route.service} does not answer on its port", why)
-            await router.changes.after(rings, _RETRY_SECONDS if refused_since else _WAKE_SECONDS)
+            await router.changes.after(
+                generation, _RETRY_SECONDS if refused_since else _WAKE_SECONDS
+            )
 
     async def _link_to(self, upstreams: tuple[Upstream, ...]) -> _Link | None:
         if (kept := self._link) and kept.upstream in upstreams and not kept.reader.at_eof():

@@ -158,7 +158,7 @@ class Operations:
         heard: dict[str, object] = {}
         rows_due = spoke_at = float("-inf")
         while True:
-            rings, now = changes.rings, time.monotonic()
+            generation, now = changes.generation, time.monotonic()
             worked = time.thread_time()
             timeout = began + request.timeout - now
             result = self._judge(request, ids, out_of_time=timeout <= 0)
@@ -176,7 +176,7 @@ class Operations:
             if result:
                 return
             await asyncio.sleep(rest)
-            await changes.after(rings, min(timeout, _HEARTBEAT_SECONDS))
+            await changes.after(generation, min(timeout, _HEARTBEAT_SECONDS))
 
     async def wait(self, request: WaitRequest) -> Outcome:
         return await self._conclude(Outcome(awaited=tuple(await self._awaited(request))), request)
@@ -277,7 +277,7 @@ class Operations:
         known = {unit.id for unit in self.units()}
         names = [name for name in request.names if name in known or not _UNIT_ID.fullmatch(name)]
         while True:
-            rings = changes.rings
+            generation = changes.generation
             units = self.units(names) if names or not request.names else []
             if request.until is Until.STOPPED:
                 return [unit.id for unit in units]
@@ -292,7 +292,7 @@ class Operations:
             if time.monotonic() >= deadline:
                 subject = f"{idle[0].label} is not" if request.names else "Nothing is"
                 raise RuneyaError(f"{subject} running.", "Start it with: runeya up -d")
-            await changes.after(rings, deadline - time.monotonic())
+            await changes.after(generation, deadline - time.monotonic())
 
     async def _confirm_readiness(self, ids: list[str]) -> None:
         """Have agents look at what counts as ready, since they find a suspension when asked."""

@@ -97,9 +97,9 @@ class SharedServices(Hook):
     async def measure(self) -> dict[str, Usage]:
         if not (self._link and self._leased):
             return {}
-        rings = self._measured.rings
+        generation = self._measured.generation
         if self._link.send(measure=True):
-            await self._measured.after(rings, _MEASURE_SECONDS)
+            await self._measured.after(generation, _MEASURE_SECONDS)
         return self._usage
 
     async def before_start(self) -> list[str]:

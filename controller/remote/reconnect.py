@@ -30,7 +30,7 @@ async def keep_connected(
 
     async def until_other_than(known: tuple[Link, int] | None) -> None:
         while connection() == known:
-            await reconciler.changes.after(reconciler.changes.rings)
+            await reconciler.changes.after(reconciler.changes.generation)
 
     backoff = Backoff(_SHORTEST_PAUSE, _LONGEST_PAUSE)
     while True:

@@ -95,7 +95,7 @@ def check_start(answer: bytes, name: str, log: Path) -> None:
         raise error_from_json(error)
 
 
-def settle_in(log: Path) -> None:
+def set_up_daemon(log: Path) -> None:
     """Log to a capped file, and leave the tree of a service whose command started us."""
     import logging
 

@@ -45,7 +45,7 @@ async def test_a_cancellation_that_comes_just_as_the_work_ends_is_not_lost(turns
 
 async def test_a_ring_between_looking_and_waiting_is_not_missed():
     change_signal = ChangeSignal()
-    seen = change_signal.rings
+    seen = change_signal.generation
     change_signal.notify()
     assert await within(60, change_signal.after(seen))
-    assert not await within(0, change_signal.after(change_signal.rings))
+    assert not await within(0, change_signal.after(change_signal.generation))

@@ -67,9 +67,9 @@ class LiveConversation:
             self._on_change()
 
     async def keep_saving(self) -> NoReturn:
-        saved = self._worth_saving.rings
+        saved = self._worth_saving.generation
         while True:
             await self._worth_saving.after(saved)
             await asyncio.sleep(_SAVE_PAUSE_SECONDS)
-            saved = self._worth_saving.rings
+            saved = self._worth_saving.generation
             await self.save()

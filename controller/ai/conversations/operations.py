@@ -270,7 +270,7 @@ class Conversations:
         try:
             key = (await self.read(reference)).conversation.id
             while True:
-                rings, update = self.changes.rings, None
+                generation, update = self.changes.generation, None
                 if self._live(key) or revision != self._revisions[key]:
                     revision, now = self._revisions[key], await self.read(key)
                     update = feed.catch_up(now.conversation, now.messages)
@@ -278,7 +278,7 @@ class Conversations:
                     cursor = update.cursor if update else cursor
                     yield update or ConversationUpdate(cursor=cursor)
                 await asyncio.sleep(_LEAST_PAUSE)
-                await self.changes.after(rings, heartbeat)
+                await self.changes.after(generation, heartbeat)
         finally:
             self._leave()
 

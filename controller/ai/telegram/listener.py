@@ -220,7 +220,7 @@ class Listener:
 
     async def _pass_on_questions(self) -> NoReturn:
         while True:
-            rings = self._conversations.revised.rings
+            generation = self._conversations.revised.generation
             with suppress(RuneyaError, OSError):
                 waiting = await self._waiting()
                 for chat in self._pairing().chats:
@@ -230,7 +230,7 @@ class Listener:
                         if question in chat.asked or await self._ask(chat.id, found)
                     ]
                     await self._note_asked(chat.id, asked)
-            await self._conversations.revised.after(rings)
+            await self._conversations.revised.after(generation)
 
     async def _note_asked(self, chat_id: int, asked: list[str]) -> None:
         def note(pairing: Pairing) -> None:

@@ -50,11 +50,11 @@ class RunJournal(Hook):
         while True:
             if self._has_saved:
                 await wait_out_removal(runs_path(self._data))
-            rings, worked = changes.rings, time.thread_time()
+            generation, worked = changes.generation, time.thread_time()
             self.save()
             await asyncio.sleep(max(_PAUSE_SECONDS, (time.thread_time() - worked) * _REST_FACTOR))
             self._forget_context()
-            await changes.after(rings, 3600)
+            await changes.after(generation, 3600)
 
     def save(self) -> None:
         self._catch_up()

@@ -136,7 +136,7 @@ class Notifier(Hook):
                     self._catch_up(dispatch, self._policy.take_due)
                     wait = self._policy.next_due - self._clock()
                     await self._change_signal.after(
-                        self._change_signal.rings, None if wait == inf else wait
+                        self._change_signal.generation, None if wait == inf else wait
                     )
             finally:
                 self._catch_up(dispatch, self._policy.take_all)

@@ -34,13 +34,13 @@ class SpanCollector:
         changes, running = self._reconciler.changes, dict[str, asyncio.Task[None]]()
         async with asyncio.TaskGroup() as tasks:
             while True:
-                rings, sources = changes.rings, self._sources()
+                generation, sources = changes.generation, self._sources()
                 for name in sources.keys() - running.keys():
                     running[name] = tasks.create_task(self._keep_up(name, sources[name]))
                 for name in running.keys() - sources.keys():
                     running.pop(name).cancel()
                     self.problems.pop(name, None)
-                await changes.after(rings)
+                await changes.after(generation)
                 await asyncio.sleep(0.05)
 
     def _sources(self) -> dict[str, Callable[[], Coroutine[Any, Any, None]]]:

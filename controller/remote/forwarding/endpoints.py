@@ -71,13 +71,16 @@ class ForwardingEndpoint(ABC):
 
     async def _keep_listening(self) -> None:
         while True:
-            rings, before = self._requests.rings, (self._asked, self.listening, self.is_open)
+            generation, before = (
+                self._requests.generation,
+                (self._asked, self.listening, self.is_open),
+            )
             self._asked = set(self.table)
             self.listening = await self._listen(self._asked)
             self.refused, self.is_open = self._asked - self.listening, True
             if before != (self._asked, self.listening, True):
                 self._reconciler.recheck()
-            await self._requests.after(rings, _RETRY_SECONDS if self.refused else None)
+            await self._requests.after(generation, _RETRY_SECONDS if self.refused else None)
 
 
 class LocalEndpoint(ForwardingEndpoint):

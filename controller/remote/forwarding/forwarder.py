@@ -43,11 +43,11 @@ class Forwarder:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._scan_when_due())
             while True:
-                rings, worked = changes.rings, time.thread_time()
+                generation, worked = changes.generation, time.thread_time()
                 self._staff(tasks)
                 self._publish()
                 await asyncio.sleep(min((time.thread_time() - worked) * _REST_FACTOR, 0.5))
-                await changes.after(rings)
+                await changes.after(generation)
 
     async def before_start(self) -> list[str]:
         """Before a start, which is when a port that services know may change."""
@@ -68,7 +68,7 @@ class Forwarder:
 
         async def closed() -> None:
             while any(side.listening - side.table.keys() for side in self._sides.values()):
-                await self._reconciler.changes.after(self._reconciler.changes.rings)
+                await self._reconciler.changes.after(self._reconciler.changes.generation)
 
         self._publish()
         await within(_RELEASE_SECONDS, closed())
@@ -169,7 +169,7 @@ class Forwarder:
 
     async def _until_in_contact(self) -> None:
         while any(map(self._is_opening, self._agents())):
-            await self._reconciler.changes.after(self._reconciler.changes.rings)
+            await self._reconciler.changes.after(self._reconciler.changes.generation)
 
     def _is_opening(self, agent: str) -> bool:
         side = self._sides.get(agent)
@@ -180,7 +180,7 @@ class Forwarder:
         """For an agent that comes late, and for a port that a stranger took meanwhile."""
         changes = self._reconciler.changes
         while True:
-            rings, sides = changes.rings, self._sides.values()
+            generation, sides = changes.generation, self._sides.values()
             refused = {s.table[port] for s in sides for port in s.refused if port in s.table}
             self._looked_into &= refused
             self._stuck = {r for r in self._stuck if not any(side.carries(r) for side in sides)}
@@ -191,7 +191,7 @@ class Forwarder:
                     _log.warning("Can't choose forwarded ports: %s", error)
                     await asyncio.sleep(_AGAIN_SECONDS)
                 self._looked_into = refused
-            await changes.after(rings, _AGAIN_SECONDS if self._has_unscanned_side() else None)
+            await changes.after(generation, _AGAIN_SECONDS if self._has_unscanned_side() else None)
 
     def _has_unscanned_side(self) -> bool:
         return any(side.is_open and not side.is_scanned for side in self._sides.values())

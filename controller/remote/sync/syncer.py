@@ -35,7 +35,7 @@ class Syncer:
         changes = self._reconciler.changes
         async with asyncio.TaskGroup() as tasks:
             while True:
-                rings = changes.rings
+                generation = changes.generation
                 agents = self._agents_in_need()
                 for agent in self._mirrors.keys() - agents:
                     self._mirrors.pop(agent).task.cancel()
@@ -45,7 +45,7 @@ class Syncer:
                     connection = keep_connected(self._reconciler, agent, converse, failed)
                     self._mirrors[agent] = _Progress(tasks.create_task(connection))
                 self._fail_those_that_wait()
-                await changes.after(rings)
+                await changes.after(generation)
 
     async def before_start(self) -> list[str]:
         """A start compares both sides afresh, so it runs what was saved just before it."""
@@ -70,7 +70,7 @@ class Syncer:
                     raise _failure(agent, progress.problem)
                 if progress and progress.is_current:
                     return
-                await changes.after(changes.rings)
+                await changes.after(changes.generation)
         finally:
             self._awaited.remove(agent)
             changes.notify()

@@ -14,8 +14,8 @@ from support.programs import free_port
 
 CHATTY = """
 import logging, pathlib, sys
-from runeya.core.process.daemon import settle_in
-settle_in(pathlib.Path(sys.argv[1]))
+from runeya.core.process.daemon import set_up_daemon
+set_up_daemon(pathlib.Path(sys.argv[1]))
 for n in range(500):
     logging.warning("%s %d", "x" * 10_000, n)
 """
