@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from weakref import WeakSet
 
@@ -24,9 +24,14 @@ async def serving_http(
     assert runner.server
     answer, connections = runner.server.request_handler, WeakSet[asyncio.Task[None]]()
 
-    def answer_and_note(request: web.BaseRequest) -> Awaitable[web.StreamResponse]:
+    async def answer_and_note(request: web.BaseRequest) -> web.StreamResponse:
         connections.add(request.task)
-        return answer(request)
+        try:
+            return await answer(request)
+        except ConnectionError:
+            if request.transport and not request.transport.is_closing():
+                raise
+            return web.Response(status=499)  # the client is gone, which is no fault of ours
 
     runner.server.request_handler = answer_and_note
     site = web.SockSite(runner, listener, ssl_context=tls, backlog=512)
