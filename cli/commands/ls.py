@@ -89,10 +89,8 @@ def stop_stack(stack: "KnownStack", kill: bool) -> bool:
 def _row(stack: "KnownStack") -> Row:
     from ...controller.state.checkouts.git import branch_of
 
-    address, services = (
-        stack.runtime.controller.holder(),
-        get_if_running(stack.runtime, "/services"),
-    )
+    address = stack.runtime.controller.holder()
+    services = get_if_running(stack.runtime, "/services")
     info = get_if_running(stack.runtime, "/info") or {} if services else {}
     alive = [row for row in services or () if row["pid"]]
     ports = [port for row in alive for port in row["ports"]]

@@ -68,10 +68,8 @@ class Fleet:
         running: dict[Link, asyncio.Task[None]] = {}
         async with asyncio.TaskGroup() as tasks:
             while True:
-                generation, wanted = (
-                    self._changes.generation,
-                    {self._links[name] for name in self.agents},
-                )
+                generation = self._changes.generation
+                wanted = {self._links[name] for name in self.agents}
                 for link in wanted - running.keys():
                     running[link] = tasks.create_task(link.keep_up())
                 for link in running.keys() - wanted:

@@ -30,10 +30,8 @@ async def answer_chats(
     listeners, seen = dict[tuple[str, Destination], asyncio.Task[None]](), None
     async with asyncio.TaskGroup() as tasks:
         while True:
-            generation, channels = (
-                state.saved.generation,
-                state.stack.local.channels if state.stack else [],
-            )
+            generation = state.saved.generation
+            channels = state.stack.local.channels if state.stack else []
             named = {n: c for n, c in by_name(channels).items() if c.kind == ChannelKind.TELEGRAM}
             pairings = read_pairings(state.store) if named else {}
             bots = {n: p.bot for n, p in pairings.items() if p.chats or p.awaits_code}

@@ -204,11 +204,8 @@ class Connection(asyncio.StreamReaderProtocol):
         seen: list[Availability | None] = []  # each state that it has been in meanwhile
         woken_at = float("-inf")
         while True:
-            generation, now, route = (
-                router.changes.generation,
-                time.monotonic(),
-                router.find(hostname),
-            )
+            generation, now = router.changes.generation, time.monotonic()
+            route = router.find(hostname)
             state = route and route.availability
             if (
                 route

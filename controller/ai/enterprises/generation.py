@@ -199,9 +199,8 @@ async def generate(
 
 def _base(store: StateStore, request: ChartRequest) -> Fields | None:
     if request.enterprise is not None:
-        load_definition(
-            store, ENTERPRISE, request.enterprise
-        )  # raises the problem of an invalid one
+        # Loading raises the problem of an invalid one.
+        load_definition(store, ENTERPRISE, request.enterprise)
         return show_definition(store, ENTERPRISE, request.enterprise)
     if request.name is not None:
         _valid({"name": request.name, "leaderId": "leader", "people": [{"id": "leader"}]})
@@ -228,9 +227,8 @@ def _propose(
     if not request.save:
         return proposal
     if base:
-        with current_definition(
-            store, ENTERPRISE, base["id"]
-        ) as now:  # it may have been edited since
+        # It may have been edited since.
+        with current_definition(store, ENTERPRISE, base["id"]) as now:
             replace_definition(store, ENTERPRISE, now["id"], _with(made, now))
     else:
         add_definition(store, ENTERPRISE, whole)

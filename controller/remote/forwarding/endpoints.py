@@ -71,10 +71,8 @@ class ForwardingEndpoint(ABC):
 
     async def _keep_listening(self) -> None:
         while True:
-            generation, before = (
-                self._requests.generation,
-                (self._asked, self.listening, self.is_open),
-            )
+            generation = self._requests.generation
+            before = (self._asked, self.listening, self.is_open)
             self._asked = set(self.table)
             self.listening = await self._listen(self._asked)
             self.refused, self.is_open = self._asked - self.listening, True
