@@ -17,6 +17,10 @@ class Hook:
         """Hold a start back by saying what it waits for. Call `Reconciler.recheck` to end that."""
         return None
 
+    def ready_gate(self, unit: Unit) -> str | None:
+        """Hold back a wait for a unit that its agent calls ready, in the same way."""
+        return None
+
     def annotate(self, row: ServiceRow) -> ServiceRow:
         """Change a status row before it is shown."""
         return row

@@ -84,6 +84,9 @@ class StackState:
     def gate_of(self, state: UnitState) -> str | None:
         return next(filter(None, (hook.gate(state.unit) for hook in self.hooks)), None)
 
+    def ready_gate_of(self, state: UnitState) -> str | None:
+        return next(filter(None, (hook.ready_gate(state.unit) for hook in self.hooks)), None)
+
     def current(self, state: UnitState) -> ProcessStatus | None:
         """Give the agent's report, if it has taken the last command and is still reachable."""
         process = state.observed.process

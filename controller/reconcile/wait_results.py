@@ -115,9 +115,10 @@ def timed_out(stack: StackState, ids: Sequence[str], seconds: float) -> WaitResu
         return WaitResult()
     others = f" (nor were {len(late) - 1} more)" if len(late) > 1 else ""
     fault = "had not stopped" if culprit.desired.removed else "was not ready"
+    row = row_of(stack, culprit.unit, None)
+    reason = (row.ready and stack.ready_gate_of(culprit)) or row.reason
     error = RuneyaError(
-        f"{culprit.unit.label} {fault} after {describe_seconds(seconds)}{others}: "
-        f"{row_of(stack, culprit.unit, None).reason}",
+        f"{culprit.unit.label} {fault} after {describe_seconds(seconds)}{others}: {reason}",
         "It carries on. If it only needs longer, raise --timeout.",
     )
     return WaitResult(error.to_json(), culprit.unit.id)
@@ -125,9 +126,9 @@ def timed_out(stack: StackState, ids: Sequence[str], seconds: float) -> WaitResu
 
 def _is_ready(stack: StackState, state: UnitState) -> bool:
     process = stack.current(state)
-    return state.target is Target.DONE or (
-        state.target is Target.RUN and bool(process and process.ready)
-    )
+    if state.target is Target.RUN and process and process.ready:
+        return not stack.ready_gate_of(state)
+    return state.target is Target.DONE
 
 
 def _only_finished(stack: StackState, state: UnitState) -> bool:

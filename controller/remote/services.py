@@ -46,6 +46,9 @@ class RemoteServices(Hook):
     def gate(self, unit: Unit) -> str | None:
         return next(filter(None, (part.gate(unit) for part in self._parts)), None)
 
+    def ready_gate(self, unit: Unit) -> str | None:
+        return self._parts[0].ready_gate(unit) if self._parts else None
+
     def on_event(self, event: Event) -> None:
         if event.type == "state_changed":
             self._begin_if_needed()

@@ -93,6 +93,11 @@ class Forwarder:
                 return self._waiting_for(route)
         return None
 
+    def ready_gate(self, unit: Unit) -> str | None:
+        """A service outlives its forwards when the controller or an agent is replaced."""
+        reopening = filter(self._is_reopening, self._routes.applied(unit))
+        return next(map(self._waiting_for, reopening), None)
+
     def annotate(self, row: ServiceRow) -> ServiceRow:
         """With the addresses that work on this machine."""
         unit, planned = self._routes.unit(row.id), self._state.plan.units.get(row.id)
@@ -120,6 +125,16 @@ class Forwarder:
         """Not before its agent is known to be on another machine, where the port is its own."""
         host = self._sides.get(route.host)
         return route.side != LOCAL_AGENT or bool(host and host.network)
+
+    def _is_reopening(self, route: Route) -> bool:
+        """Not if an agent is out of reach or the port is taken, which waiting would not change."""
+        stack, ends = self._reconciler.stack_state, {route.side, route.host}
+        if not ends <= stack.reachable | stack.dialing:
+            return False
+        if not all(name in self._sides and self._sides[name].is_open for name in ends):
+            return True
+        side = self._sides[route.side]
+        return not (route.listen in side.listening | side.refused or self._is_declared(route))
 
     def _is_declared(self, route: Route) -> bool:
         return (network_of(self._sides, route.side), route.listen) in self._declared()

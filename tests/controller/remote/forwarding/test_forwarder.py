@@ -1,4 +1,6 @@
 # ruff: noqa: F811
+import os
+import signal
 import socket
 import subprocess
 import sys
@@ -124,6 +126,23 @@ def test_a_service_reaches_one_on_a_third_agent(checkout, remote_agent, new_agen
     assert starting.wait(120) == 0, starting.err.read_text()
     assert ask(forwarded, "ask DB") == "api:db:"
     assert ask(checkout.row("db")["ports"][0]) == "db:" and checkout.row("db")["ports"] != [port]
+
+
+def test_a_wait_ends_only_once_a_new_controller_has_opened_the_forwards(checkout, remote_agent):
+    web = server(checkout, "web", "auto", env={"API": "{{services.api.port}}"})
+    checkout.services(web, server(checkout, "api", "auto", agentId="far"))
+    checkout.up()
+    (port,) = checkout.row("web")["ports"]
+    checkout.kill("controller")
+    far = remote_agent.home.runtime.agent.holder().pid
+    os.kill(far, signal.SIGSTOP)
+    try:
+        said = checkout.run("wait", "web", "--timeout", "1", code=1).stderr
+    finally:
+        os.kill(far, signal.SIGCONT)
+    assert "web was not ready after 1 s: waiting for port" in said
+    checkout.run("wait", "web")
+    assert ask(port, "ask API") == "web:api:"
 
 
 def test_two_stacks_on_one_agent_each_reach_their_own(hosts, new_agent):
