@@ -8,6 +8,7 @@ from ..core.errors import RuneyaError
 from ..core.given_key import take_over
 from ..core.paths import DataDir
 from ..core.process.daemon import report_start, set_up_daemon, take_pid_lock
+from ..core.process.forking import can_fork
 from ..core.process.loading import loading_quickly
 from ..core.process.runtime import RuntimeDir
 from ..core.process.spawning import avoid_fork
@@ -23,11 +24,11 @@ def main() -> None:
     if not take_pid_lock(runtime.controller):
         return report_start()  # another command was quicker
     avoid_fork()
-    take_over(sys.stdin.buffer.read())
     revived = runtime.has_remains()
-    agent = None if runtime.agent.holder() else launch_agent(data, runtime)
+    agent = None if runtime.agent.holder() else launch_agent(data, runtime, fork=can_fork())
+    take_over(sys.stdin.buffer.read())  # after the fork, so that the agent has no copy of the key
 
-    # Only now the heavy imports, while the agent does its own.
+    # The other heavy imports, while the agent does its own.
     with loading_quickly():
         import asyncio
 

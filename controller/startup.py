@@ -15,16 +15,13 @@ from ..core.errors import BadRequest, RuneyaError
 from ..core.http_server import serving_http
 from ..core.paths import DataDir
 from ..core.process.daemon import keep_pid_lock, listen_on_loopback, report_start
+from ..core.process.forking import begin_in_child
 from ..core.process.garbage_collection import collect_garbage
+from ..core.process.loading import loading_quickly
 from ..core.process.runtime import Address, RuntimeDir
 from ..core.protocol.wire import Wire
 from ..core.version import VERSION
-from .agents.local import LocalAgent
-from .api.server import build_app
-from .app import Controller
-from .jobs.task_scheduler import run_scheduled_tasks
 from .plan.live_state import LiveState
-from .reconcile.reconciler import Reconciler
 from .state.applied import unfinished_elsewhere
 from .state.secrets.local_agent import local_passphrase
 from .state.store.state_store import StateStore
@@ -47,10 +44,22 @@ async def serve(
     """Returns whether the stack was taken down."""
     state = LiveState(StateStore(data), runtime.backup)
     resuming = revived or unfinished_elsewhere(data)
-    identity = _resume(runtime, state) if resuming else _begin(state)
-    state.store.folder.may_create = False
+    if not resuming:
+        state.check()  # a new stack needs valid files, and invalid ones are left as they are
+    # This also keeps the 7 MiB of `cryptography` out of a controller that has no secret to read.
+    passphrase = begin_in_child(lambda: _set_up_files(StateStore(data), seed=not resuming))
+    with loading_quickly():
+        from .agents.local import LocalAgent
+        from .api.server import build_app
+        from .app import Controller
+        from .jobs.task_scheduler import run_scheduled_tasks
+        from .reconcile.reconciler import Reconciler
+
     keeper_survived = bool(runtime.keeper.holder())  # asked before an agent can start one
-    local = LocalAgent(data, runtime, _passphrase(state.store), agent)
+    secret = passphrase()
+    identity = _identity(runtime, state.store, resuming)
+    state.store.folder.may_create = False
+    local = LocalAgent(data, runtime, secret, agent)
     await state.await_current()
     with listen_on_loopback(_first_port(), identity.port, reserved_ports(runtime)) as listener:
         identity = replace(identity, port=listener.getsockname()[1])
@@ -93,21 +102,19 @@ def reserved_ports(runtime: RuntimeDir) -> set[int]:
     return ports
 
 
-def _begin(state: LiveState) -> _Identity:
-    """A new stack needs valid files. Invalid ones are left exactly as they are."""
-    state.check()
-    state.store.seed()
-    return _Identity(state.store.stack_id(), secrets.token_urlsafe(32))
-
-
-def _resume(runtime: RuntimeDir, state: LiveState) -> _Identity:
+def _identity(runtime: RuntimeDir, store: StateStore, resuming: bool) -> _Identity:
     """A stack that runs must stay in reach whatever has become of its files."""
-    with suppress(OSError, BadRequest):
-        return _Identity.loads(runtime.identity.read_bytes())
-    return _Identity(state.store.stack_id(), secrets.token_urlsafe(32))
+    if resuming:
+        with suppress(OSError, BadRequest):
+            return _Identity.loads(runtime.identity.read_bytes())
+    return _Identity(store.stack_id(), secrets.token_urlsafe(32))
 
 
-def _passphrase(store: StateStore) -> str:
+def _set_up_files(store: StateStore, seed: bool) -> str:
+    """Create what is missing, and return the local agent's passphrase."""
+    if seed:
+        store.seed()
+    store.folder.may_create = False
     if store.data.path.is_dir():
         with suppress(OSError, RuneyaError):
             return local_passphrase(store)

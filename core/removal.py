@@ -13,6 +13,7 @@ from .paths import FOLDER_NAME
 PAUSE_S = 0.75
 _paused_until = -PAUSE_S * 3
 _handles: "weakref.WeakValueDictionary[Path, FolderHandle]" = weakref.WeakValueDictionary()
+os.register_at_fork(after_in_child=_handles.clear)  # a forked daemon closes their descriptors
 
 
 class BeingRemoved(OSError):

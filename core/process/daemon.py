@@ -9,9 +9,11 @@ import subprocess
 import sys
 from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from ..errors import RuneyaError, error_from_json
+from .forking import run_in_place
 from .runtime import PidLock
 
 RUN_MARKER = "RUNEYA_RUN"  # in a service's environment: the id of its run
@@ -33,9 +35,17 @@ def bare_environment() -> dict[str, str]:
 
 
 def launch(
-    argv: Sequence[str], environment: Mapping[str, str], log: Path, pass_fds: Sequence[int] = ()
+    argv: Sequence[str],
+    environment: Mapping[str, str],
+    log: Path,
+    pass_fds: Sequence[int] = (),
+    *,
+    fork: bool = False,
 ) -> subprocess.Popen[bytes]:
-    """Start a daemon, detached from the terminal. It answers on stdout with `report_start`."""
+    """Start a daemon, detached from the terminal. It answers on stdout with `report_start`.
+
+    With `fork` it keeps a copy of this process's memory, which must have no thread and no secret.
+    """
     environment = {key: value for key, value in environment.items() if key != RUN_MARKER}
     if paths := environment.get("PYTHONPATH"):
         absolute = map(os.path.abspath, paths.split(os.pathsep))
@@ -51,6 +61,8 @@ def launch(
             stderr=errors,
             start_new_session=True,
             pass_fds=pass_fds,
+            preexec_fn=partial(run_in_place, argv, environment) if fork else None,
+            restore_signals=not fork,
         )
 
 

@@ -1,0 +1,80 @@
+"""Forking a loaded interpreter, to share its pages or to keep a library out of it."""
+
+import os
+import runpy
+import sys
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+_ARGUMENT_FIELDS = slice(45, 49)  # of /proc/PID/stat, after the name: where argv and environ lie
+
+
+def can_fork() -> bool:
+    """Tell whether a fork may go on without an exec, which macOS's own libraries don't allow."""
+    return sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
+
+
+def begin_in_child(function: Callable[[], str]) -> Callable[[], str]:
+    """Begin a call on another core, and return a function that waits for its text.
+
+    What the call imports ends with the child. It must be safe to repeat: if the child gives no
+    text, the waiting function makes the call itself, and so raises its error.
+    """
+    if not can_fork():
+        return function
+    reading, writing = os.pipe()
+    if not (pid := os.fork()):
+        try:
+            os.write(writing, function().encode())
+        finally:
+            os._exit(0)
+    os.close(writing)
+
+    def result() -> str:
+        with open(reading, "rb") as pipe:
+            text = pipe.read().decode()
+        os.waitpid(pid, 0)
+        return text or function()
+
+    return result
+
+
+def run_in_place(argv: Sequence[str], environment: Mapping[str, str]) -> None:
+    """Do what an exec of `python -P -m MODULE …` would, in a child that has just been forked.
+
+    Return, so that the caller can exec after all, if the system won't let the child take that name.
+    """
+    try:
+        _rename(argv)
+    except (OSError, ValueError):
+        return
+    try:
+        os.environ.clear()
+        os.environ.update(environment)
+        for descriptor in map(int, os.listdir("/proc/self/fd")):
+            if descriptor > 2:
+                os.closerange(descriptor, descriptor + 1)  # one was the listing's own
+        sys.argv = list(argv[3:])
+        runpy.run_module(argv[3], run_name="__main__")
+        sys.stdout.flush()
+        os._exit(0)
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(1)
+
+
+def _rename(argv: Sequence[str]) -> None:
+    """Overwrite the arguments and the environment that `ps` shows.
+
+    There is only the parent's room, so it shows just the five arguments that a daemon is found by.
+    """
+    fields = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()
+    start, end, _, environment_end = map(int, fields[_ARGUMENT_FIELDS])
+    shown = b"".join(os.fsencode(word) + b"\0" for word in argv[:5])
+    if len(shown) > end - start:
+        raise ValueError("The arguments do not fit.")
+    with open("/proc/self/mem", "r+b", buffering=0) as memory:
+        memory.seek(start)
+        memory.write(shown.ljust(environment_end - start, b"\0"))
