@@ -7,6 +7,7 @@ import signal
 import subprocess
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from aiohttp import web
 
@@ -15,7 +16,7 @@ from ..core.errors import BadRequest, RuneyaError
 from ..core.http_server import serving_http
 from ..core.paths import DataDir
 from ..core.process.daemon import keep_pid_lock, listen_on_loopback, report_start
-from ..core.process.forking import begin_in_child
+from ..core.process.forking import calling_in_child
 from ..core.process.garbage_collection import collect_garbage
 from ..core.process.loading import loading_quickly
 from ..core.process.runtime import Address, RuntimeDir
@@ -43,23 +44,23 @@ async def serve(
 ) -> bool:
     """Returns whether the stack was taken down."""
     state = LiveState(StateStore(data), runtime.backup)
-    resuming = revived or unfinished_elsewhere(data)
+    resuming = revived or bool(unfinished_elsewhere(data))
     if not resuming:
         state.check()  # a new stack needs valid files, and invalid ones are left as they are
     # This also keeps the 7 MiB of `cryptography` out of a controller that has no secret to read.
-    passphrase = begin_in_child(lambda: _set_up_files(StateStore(data), seed=not resuming))
-    with loading_quickly():
+    set_up = partial(_set_up_files, StateStore(data), seed=not resuming)
+    with calling_in_child([set_up]) as results, loading_quickly():
         from .agents.local import LocalAgent
         from .api.server import build_app
         from .app import Controller
         from .jobs.task_scheduler import run_scheduled_tasks
         from .reconcile.reconciler import Reconciler
 
+        passphrase = next(results)
     keeper_survived = bool(runtime.keeper.holder())  # asked before an agent can start one
-    secret = passphrase()
     identity = _identity(runtime, state.store, resuming)
     state.store.folder.may_create = False
-    local = LocalAgent(data, runtime, secret, agent)
+    local = LocalAgent(data, runtime, passphrase, agent)
     await state.await_current()
     with listen_on_loopback(_first_port(), identity.port, reserved_ports(runtime)) as listener:
         identity = replace(identity, port=listener.getsockname()[1])

@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
@@ -212,13 +212,16 @@ class Recorder:
         if ids := settings.chains.get(self._owner):
             chain = [settings.parsers[each] for each in ids if each in settings.parsers]
             chunk, notices = await self._parse(chunk, chain)
-        errors, folded = self._errors_in(chunk), self.probe_lines.folded
+        spotted, folded = self._spot(chunk), self.probe_lines.folded
+        errors = _with_verdicts(spotted, chunk.marks)
+        chunk = chunk if chunk.marks else chunk._replace(error_starts=list(spotted.values()))
         chunk = self.probe_lines.mark(chunk, errors)
         self.errors.read_on(chunk.text, stream)
         if await self._store(chunk._replace(errors=len(errors)), position) and errors:
             seq = self.writer.next_seq - chunk.lines
             self.errors.add(len(errors), seq + errors[0], _headline(chunk.text, errors[0]))
-            self.errors.note_last(seq + errors[-1], _headline(chunk.text, errors[-1]), stream)
+            tail = _last_lines(chunk.text, chunk.lines - errors[-1])
+            self.errors.note_last(seq + errors[-1], _headline(tail, 0), stream)
             self._context.counters_changed(self._owner)
         if self.probe_lines.folded and not folded:
             await self.record_own(NOTICE, None, ts)
@@ -257,17 +260,11 @@ class Recorder:
             chunk = chunk._replace(text=text, raw=chunk.text)
         return chunk, parsed.notices
 
-    def _errors_in(self, chunk: Chunk) -> list[int]:
-        """A parser's verdict beats ours, and a line that it hides is no error."""
-        if not chunk.marks:
-            return self._spotters[chunk.stream].scan(chunk.text)
-        found = []
-        if NO_MARK in chunk.marks:
-            spotted = self._spotters[chunk.stream].scan(chunk.text)
-            found = [index for index in spotted if chunk.marks[index] == NO_MARK]
-        if any(mark in chunk.marks for mark in _ERROR_MARKS):
-            found += [index for index, mark in enumerate(chunk.marks) if mark in _ERROR_MARKS]
-        return sorted(found)
+    def _spot(self, chunk: Chunk) -> dict[int, int]:
+        if chunk.marks and NO_MARK not in chunk.marks:
+            self._spotters.pop(chunk.stream, None)  # these lines may have ended its open record
+            return {}
+        return self._spotters[chunk.stream].scan(chunk.text.removeprefix(b"\r"))
 
     async def _store(self, chunk: Chunk, position: Position) -> bool:
         settings = self._context.log_settings
@@ -291,12 +288,24 @@ class Recorder:
         return False
 
 
+def _with_verdicts(spotted: Iterable[int], marks: bytes) -> list[int]:
+    """A parser's verdict beats ours, and a line that it hides is no error."""
+    found = [index for index in spotted if not marks or marks[index] == NO_MARK]
+    if any(mark in marks for mark in _ERROR_MARKS):
+        found += [index for index, mark in enumerate(marks) if mark in _ERROR_MARKS]
+    return sorted(found)
+
+
 def _own_chunk(text: bytes, level: Level | None, ts: int) -> Chunk:
     lines = text.count(b"\n")
     marks = level[0].encode() * lines if level else b""
     return Chunk(
         ts or epoch_us(), Stream.SYSTEM, text, lines, errors=level is Level.ERROR, marks=marks
     )
+
+
+def _last_lines(text: bytes, count: int) -> bytes:
+    return b"\n".join(text.rsplit(b"\n", count + 1)[-count - 1 :])
 
 
 def _headline(text: bytes, index: int) -> str:

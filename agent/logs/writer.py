@@ -3,18 +3,21 @@
 import errno
 import os
 import time
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ...core.clock import DAY_S
 from ...core.errors import RuneyaError
+from ...core.logs import error_index
 from ...core.logs.chunk import Stream
 from ...core.logs.expiry import PAUSE_S, claimed, segment_bytes, trim
 from ...core.logs.segment import (
     DELETED,
     DROPS,
     ENTRY,
+    ERRORS,
     HEADER,
     STREAMS,
     SUFFIXES,
@@ -48,6 +51,7 @@ class Chunk(NamedTuple):
     raw: bytes = b""  # the text before parsers, if they changed it
     fields: bytes = b""
     tells_of_drops: bool = False
+    error_starts: Sequence[int] | None = None  # if the built-in formats alone found its errors
 
 
 class LogWriter:
@@ -140,15 +144,22 @@ class LogWriter:
             *(chunk.errors, stream, chunk.partial, *position),
         )
         notes = chunk.marks + chunk.raw + chunk.fields
-        parts = {".log": chunk.text, ".notes": notes, ".idx": entry}
+        parts = {".log": chunk.text, ".notes": notes, ERRORS: self._index(chunk), ".idx": entry}
         self._torn = True
         for suffix, data in parts.items():
             if data:
-                _write_at(stem + suffix, sizes[suffix], data, os.O_CREAT * (suffix == ".notes"))
+                is_optional = suffix in (".notes", ERRORS)
+                _write_at(stem + suffix, sizes[suffix], data, os.O_CREAT * is_optional)
         self._torn = False
         for suffix, data in parts.items():
             sizes[suffix] += len(data)
         self.next_seq, self._ts, self.position = self.next_seq + chunk.lines, ts, position
+
+    def _index(self, chunk: Chunk) -> bytes:
+        """A writer that resumes a segment begins its error index anew."""
+        if chunk.error_starts is None or self.next_seq + chunk.lines <= error_index.UNINDEXED_LINES:
+            return b""
+        return error_index.encode(self._sizes[".log"], chunk.error_starts, not self._sizes[ERRORS])
 
     def _begin_segment(self) -> None:
         if not list_segments(self.prepare_folder()) and self.next_seq > 1:
@@ -157,7 +168,7 @@ class LogWriter:
         self._first, self._torn = None, False
         _write_at(stem + ".log", 0, b"", os.O_CREAT | os.O_TRUNC)
         _write_at(stem + ".idx", 0, HEADER, os.O_CREAT | os.O_TRUNC)
-        self._sizes.update({".idx": len(HEADER), ".log": 0, ".notes": 0})
+        self._sizes.update({".idx": len(HEADER), ".log": 0, ".notes": 0, ERRORS: 0})
         self._first, self._began = self.next_seq, time.time()
         self._pruned_for = None
 

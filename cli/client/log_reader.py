@@ -58,7 +58,9 @@ class StackReader:
         return [unit for unit in away if not unit.id.endswith(f"@{unit.agent}")]  # not former logs
 
     def history(self) -> Iterator[LogChunk]:
-        yield from self._reader.history()
+        reader = self._reader
+        is_local = isinstance(reader, LogReader)
+        yield from reader.history(may_fork=True) if is_local else reader.history()
         self._tell_of_agents()
 
     def news(self, timeout: float) -> Iterator[LogChunk]:

@@ -2,6 +2,7 @@
 
     0000000000000001.log     the lines as plain text, so that grep works
     0000000000000001.notes   for lines that a parser touched: marks, originals and fields
+    0000000000000001.errors  in a long one, where its errors start (`error_index.py`)
     0000000000000001.idx     a header, then one fixed-size entry for each chunk
 
 The entry is written last, so a chunk exists exactly when its entry is whole.
@@ -22,7 +23,8 @@ HEADER = b"RUNEYA-LOG-1\n\0\0\0"
 ENTRY = struct.Struct("<QQQQIIIIIIBBQQQ")
 STREAMS = (Stream.STDOUT, Stream.STDERR, Stream.SYSTEM)
 DROPS = 3  # in place of a stream: a system line that counts the lines that the disk refused
-SUFFIXES = (".log", ".notes", ".idx")
+ERRORS = ".errors"
+SUFFIXES = (".log", ".notes", ERRORS, ".idx")
 DELETED = ".deleted"  # an empty file: another program deleted the lines before this segment
 _LARGEST_FILE = 2**32
 

@@ -26,6 +26,7 @@ class Block(NamedTuple):
     """Neighbouring chunks, read together so that a search can rule them all out at once."""
 
     owner: str
+    stem: str  # of its segment
     entries: list[IndexEntry]
     text: bytes
     notes: bytes
@@ -134,7 +135,7 @@ class StoredLog:
                 # The notes first: retention takes the text first, so text never comes without.
                 notes = read_part(segment.stem, ".notes", head.notes_at, notes_length)
                 if text := read_part(segment.stem, ".log", head.text_at, length):
-                    yield Block(self.owner, entries, text, notes)
+                    yield Block(self.owner, segment.stem, entries, text, notes)
 
     def entries(self, start: int, stop: int) -> Iterator[IndexEntry]:
         for _, entries in self._batches(start, stop, backward=False):

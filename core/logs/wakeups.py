@@ -12,7 +12,7 @@ from pathlib import Path
 _IN_MODIFY, _IN_DELETE_SELF, _IN_IGNORED = 0x2, 0x400, 0x8000
 _CHANGES = _IN_MODIFY | _IN_DELETE_SELF
 _EVENT = struct.Struct("iIII")
-_BEFORE_THE_INDEX = (b".log", b".notes")  # a chunk exists only once its entry follows
+_BEFORE_THE_INDEX = (b".log", b".notes", b".errors")  # a chunk exists only once its entry follows
 _POLL_SECONDS = 0.04
 _RECHECK_SECONDS = 2.0
 

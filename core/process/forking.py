@@ -1,12 +1,16 @@
-"""Forking a loaded interpreter, to share its pages or to keep a library out of it."""
+"""Forking a loaded interpreter: to share its pages, or to do some work on another core."""
 
 import os
 import runpy
+import signal
 import sys
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
+_T = TypeVar("_T")
 _ARGUMENT_FIELDS = slice(45, 49)  # of /proc/PID/stat, after the name: where argv and environ lie
 
 
@@ -15,29 +19,41 @@ def can_fork() -> bool:
     return sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
 
 
-def begin_in_child(function: Callable[[], str]) -> Callable[[], str]:
-    """Begin a call on another core, and return a function that waits for its text.
+@contextmanager
+def calling_in_child(calls: Sequence[Callable[[], _T]]) -> Iterator[Iterator[_T]]:
+    """Begin the calls on another core, and give their results in order.
 
-    What the call imports ends with the child. It must be safe to repeat: if the child gives no
-    text, the waiting function makes the call itself, and so raises its error.
+    What they import ends with the child. Each must be safe to repeat: one that the child leaves
+    unanswered is made here, and so raises its error here.
     """
     if not can_fork():
-        return function
+        yield (call() for call in calls)
+        return
+    import pickle
+
     reading, writing = os.pipe()
     if not (pid := os.fork()):
         try:
-            os.write(writing, function().encode())
+            os.close(reading)
+            with open(writing, "wb") as pipe:
+                for call in calls:
+                    pickle.dump(call(), pipe)
+                    pipe.flush()
         finally:
             os._exit(0)
     os.close(writing)
 
-    def result() -> str:
-        with open(reading, "rb") as pipe:
-            text = pipe.read().decode()
-        os.waitpid(pid, 0)
-        return text or function()
+    def result_of(call: Callable[[], _T]) -> _T:
+        with suppress(EOFError, pickle.UnpicklingError):
+            return pickle.load(pipe)
+        return call()
 
-    return result
+    try:
+        with open(reading, "rb") as pipe:
+            yield map(result_of, calls)
+    finally:
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
 
 
 def run_in_place(argv: Sequence[str], environment: Mapping[str, str]) -> None:

@@ -80,6 +80,16 @@ class Classifier:
         """Whether the next line may belong to an error above it."""
         return self._phase is not None or bool(self._paused)
 
+    @property
+    def in_frames(self) -> bool:
+        """Whether the only open error is a trace that nothing but more frames would go on."""
+        return self._phase is Phase.FRAMES and not self._paused
+
+    def end_record(self) -> None:
+        """Act as on an untroubled line with no prefix, which the caller has passed over."""
+        self._start(PLAIN)
+        self._source, self._blank_lines = "", 0
+
     def pass_frames(self, text: bytes, start: int) -> int:
         """Pass over the lines from `start` that are plainly frames of the open trace."""
         frames = None if self._paused or not self._phase else _PLAIN_FRAMES.get(self._phase)

@@ -4,8 +4,8 @@ A byte search first finds every line that can start a record of the level, and s
 """
 
 import re
-from bisect import bisect_right
-from functools import cache
+from bisect import bisect_left, bisect_right
+from functools import cache, partial
 
 from ...core.logs.ansi import strip_escapes
 from ...core.logs.chunk import count_lines
@@ -25,7 +25,8 @@ _WORDS = "emerg alert severe crit ception panic fail fata ftl"
 _UNTROUBLED_LINES = re.compile(
     rf"(?:(?:{UNTROUBLED_JSON}|{UNTROUBLED_TEXT}|{UNTROUBLED_REQUEST}).*+\n)*+".encode()
 )
-# An error that the next line is sure to end, so that the classifier need see neither.
+_ENDS_FRAMES = re.compile(f"{UNTROUBLED_JSON}|{UNTROUBLED_REQUEST}".encode())
+# An error that the next line ends, so that the classifier need see neither.
 _LONE_ERROR = re.compile(
     rf"(?:{ERROR_JSON}|{FAILED_REQUEST}).*+\n(?:{UNTROUBLED_JSON}|{UNTROUBLED_REQUEST})".encode()
 )
@@ -71,16 +72,20 @@ class _Suspects:
         return None
 
 
+def _first_from(starts: list[int], position: int) -> int | None:
+    return starts[at] if (at := bisect_left(starts, position)) < len(starts) else None
+
+
 class ErrorSpotter:
     """Finds what a `Classifier` would, in the chunks of one stream of one service."""
 
     def __init__(self) -> None:
         self._reader = TroubleReader(Level.ERROR, fields=False)
 
-    def scan(self, text: bytes) -> list[int]:
-        """The indexes of the lines that start an error. `text` is whole lines."""
+    def scan(self, text: bytes) -> dict[int, int]:
+        """Find the lines that start an error: by index, each one's offset without colour codes."""
         found = self._reader.scan(text, frames=False)
-        return [index for index, reading in found.items() if not reading.continues]
+        return {index: start for index, start, reading in found if not reading.continues}
 
 
 class TroubleReader:
@@ -92,31 +97,41 @@ class TroubleReader:
         self._takes_lone_errors = not fields and Level.ERROR in self._levels
         self._classifier = Classifier(fields=fields)
 
-    def scan(self, text: bytes, *, frames: bool = True) -> dict[int, Reading]:
-        """The lines of that level or worse, by index. `text` is whole lines.
+    def scan(
+        self, text: bytes, *, frames: bool = True, starts: list[int] | None = None
+    ) -> list[tuple[int, int, Reading]]:
+        """Give the index, offset and reading of each line of that level or worse.
 
-        Without `frames`, those of stack traces may be left out.
+        `text` is whole lines. Without `frames`, those of stack traces may be left out. `starts`
+        are the offsets of all the lines that start such a record, if they are known.
         """
         text, classifier = _bare(text), self._classifier
-        suspects = _Suspects(text, warnings=Level.WARN in self._levels)
-        found: dict[int, Reading] = {}
+        if starts is None:
+            first_from = _Suspects(text, warnings=Level.WARN in self._levels).first_from
+        else:
+            first_from = partial(_first_from, starts)
+        found: list[tuple[int, int, Reading]] = []
         position = index = 0
         while (start := position) < len(text):
+            if self.in_record:
+                start = start if frames else classifier.pass_frames(text, start)
+                if classifier.in_frames and _ENDS_FRAMES.match(text, start):
+                    classifier.end_record()
+                    self.in_record = False
             if not self.in_record:
-                if (start := suspects.first_from(position)) is None:
-                    break
-            elif not frames and (start := classifier.pass_frames(text, position)) == len(text):
+                start = first_from(start)
+            if start is None or start >= len(text):
                 break
             if start > position:
                 index += count_lines(text[position:start])
             end = text.index(b"\n", start)
             if self._takes_lone_errors and not self.in_record and _LONE_ERROR.match(text, start):
-                found[index] = _ERROR
+                found.append((index, start, _ERROR))
             else:
                 reading = classifier.read(text[start:end].decode("utf-8", "replace"))
                 self.in_record = reading.level in self._levels or classifier.in_error
                 if reading.level in self._levels:
-                    found[index] = reading
+                    found.append((index, start, reading))
             position, index = end + 1, index + 1
         return found
 

@@ -3,10 +3,12 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from itertools import accumulate
+from collections.abc import Sequence
+from itertools import accumulate, groupby
 
 from ...core.logs.ansi import strip_escapes
-from ...core.logs.chunk import Reading, Stream
+from ...core.logs.chunk import LogChunk, Reading, Stream
+from ...core.logs.error_index import ErrorIndex
 from ...core.logs.levels import NO_MARK, Level
 from ...core.logs.stored import Block, StoredChunk, StoredLog
 from ..formats.classifier import Classifier
@@ -14,6 +16,7 @@ from ..formats.errors import TroubleReader, may_reach
 from ..verdicts import with_verdicts
 from .annotator import WARM_UP
 
+_Starts = Sequence[int] | None
 _MANY_CHUNKS = 16
 
 
@@ -30,15 +33,17 @@ class ErrorScan:
             lambda: TroubleReader(level, fields=fields)
         )
         self._next = 0
+        self._index: ErrorIndex | None = None
 
     def rules_out(self, block: Block) -> bool:
         """Pass over a plain block, if it is calm. Our own lines have marks, so it holds none."""
         self._go_to(block)
         in_record = any(reader.in_record for reader in self._readers.values())
-        # In a flood's few chunks, to look first would only repeat the search.
-        if in_record or len(block.entries) < _MANY_CHUNKS:
+        if in_record or any(starts := self._known_starts(block)):
             return False
-        if may_reach(_unmarked(block.text), self._level):
+        # In a flood's few chunks, to look first would only repeat the search.
+        few = len(block.entries) < _MANY_CHUNKS
+        if None in starts and (few or may_reach(_unmarked(block.text), self._level)):
             return False
         self._next = block.entries[-1].end
         return True
@@ -47,11 +52,19 @@ class ErrorScan:
         """The lines of the level or worse, by seq. Those that a parser hid are among them."""
         self._go_to(block)
         self._next = block.entries[-1].end
-        found = self._built_in(chunks)
+        found = self._built_in(chunks, self._known_starts(block))
         for chunk in chunks:
             if chunk.marks or chunk.fields:
                 self._overrule(found, chunk)
         return found
+
+    def _known_starts(self, block: Block) -> list[_Starts]:
+        """Look up where each chunk's errors start."""
+        if self._level is Level.WARN or self._raw:
+            return [None] * len(block.entries)
+        if not self._index or self._index.stem != block.stem:
+            self._index = ErrorIndex(block.stem)
+        return list(map(self._index.starts_in, block.entries))
 
     def _go_to(self, block: Block) -> None:
         if (seq := block.entries[0].seq) == self._next:
@@ -64,18 +77,31 @@ class ErrorScan:
             chunk = first.chunk
             if chunk.seq < start < chunk.end:
                 first = first._replace(chunk=chunk.part(start - chunk.seq, chunk.count))
-            self._built_in([first, *rest])
+            self._built_in([first, *rest], [None] * len(earlier.entries))
 
-    def _built_in(self, chunks: list[StoredChunk]) -> dict[int, Reading]:
-        """A stream's chunks are scanned as one text, since each may be a single line."""
+    def _built_in(self, chunks: list[StoredChunk], starts: list[_Starts]) -> dict[int, Reading]:
         found: dict[int, Reading] = {}
+        pairs = list(zip([each.chunk for each in chunks], starts, strict=True))
         for stream in (Stream.STDOUT, Stream.STDERR):
-            if log_chunks := [chunk.chunk for chunk in chunks if chunk.chunk.stream is stream]:
-                starts = [0, *accumulate(log_chunk.count for log_chunk in log_chunks)]
-                text = _unmarked(b"".join([log_chunk.text for log_chunk in log_chunks]))
-                for index, reading in self._readers[stream].scan(text).items():
-                    place = bisect_right(starts, index) - 1
-                    found[log_chunks[place].seq + index - starts[place]] = reading
+            ours = [pair for pair in pairs if pair[0].stream is stream]
+            for _, run in groupby(ours, lambda pair: pair[1] is None):
+                found |= self._scan(self._readers[stream], *zip(*run, strict=True))
+        return found
+
+    @staticmethod
+    def _scan(
+        reader: TroubleReader, chunks: Sequence[LogChunk], starts: Sequence[_Starts]
+    ) -> dict[int, Reading]:
+        """Scan chunks as one text, since each may be a single line."""
+        text, known = _unmarked(b"".join([chunk.text for chunk in chunks])), None
+        if starts[0] is not None:
+            lengths = (len(strip_escapes(_unmarked(chunk.text))) for chunk in chunks)
+            places = zip(accumulate(lengths, initial=0), starts, strict=False)
+            known = [at + start for at, each in places for start in each or ()]
+        firsts, found = [0, *accumulate(chunk.count for chunk in chunks)], {}
+        for index, _, reading in reader.scan(text, starts=known):
+            place = bisect_right(firsts, index) - 1
+            found[chunks[place].seq + index - firsts[place]] = reading
         return found
 
     def _overrule(self, found: dict[int, Reading], chunk: StoredChunk) -> None:

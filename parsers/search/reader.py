@@ -89,14 +89,20 @@ class LogReader:
             if self._wakeups:
                 self._wakeups.add([folder])
 
-    def history(self) -> Iterator[LogChunk]:
-        """What is stored now, oldest first."""
+    def history(self, may_fork: bool = False) -> Iterator[LogChunk]:
+        """What is stored now, oldest first. With `may_fork`, a long search uses every core."""
         query, ranges = self._query, self._advance(self._scanners)
         if query.last is not None:
             return self._merge(self._newest(ranges, query.last), ranges)
         found = {owner: self._scanners[owner].forward(*span) for owner, span in ranges.items()}
         if query.first is not None:
             return self._merge(self._oldest(found, query.first), ranges)
+        # A line's level may depend on any number of lines above it.
+        if may_fork and ranges and query.filter.searches and not query.filter.level:
+            from .parallel import forward_in_parallel
+
+            owner = max(ranges, key=lambda each: ranges[each][1] - ranges[each][0])
+            found[owner] = forward_in_parallel(self._scanners[owner], *ranges[owner])
         return self._merge(found, ranges)
 
     def news(self, timeout: float) -> Iterator[LogChunk]:

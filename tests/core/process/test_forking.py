@@ -56,8 +56,8 @@ def test_a_forked_agent_has_its_own_name_and_neither_the_lock_nor_the_key(checko
     assert [is_in_memory(each.pid, key.encode()) for each in (controller, agent)] == [True, False]
     assert not any("cryptography" in each.path for each in controller.memory_maps())
     checkout.kill("controller")
-    assert runtime.controller.holder() is None and runtime.agent.holder().pid == agent.pid
-    assert checkout.row("web")["ready"] and runtime.agent.holder().pid == agent.pid
+    assert runtime.controller.wait_until_free(30) and runtime.agent.holder().pid == agent.pid
+    assert checkout.status()["web"]["ready"] and runtime.agent.holder().pid == agent.pid
 
 
 def test_a_daemon_whose_name_does_not_fit_is_started_by_exec(tmp_path):
@@ -73,17 +73,31 @@ for word in ("short", "long" * 5000):
     assert python(code, tmp_path).stdout.splitlines() == [r"b'True\n' 0", r"b'False\n' 0"]
 
 
-def test_a_call_in_a_child_gives_its_text_or_raises_its_error_here():
-    done = python("print(begin_in_child(lambda: str(os.getppid()))() == str(os.getpid()))")
-    assert done.stdout == "True\n"
-    failed = python("begin_in_child(lambda: 1 / 0)()")
-    assert failed.stderr.count("ZeroDivisionError") == 1 and failed.returncode == 1
+def test_calls_in_a_child_give_their_results_and_raise_their_errors_here():
+    done = python("""
+with calling_in_child([os.getppid, lambda: "x" * 10**6, lambda: 1 / 0]) as results:
+    print(next(results) == os.getpid(), len(next(results)))
+    next(results)
+""")
+    assert done.stdout == "True 1000000\n"
+    assert done.stderr.count("ZeroDivisionError") == 1 and done.returncode == 1
+
+
+def test_a_child_whose_results_are_not_wanted_is_ended():
+    done = python("""
+import psutil, time
+with calling_in_child([lambda: time.sleep(600)]):
+    print(len(psutil.Process().children()))
+print(len(psutil.Process().children()))
+""")
+    assert done.stdout == "1\n0\n"
 
 
 def test_a_process_with_threads_does_not_fork():
-    code = """
+    done = python("""
 import threading
 threading.Thread(target=threading.Event().wait, daemon=True).start()
-print(begin_in_child(lambda: str(os.getpid()))() == str(os.getpid()))
-"""
-    assert python(code).stdout == "True\n"
+with calling_in_child([os.getpid]) as results:
+    print(next(results) == os.getpid())
+""")
+    assert done.stdout == "True\n"

@@ -115,7 +115,7 @@ def test_a_search_by_level_gets_the_lines_that_the_classifier_gives_that_level(l
     levels = [classifier.read(strip_text_escapes(line)).level for line in lines]
     found = TroubleReader(level, fields=False).scan(chunk(lines))
     wanted = {index: each for index, each in enumerate(levels) if each in level.and_worse()}
-    assert {index: reading.level for index, reading in found.items()} == wanted
+    assert {index: reading.level for index, _, reading in found} == wanted
 
 
 @pytest.mark.parametrize("level", list(Level))
@@ -153,9 +153,9 @@ def test_a_calm_flood_is_not_read_line_by_line(line, monkeypatch):
     monkeypatch.setattr(Classifier, "read", lambda *call: seen.append(call[1]) or read(*call))
     flood = chunk([line] * 1000)
     assert not may_reach(flood, Level.WARN)
-    assert ErrorSpotter().scan(flood + b"ERROR boom\n" + flood) == [1000]
+    assert list(ErrorSpotter().scan(flood + b"ERROR boom\n" + flood)) == [1000]
     assert len(seen) == 2
 
 
 def test_an_empty_chunk_has_no_errors():
-    assert ErrorSpotter().scan(b"") == []
+    assert ErrorSpotter().scan(b"") == {}
