@@ -79,9 +79,7 @@ class Ledger:
             snapshot.confirm(snapshot.processes)
             roots = [process for process in known if is_alive(process)]
             roots += [each for root in roots for each in snapshot.in_session(root.pid)]
-            roots += [
-                p for run, marked in snapshot.runs.items() if run >> 32 == epoch for p in marked
-            ]
+            roots += snapshot.of_keeper(epoch)
             if not (known := list(snapshot.with_descendants(roots).values())):
                 return
             began = began or time.monotonic()  # from the first signal, however slow the look was

@@ -95,17 +95,20 @@ class Snapshot:
                 self.children[new.parent][pid] = self.sessions[new.session][pid] = new
         return same
 
-    @property
-    def runs(self) -> dict[int, list[Process]]:
-        """Processes by the run id that they carry."""
+    def _by_run(self) -> dict[int, list[Process]]:
+        """List processes by the run id that they carry, with some that have ended since."""
         if self._runs is None:
             self._runs = self._tags.read(self.processes.values(), time.monotonic())
         return self._runs
 
     def tagged(self, run: int, known: Container[int] = ()) -> list[Process]:
         """Those of one run, read afresh: our own daemons shed the tag of whoever started them."""
-        found = filter(None, (self.processes.get(each.pid) for each in self.runs.get(run, ())))
+        found = filter(None, (self.processes.get(each.pid) for each in self._by_run().get(run, ())))
         return [p for p in found if p.pid not in known and _run_of(p.pid) == run]
+
+    def of_keeper(self, epoch: int) -> list[Process]:
+        """Those of all the runs that one keeper started."""
+        return [each for run in self._by_run() if run >> 32 == epoch for each in self.tagged(run)]
 
     def in_session(self, session: int) -> Iterable[Process]:
         return self.sessions.get(session, {}).values()

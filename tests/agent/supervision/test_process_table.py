@@ -19,6 +19,18 @@ def test_a_tag_is_read_until_it_is_settled_and_anew_when_the_pid_is_reused(monke
     assert tags.read(heirs, now=7) == {8: [heirs[1]]}
 
 
+def test_a_process_that_has_ended_is_no_longer_one_of_its_keeper(monkeypatch):
+    table = {pid: Process(pid, 0, 1, pid, pid) for pid in (2, 3)}
+    monkeypatch.setattr(process_table, "_listing", lambda: dict.fromkeys(map(str, table)))
+    monkeypatch.setattr(process_table, "inspect", table.get)
+    monkeypatch.setattr(process_table, "_run_of", lambda pid: 5 << 32 | pid)
+    snapshot = Snapshot(frozenset())
+    assert set(snapshot.of_keeper(5)) == set(table.values()) and not snapshot.of_keeper(4)
+    del table[2]
+    snapshot.update()
+    assert snapshot.of_keeper(5) == [table[3]]
+
+
 def test_an_updated_snapshot_gives_the_tree_that_a_new_one_does(monkeypatch):
     """Processes fork, exit, change session and reuse pids, several times between two looks."""
     table, tags, reads = {}, {}, []
