@@ -25,6 +25,7 @@ _START_SECONDS = 60
 _SILENCE_SECONDS = 10
 _LOOKS_TO_REPLACE = 3  # a second apart
 _TRIES = 3
+_MOST_LOST, _LOSS_SECONDS = 8, 120  # controllers, within that time
 # Sending one of these again does no harm. Any other change is carried out at most once.
 _REPEATABLE = ("/stop", "/down", "/wait", "/cancel", "/tickets", "/lease", "/lease/end")
 
@@ -85,6 +86,7 @@ class Client:
         self.started_stack = False
         self._may_start = may_start
         self._starting: Popen[bytes] | None = None
+        self._lost_at: dict[int, float] = {}  # when a stream ended, by its controller's pid
 
     def get(self, path: str) -> Any:
         return self._retrying("GET", path, None)
@@ -96,12 +98,15 @@ class Client:
         return self._retrying(method, path, body)
 
     def stream(self, path: str, body: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        """Lines of JSON. It just ends if the controller goes away or falls silent."""
-        try:
-            with self._request("POST", path, body) as answer:
-                yield from (json.loads(line) for line in answer.body if line.endswith(b"\n"))
-        except _Dropped:
-            return
+        """Lines of JSON. It just ends if the controller goes away or falls silent.
+
+        The caller's next call revives it, so this raises once that has proved to be of no use.
+        """
+        with suppress(_Dropped), self._request("POST", path, body) as answer:
+            yield from (json.loads(line) for line in answer.body if line.endswith(b"\n"))
+        self._lost_at[self.controller_pid] = now = time.monotonic()
+        if sum(now - each < _LOSS_SECONDS for each in self._lost_at.values()) >= _MOST_LOST:
+            raise RuneyaError("The controller keeps dying.", f"See {self.runtime.controller.log}.")
 
     def download(self, path: str, body: dict[str, Any]) -> Iterator[bytes]:
         """An answer's bytes as they come. It too just ends if the controller goes away."""

@@ -81,3 +81,21 @@ def test_a_restart_is_carried_out_once_whenever_the_controller_dies(checkout):
     unlucky.dies = "before reading"
     unlucky.post("/restart", request)
     assert len(restarts()) == 2
+
+
+def test_a_wait_gives_up_on_a_controller_that_keeps_dying(checkout):
+    checkout.services(gated("api"))
+    checkout.up("--timeout", 0, code=1)
+    killed = set()
+
+    class Killing(Client):
+        def stream(self, path, body):
+            for update in super().stream(path, body):
+                if self.controller_pid not in killed:
+                    killed.add(self.controller_pid)
+                    assert len(killed) < 20
+                    checkout.kill("controller")
+                yield update
+
+    with pytest.raises(RuneyaError, match="The controller keeps dying"):
+        wait_for(Killing(DataDir(checkout.data)), WaitRequest(timeout=600))
