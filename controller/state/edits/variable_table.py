@@ -8,6 +8,7 @@ from ....core.errors import BadRequest
 from ....core.logs.masking import SHORTEST_SECRET
 from ....core.secret_keys import credentials_in, is_credential, is_placeholder
 from ..config.identity import derived_id
+from ..config.references import split_references
 from ..models.base import Invalid
 from ..models.environment import check_key
 from ..secrets.stored_secrets import stored_secrets
@@ -33,11 +34,12 @@ def ids_of(
 
 def is_secret_by_default(draft: Draft, key: str, value: str, olds: Iterable[object] = ()) -> bool:
     """Decide for a value that the user called neither secret nor plain. It replaces `olds`."""
-    if not value or "{{" in value:  # a ciphertext's references would not be filled in
+    if not value or split_references(value) != (value,):  # a ciphertext's would not be filled in
         if credentials_in(value):
-            draft.warnings.append(
-                f"{key} has references, so the password in it is stored as plain text. "
-                "Make that a secret of its own, and refer to it as {{KEY}}."
+            raise BadRequest(
+                f"{key} has both a password and references, so it can't be encrypted.",
+                "Store the password with 'runeya env set NAME --secret', and write {{NAME}} in its "
+                "place. To keep it readable, pass --plain.",
             )
         return False
     if any(

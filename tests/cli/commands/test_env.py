@@ -37,6 +37,24 @@ def test_a_secret_does_not_become_plain_by_accident(files):
     assert "other" not in str(files.read("environments"))
 
 
+@pytest.mark.parametrize("words", ["env set", "service set a --env"])
+def test_a_password_beside_a_reference_is_not_stored_as_plain_text_unasked(files, words):
+    url = "URL=postgres://app:hunter2-9@localhost:{{PORT:-5432}}/shop"
+    error = files.fails(*words.split(), url)
+    assert "--secret" in error.fix and "hunter2" not in str(error)
+    assert "hunter2" not in str([files.read("environments"), files.read("services")])
+    for password in ("{{PW:-postgres}}", "{{USER:-me}}_{{PW:-1}}", "postgres"):
+        files.run(*words.split(), url.replace("hunter2-9", password))
+    files.run(*words.split(), url, "--plain")
+    assert files.plan()["a"].spec.env["URL"].startswith("postgres://app:hunter2-9@")
+
+
+def test_braces_that_are_no_reference_do_not_keep_a_secret_plain(files):
+    files.run("env", "set", "DB_PASSWORD=x7{{!hunter2")
+    assert "hunter2" not in str(files.read("environments"))
+    assert files.plan()["a"].spec.env == {"DB_PASSWORD": "x7{{!hunter2"}
+
+
 def test_show_masks_secrets_and_names_sources(files, monkeypatch):
     monkeypatch.setenv("FROM_SHELL", "x")
     monkeypatch.setenv("MY_TOKEN", "long-enough")
