@@ -67,16 +67,27 @@ def _arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _measure(case: str, name: str, work: Workload, count: int) -> Result:
-    runs = []
-    for _ in range(count):
+def _measure(case: str, names: list[str], work: Workload, count: int) -> dict[str, Result]:
+    """The tools take turns, so that a slow spell of the machine falls on each."""
+    runs: dict[str, list[Result]] = {name: [] for name in names}
+    for name in names * count:
+        if name != "runeya" and any(inf in run.values() for run in runs[name]):
+            continue  # waiting out the limit again would tell nothing new
         os.sync()  # so that no run pays for writing out the one before
         with scratch(TOOLS[name]) as tool:
-            runs.append(_CASES[case](tool, work))
-        shown = json.dumps({key: round(value, 3) for key, value in runs[-1].items()})
+            runs[name].append(result := _CASES[case](tool, work))
+        shown = json.dumps({key: round(value, 3) for key, value in result.items()})
         print(case, name, shown, file=sys.stderr, flush=True)
-        if inf in runs[-1].values() and name != "runeya":
-            break  # waiting out the limit again would tell nothing new
+    return {name: _summary(each) for name, each in runs.items()}
+
+
+def _takes_part(name: str, case: str) -> bool:
+    if name == "tilt":
+        return case in _WITH_TILT and _is_offline()
+    return name == "runeya" or (case not in _OURS_ALONE and (case != "mixed" or name == "pm2"))
+
+
+def _summary(runs: list[Result]) -> Result:
     # One damaged line in any run is too many.
     found = {k: (max if k == "damaged" else median_high)(run[k] for run in runs) for k in runs[0]}
     return found | {
@@ -101,13 +112,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="runeya-bench-") as folder:
         work = Workload(Path(folder) / "lines", asked.lines, asked.ticks, asked.services)
         work.write()
-        results = {
-            (case, name): _measure(case, name, work, asked.runs)
-            for case in asked.cases
-            for name in asked.tools
-            if name == "runeya" or (case not in _OURS_ALONE and (case != "mixed" or name == "pm2"))
-            if name != "tilt" or (case in _WITH_TILT and _is_offline())
-        }
+        results: dict[tuple[str, str], Result] = {}
+        for case in asked.cases:
+            names = [name for name in asked.tools if _takes_part(name, case)]
+            for name, result in _measure(case, names, work, asked.runs).items():
+                results[case, name] = result
     print(table(results))
 
 

@@ -181,7 +181,8 @@ def test_a_port_lost_while_the_controller_was_dead_is_told_and_outdates_nothing(
 
 
 def test_a_stack_on_one_machine_imports_none_of_this():
-    code = "import sys, runeya.controller.startup, runeya.agent.__main__; print(*sys.modules)"
+    daemons = "runeya.controller.startup, runeya.controller.api.server, runeya.agent.__main__"
+    code = f"import sys, {daemons}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
     parts = {
         part for name in loaded if name.startswith("runeya.") for part in name.split(".")[2:-1]
