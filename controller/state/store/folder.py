@@ -48,7 +48,7 @@ class StateFolder:
         try:
             acquire(descriptor, fcntl.LOCK_EX if writing else fcntl.LOCK_SH, self.path)
             self._held.lock, self._held.seen = True, {}
-            restore(self._data)
+            self._held.unrestored = restore(self._data)
             yield
         finally:
             self._held.lock, self._held.seen = False, {}
@@ -63,6 +63,7 @@ class StateFolder:
         path = self._transaction.current(name)
         content = path and read_bytes(path, name, size_limit(name))
         if name in (*COMMITTED_FILES, *PRIVATE_FILES) and getattr(self._held, "lock", False):
+            content = self._held.unrestored.get(name) if content is None else content
             self._held.seen.setdefault(name, content)
         return content
 

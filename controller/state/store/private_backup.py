@@ -24,12 +24,18 @@ def back_up(home: Path, backup: Path) -> None:
                 write_atomically(copy, content, sync=False)
 
 
-def restore(data: DataDir, started_in: DataDir | None = None) -> None:
-    """Put back the private files that a running stack has lost, since or before a move."""
+def restore(data: DataDir, started_in: DataDir | None = None) -> dict[str, bytes]:
+    """Put back the private files that a running stack has lost, since or before a move.
+
+    Return the content of those that the disk refused, which must not be taken for empty.
+    """
     missing = [name for name in PRIVATE_FILES if not os.path.lexists(data.path / name)]
+    refused: dict[str, bytes] = {}
     for name in missing if missing and (data.path / SERVICES).exists() else ():
         with suppress(OSError, RuneyaError, RuntimeError):
-            content = (backup_folder_of(started_in or data) / name).read_bytes()
-            write_atomically(data.path / name, content, sync=False)
+            refused[name] = (backup_folder_of(started_in or data) / name).read_bytes()
+            write_atomically(data.path / name, refused[name], sync=False)
+            del refused[name]
             if not started_in:
                 note_start(data)
+    return refused

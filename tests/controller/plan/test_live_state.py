@@ -1,4 +1,5 @@
 import asyncio
+import errno
 import shutil
 
 import pytest
@@ -6,8 +7,9 @@ from fixtures.state_files import StateFiles, service
 
 from runeya.controller.plan.live_state import LiveState
 from runeya.controller.state.edits.variables import set_variables
+from runeya.controller.state.store import private_backup
 from runeya.controller.state.store.state_store import StateStore
-from runeya.core.errors import InvalidState
+from runeya.core.errors import Conflict, InvalidState
 from runeya.core.paths import DataDir
 from runeya.core.process.runtime import backup_folder_of
 from support.sample_services import idle
@@ -91,6 +93,28 @@ async def test_a_git_clean_makes_nothing_outdated_and_the_key_comes_back(files):
     await state.await_current()
     assert state.plan.units == before
     assert (home / ".encryption.key").read_bytes() == key
+
+
+async def test_a_private_file_that_a_full_disk_keeps_from_coming_back_is_not_lost(
+    files, monkeypatch
+):
+    def no_room(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    state, store = LiveState(files.store, backup_folder_of(files.store.data)), files.store
+    state.refresh()
+    state.refresh()  # which sees the ports that the first has assigned
+    before, path = state.plan.units, store.data.path / "local.private.json"
+    content = path.read_bytes()
+    path.unlink()
+    with monkeypatch.context() as patch:
+        patch.setattr(private_backup, "write_atomically", no_room)
+        await state.await_current()
+        assert state.plan.units == before
+        with pytest.raises(Conflict), store.edit("", validate=False) as draft:  # room is back
+            draft.local["assignedPorts"] = {}
+    store.load()
+    assert path.read_bytes() == content
 
 
 def test_the_last_good_plan_serves_while_another_command_holds_the_lock(checkout):
