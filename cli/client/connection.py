@@ -106,7 +106,7 @@ class Client:
             yield from (json.loads(line) for line in answer.body if line.endswith(b"\n"))
         self._lost_at[self.controller_pid] = now = time.monotonic()
         if sum(now - each < _LOSS_SECONDS for each in self._lost_at.values()) >= _MOST_LOST:
-            raise RuneyaError("The controller keeps dying.", f"See {self.runtime.controller.log}.")
+            raise self._keeps_dying(RuneyaError)
 
     def download(self, path: str, body: dict[str, Any]) -> Iterator[bytes]:
         """An answer's bytes as they come. It too just ends if the controller goes away."""
@@ -185,7 +185,10 @@ class Client:
             except _Dropped:
                 time.sleep(0.05)
         kind = RuneyaError if request_id else Unreachable  # callers try again after the latter
-        raise kind("The controller keeps dying.", f"See {self.runtime.controller.log}.")
+        raise self._keeps_dying(kind)
+
+    def _keeps_dying(self, kind: type[RuneyaError]) -> RuneyaError:
+        return kind("The controller keeps dying.", f"See {self.runtime.controller.log}.")
 
     @contextmanager
     def _request(

@@ -1,4 +1,4 @@
-"""Starting the local agent. It imports nothing heavy, so both daemons can load side by side."""
+"""Starting the local agent. This module is light, so an exec need not wait for any import."""
 
 import subprocess
 from importlib import import_module

@@ -12,9 +12,8 @@ from ..version import VERSION
 from .segment import ERRORS, IndexEntry, read_part
 
 UNINDEXED_LINES = 1000  # a shorter log is searched at once, and so saves the file
-_HEADER = struct.Struct(
-    "<28sI"
-)  # the release, and the offset in the text from which on it is whole
+# The release, and the offset in the text from which on the index is whole.
+_HEADER = struct.Struct("<28sI")
 _RELEASE = VERSION.encode().ljust(28, b"\0")
 _LARGEST = 2**24
 
@@ -42,6 +41,6 @@ class ErrorIndex:
         if not entry.errors:
             return ()
         low, high = (bisect_left(self._starts, each) for each in (at, at + entry.text_length))
-        return (
-            [each - at for each in self._starts[low:high]] if high - low == entry.errors else None
-        )
+        if high - low != entry.errors:
+            return None
+        return [each - at for each in self._starts[low:high]]

@@ -1,10 +1,8 @@
 """Forking a loaded interpreter: to share its pages, or to do some work on another core."""
 
 import os
-import runpy
 import signal
 import sys
-import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -61,6 +59,9 @@ def run_in_place(argv: Sequence[str], environment: Mapping[str, str]) -> None:
 
     Return, so that the caller can exec after all, if the system won't let the child take that name.
     """
+    import runpy  # not above, where each command that starts a daemon would wait for these
+    import traceback
+
     try:
         _rename(argv)
     except (OSError, ValueError):
